@@ -20,34 +20,45 @@ const (
 const MaxNodes = 200
 
 // Cluster describes a cluster. The zero value is one control plane with
-// default settings.
+// default settings. Fields tagged `kjoin:"own"` are not in kind's schema.
 type Cluster struct {
-	Kind       string `json:"kind,omitempty"`
+	// Kind is always "Cluster".
+	Kind string `json:"kind,omitempty"`
+	// APIVersion is kind's schema, or kjoin's, which adds fields to it.
 	APIVersion string `json:"apiVersion,omitempty"`
-	Name       string `json:"name,omitempty"`
+	// Name is the cluster's name, with which each node's name starts.
+	Name string `json:"name,omitempty"`
 	// KubernetesVersion picks the image of each node that names none.
-	KubernetesVersion string            `json:"kubernetesVersion,omitempty"`
-	Nodes             []Node            `json:"nodes,omitempty"`
-	Networking        Networking        `json:"networking,omitzero"`
-	FeatureGates      map[string]bool   `json:"featureGates,omitempty"`
-	RuntimeConfig     map[string]string `json:"runtimeConfig,omitempty"`
+	KubernetesVersion string `json:"kubernetesVersion,omitempty" kjoin:"own"`
+	// Nodes are the nodes to create. Empty means one control plane.
+	Nodes []Node `json:"nodes,omitempty"`
+	// Networking holds the cluster-wide network settings.
+	Networking Networking `json:"networking,omitzero"`
+	// FeatureGates turn Kubernetes features on or off in every component.
+	FeatureGates map[string]bool `json:"featureGates,omitempty"`
+	// RuntimeConfig turns API groups on or off, as the API server's --runtime-config does.
+	RuntimeConfig map[string]string `json:"runtimeConfig,omitempty"`
 
-	KubeadmConfigPatches            []string        `json:"kubeadmConfigPatches,omitempty"`
-	KubeadmConfigPatchesJSON6902    []PatchJSON6902 `json:"kubeadmConfigPatchesJSON6902,omitempty"`
-	ContainerdConfigPatches         []string        `json:"containerdConfigPatches,omitempty"`
-	ContainerdConfigPatchesJSON6902 []string        `json:"containerdConfigPatchesJSON6902,omitempty"`
+	// KubeadmConfigPatches are YAML merge patches for every node's kubeadm documents.
+	KubeadmConfigPatches []string `json:"kubeadmConfigPatches,omitempty"`
+	// KubeadmConfigPatchesJSON6902 are JSON patches for every node's kubeadm documents.
+	KubeadmConfigPatchesJSON6902 []PatchJSON6902 `json:"kubeadmConfigPatchesJSON6902,omitempty"`
+	// ContainerdConfigPatches are TOML merge patches for containerd's config.
+	ContainerdConfigPatches []string `json:"containerdConfigPatches,omitempty"`
+	// ContainerdConfigPatchesJSON6902 are JSON patches for containerd's config.
+	ContainerdConfigPatchesJSON6902 []string `json:"containerdConfigPatchesJSON6902,omitempty"`
 
 	// Hooks run in every node, before the node's own.
-	Hooks Hooks `json:"hooks,omitzero"`
+	Hooks Hooks `json:"hooks,omitzero" kjoin:"own"`
 	// Registries tell the nodes how to reach private registries.
-	Registries []Registry `json:"registries,omitempty"`
+	Registries []Registry `json:"registries,omitempty" kjoin:"own"`
 	// CACertificates are trusted by every node. Each is the path of a PEM
 	// file or PEM text; resolving replaces a path by the file's text.
-	CACertificates []string `json:"caCertificates,omitempty"`
+	CACertificates []string `json:"caCertificates,omitempty" kjoin:"own"`
 	// SharedStorage adds the StorageClass "shared", for ReadWriteMany volumes.
-	SharedStorage bool `json:"sharedStorage,omitempty"`
+	SharedStorage bool `json:"sharedStorage,omitempty" kjoin:"own"`
 	// LocalRegistry, when set, runs an image registry beside the cluster.
-	LocalRegistry *LocalRegistry `json:"localRegistry,omitempty"`
+	LocalRegistry *LocalRegistry `json:"localRegistry,omitempty" kjoin:"own"`
 }
 
 // Role is what a node does.
@@ -61,20 +72,30 @@ const (
 
 // Node describes one node.
 type Node struct {
-	Role              Role              `json:"role,omitempty"`
-	Image             string            `json:"image,omitempty"`
-	Labels            map[string]string `json:"labels,omitempty"`
-	ExtraMounts       []Mount           `json:"extraMounts,omitempty"`
-	ExtraPortMappings []PortMapping     `json:"extraPortMappings,omitempty"`
+	// Role is what the node does; control-plane by default.
+	Role Role `json:"role,omitempty"`
+	// Image is the node's image. Empty takes that of the Kubernetes version.
+	Image string `json:"image,omitempty"`
+	// Labels are set on the Node object.
+	Labels map[string]string `json:"labels,omitempty"`
+	// ExtraMounts bind host paths into the node.
+	ExtraMounts []Mount `json:"extraMounts,omitempty"`
+	// ExtraPortMappings publish the node's ports on the host.
+	ExtraPortMappings []PortMapping `json:"extraPortMappings,omitempty"`
 
-	KubeadmConfigPatches         []string        `json:"kubeadmConfigPatches,omitempty"`
+	// KubeadmConfigPatches are YAML merge patches, applied after the cluster's.
+	KubeadmConfigPatches []string `json:"kubeadmConfigPatches,omitempty"`
+	// KubeadmConfigPatchesJSON6902 are JSON patches, applied after the cluster's.
 	KubeadmConfigPatchesJSON6902 []PatchJSON6902 `json:"kubeadmConfigPatchesJSON6902,omitempty"`
 
-	Taints    []Taint   `json:"taints,omitempty"`
-	Resources Resources `json:"resources,omitzero"`
+	// Taints are on the node from its registration on.
+	Taints []Taint `json:"taints,omitempty" kjoin:"own"`
+	// Resources limit the node's container and what the scheduler puts on it.
+	Resources Resources `json:"resources,omitzero" kjoin:"own"`
 	// GPUs is "all", a count, or "device=" and a list of IDs or indexes.
-	GPUs  string `json:"gpus,omitempty"`
-	Hooks Hooks  `json:"hooks,omitzero"`
+	GPUs string `json:"gpus,omitempty" kjoin:"own"`
+	// Hooks run in this node, after the cluster's.
+	Hooks Hooks `json:"hooks,omitzero" kjoin:"own"`
 }
 
 // IPFamily is the IP version of pods, services and nodes.
@@ -100,35 +121,43 @@ const (
 
 // Networking holds the cluster-wide network settings.
 type Networking struct {
+	// IPFamily is the IP version of pods, services and nodes; ipv4 by default.
 	IPFamily IPFamily `json:"ipFamily,omitempty"`
 	// APIServerAddress is the host address on which the API is published.
 	APIServerAddress string `json:"apiServerAddress,omitempty"`
 	// APIServerPort is the API's host port. With 0 or -1, kjoin picks a free one.
 	APIServerPort int32 `json:"apiServerPort,omitempty"`
-	// PodSubnet and ServiceSubnet are one CIDR each, or for dual-stack two
-	// with a comma between, the primary family first.
-	PodSubnet         string    `json:"podSubnet,omitempty"`
-	ServiceSubnet     string    `json:"serviceSubnet,omitempty"`
-	DisableDefaultCNI bool      `json:"disableDefaultCNI,omitempty"`
-	KubeProxyMode     ProxyMode `json:"kubeProxyMode,omitempty"`
+	// PodSubnet is the range of pod addresses: one CIDR, or for dual-stack up
+	// to two with a comma between, the primary family first.
+	PodSubnet string `json:"podSubnet,omitempty"`
+	// ServiceSubnet is the range of service addresses, in the same form as the pod range.
+	ServiceSubnet string `json:"serviceSubnet,omitempty"`
+	// DisableDefaultCNI leaves pod networking to a CNI that the user installs.
+	DisableDefaultCNI bool `json:"disableDefaultCNI,omitempty"`
+	// KubeProxyMode is how kube-proxy implements services; iptables by default.
+	KubeProxyMode ProxyMode `json:"kubeProxyMode,omitempty"`
 	// DNSSearch replaces the nodes' search domains. Nil keeps the host's.
 	DNSSearch *[]string `json:"dnsSearch,omitempty"`
 
 	// Network names a Docker network to share. Empty gives the cluster its own.
-	Network string `json:"network,omitempty"`
+	Network string `json:"network,omitempty" kjoin:"own"`
 	// Subnet is the range of a Docker network that kjoin creates: an IPv4
 	// CIDR, an IPv6 CIDR, or both with a comma between. Empty picks a free one.
-	Subnet string `json:"subnet,omitempty"`
+	Subnet string `json:"subnet,omitempty" kjoin:"own"`
 	// MTU is that of the nodes and pods. 0 takes that of Docker's bridge.
-	MTU int `json:"mtu,omitempty"`
+	MTU int `json:"mtu,omitempty" kjoin:"own"`
 }
 
 // PatchJSON6902 is a JSON patch for the kubeadm documents that it names.
 type PatchJSON6902 struct {
-	Group   string `json:"group,omitempty"`
+	// Group is the API group of the documents to patch, such as kubeadm.k8s.io.
+	Group string `json:"group,omitempty"`
+	// Version is their API version, such as v1beta3.
 	Version string `json:"version,omitempty"`
-	Kind    string `json:"kind"`
-	Patch   string `json:"patch"`
+	// Kind is their kind, such as ClusterConfiguration.
+	Kind string `json:"kind"`
+	// Patch is a list of operations, in YAML or JSON.
+	Patch string `json:"patch"`
 }
 
 // Propagation says which way later mounts under a Mount are seen.
@@ -143,11 +172,16 @@ const (
 
 // Mount binds a host path into a node.
 type Mount struct {
-	HostPath       string      `json:"hostPath,omitempty"`
-	ContainerPath  string      `json:"containerPath,omitempty"`
-	ReadOnly       bool        `json:"readOnly,omitempty"`
-	SELinuxRelabel bool        `json:"selinuxRelabel,omitempty"`
-	Propagation    Propagation `json:"propagation,omitempty"`
+	// HostPath is the path on the host. It may be relative or start with ~.
+	HostPath string `json:"hostPath,omitempty"`
+	// ContainerPath is the absolute path in the node.
+	ContainerPath string `json:"containerPath,omitempty"`
+	// ReadOnly keeps the node from writing to it.
+	ReadOnly bool `json:"readOnly,omitempty"`
+	// SELinuxRelabel relabels the files so that SELinux lets the node use them.
+	SELinuxRelabel bool `json:"selinuxRelabel,omitempty"`
+	// Propagation says which way later mounts under it are seen; neither by default.
+	Propagation Propagation `json:"propagation,omitempty"`
 }
 
 // Protocol is the transport protocol of a port.
@@ -162,16 +196,21 @@ const (
 
 // PortMapping publishes a node's port on the host.
 type PortMapping struct {
+	// ContainerPort is the port in the node.
 	ContainerPort int32 `json:"containerPort,omitempty"`
 	// HostPort is the port on the host. With 0 or -1, kjoin picks a free one.
-	HostPort      int32    `json:"hostPort,omitempty"`
-	ListenAddress string   `json:"listenAddress,omitempty"`
-	Protocol      Protocol `json:"protocol,omitempty"`
+	HostPort int32 `json:"hostPort,omitempty"`
+	// ListenAddress is the host address to publish on; all of them by default.
+	ListenAddress string `json:"listenAddress,omitempty"`
+	// Protocol is TCP by default.
+	Protocol Protocol `json:"protocol,omitempty"`
 }
 
 // Taint is a taint that a node has from its registration on.
 type Taint struct {
-	Key   string `json:"key"`
+	// Key has the form of a label's key.
+	Key string `json:"key"`
+	// Value has the form of a label's value.
 	Value string `json:"value,omitempty"`
 	// Effect is NoSchedule, PreferNoSchedule or NoExecute.
 	Effect string `json:"effect"`
@@ -180,7 +219,9 @@ type Taint struct {
 // Resources limits a node. Each field is a Kubernetes quantity, such as
 // "1.5" or "2Gi"; empty means no limit.
 type Resources struct {
-	CPUs   string `json:"cpus,omitempty"`
+	// CPUs is a number of CPUs, such as 1.5 or 500m.
+	CPUs string `json:"cpus,omitempty"`
+	// Memory is a size, such as 2Gi or, as Docker spells it, 2g.
 	Memory string `json:"memory,omitempty"`
 }
 
@@ -202,8 +243,10 @@ type Registry struct {
 	Mirrors []string `json:"mirrors,omitempty"`
 	// CA is the path of a PEM file or PEM text; resolving replaces a path by
 	// the file's text.
-	CA       string `json:"ca,omitempty"`
+	CA string `json:"ca,omitempty"`
+	// Username is the account to pull with.
 	Username string `json:"username,omitempty"`
+	// Password is that account's password or token.
 	Password string `json:"password,omitempty"`
 	// PasswordEnv names an environment variable that resolving reads Password from.
 	PasswordEnv string `json:"passwordEnv,omitempty"`

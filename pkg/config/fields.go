@@ -1,0 +1,74 @@
+package config
+
+import (
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kjoin/kjoin/pkg/config/internal/suggest"
+	"github.com/kjoin/kjoin/pkg/config/internal/yamldoc"
+)
+
+// structFields are the keys of one struct of the schema.
+type structFields struct {
+	names  []string
+	byName map[string]reflect.StructField
+}
+
+// schemaFields holds the keys of each struct, and fieldHomes says under which
+// keys each key is found.
+var schemaFields, fieldHomes = indexSchema()
+
+func indexSchema() (fields map[reflect.Type]structFields, homes map[string][]string) {
+	fields, homes = map[reflect.Type]structFields{}, map[string][]string{}
+	var visit func(t reflect.Type, home string)
+	visit = func(t reflect.Type, home string) {
+		for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+			t = t.Elem()
+		}
+		if _, seen := fields[t]; seen || t.Kind() != reflect.Struct {
+			return
+		}
+		known := structFields{byName: map[string]reflect.StructField{}}
+		for f := range t.Fields() {
+			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+			known.names = append(known.names, name)
+			known.byName[name] = f
+			homes[name] = append(homes[name], home)
+			visit(f.Type, "under "+name)
+		}
+		fields[t] = known
+	}
+	visit(reflect.TypeFor[Cluster](), "at the top level")
+	return fields, homes
+}
+
+func isOwn(f reflect.StructField) bool { return f.Tag.Get("kjoin") == "own" }
+
+// keyName stops where a value may begin, as in "{password:secret}".
+var keyName = regexp.MustCompile(`^[\pL\pN_./-]{0,60}`)
+
+// unknownKey reports a key that the struct lacks, with the likely cause.
+func (d *decoder) unknownKey(entry yamldoc.Entry, in reflect.Type, at field) {
+	names := schemaFields[in].names
+	name := keyName.FindString(entry.Key)
+	closest := suggest.Closest(name, names)
+	message := "unknown field"
+	switch {
+	case slices.Contains(names, name):
+		message = `unknown field; write "` + name + `: " with a colon and a space before the value`
+	case fieldHomes[name] != nil:
+		message, closest = "unknown field here; it belongs "+strings.Join(fieldHomes[name], " or "), ""
+	case closest != "":
+		message += "; did you mean " + quote(closest) + "?"
+	case name == "", in == reflect.TypeFor[Registry]() && yamldoc.IsNull(entry.Value):
+		// In "{password: one,two}", the password's second half is a key.
+		d.failf(entry.Line, at, "has an unknown field; put quotes around a value with punctuation in it")
+		return
+	}
+	if closest != "" {
+		d.failed[at.child(closest)] = true
+	}
+	d.failf(entry.Line, at.child(name), "%s", message)
+}

@@ -1,0 +1,141 @@
+package config
+
+import (
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+const (
+	podSubnetField     field = "networking.podSubnet"
+	serviceSubnetField field = "networking.serviceSubnet"
+	nodeSubnetField    field = "networking.subnet"
+)
+
+var networkName = regexp.MustCompile(`^[a-zA-Z0-9][\w.-]*$`)
+
+func (c *Cluster) checkNetworking(p *problems) {
+	n := &c.Networking
+	checkEnum(p, "networking.ipFamily", n.IPFamily, ipFamilies)
+	checkEnum(p, "networking.kubeProxyMode", n.KubeProxyMode, proxyModes)
+	c.checkSubnets(p)
+
+	switch {
+	case n.Network == "host", n.Network == "none":
+		p.addf("networking.network", "nodes need addresses of their own, which Docker's network %q does not give", n.Network)
+	case n.Network != "" && !networkName.MatchString(n.Network):
+		p.addf("networking.network", `%s is not the name of a Docker network: use letters, digits, "-", "_" and "."`, quote(n.Network))
+	}
+
+	// The least that each protocol requires a host or link to carry.
+	leastMTU := 576
+	if n.IPFamily == IPv6 || n.IPFamily == DualStack || strings.Contains(n.Subnet, ":") {
+		leastMTU = 1280
+	}
+	if n.MTU != 0 && (n.MTU < leastMTU || n.MTU > 65535) {
+		p.addf("networking.mtu", "must be between %d and 65535, not %d", leastMTU, n.MTU)
+	}
+
+	if n.DNSSearch != nil {
+		for i, domain := range *n.DNSSearch {
+			// Resolvers take capitals, underscores and a final dot, and to Docker "." means none.
+			name := strings.ReplaceAll(strings.ToLower(strings.TrimSuffix(domain, ".")), "_", "a")
+			if domain != "." && len(validation.IsDNS1123Subdomain(name)) > 0 {
+				p.addf(field("networking.dnsSearch").index(i), "%s is not a domain name", quote(domain))
+			}
+		}
+	}
+}
+
+func (c *Cluster) checkSubnets(p *problems) {
+	n := &c.Networking
+	pods := parseSubnets(p, podSubnetField, n.PodSubnet, n.IPFamily)
+	services := parseSubnets(p, serviceSubnetField, n.ServiceSubnet, n.IPFamily)
+	var nodes []netip.Prefix
+	if n.Subnet != "" {
+		// A Docker network can have both families, whichever the cluster uses.
+		nodes = parseSubnets(p, nodeSubnetField, n.Subnet, DualStack)
+	}
+
+	// A patch can change the size of a node's share. That is checked once it is applied.
+	if !c.kubeadmPatchMentions("node-cidr-mask-size") {
+		checkPodRoom(p, pods, len(c.Nodes))
+	}
+	// kubeadm gives the tenth address to DNS.
+	checkSize(p, serviceSubnetField, services, 28, 124)
+	checkSize(p, nodeSubnetField, nodes, 27, 112)
+
+	// Blame the range that the user wrote, which has a line.
+	if n.ServiceSubnet == defaultsFor(n.IPFamily).services {
+		checkApart(p, podSubnetField, pods, serviceSubnetField, services)
+	} else {
+		checkApart(p, serviceSubnetField, services, podSubnetField, pods)
+	}
+	checkApart(p, nodeSubnetField, nodes, podSubnetField, pods)
+	checkApart(p, nodeSubnetField, nodes, serviceSubnetField, services)
+}
+
+// parseSubnets returns the ranges in text, or nil if it reported a problem.
+func parseSubnets(p *problems, at field, text string, family IPFamily) []netip.Prefix {
+	var prefixes []netip.Prefix
+	for part := range strings.SplitSeq(text, ",") {
+		prefix, err := netip.ParsePrefix(part)
+		if err != nil || prefix.Addr().Is4In6() {
+			p.addf(at, "%s is not a CIDR such as 10.10.0.0/16 or fd00:10::/56", quote(part))
+			return nil
+		}
+		prefixes = append(prefixes, prefix)
+	}
+	switch is4 := prefixes[0].Addr().Is4(); {
+	case len(prefixes) > 2, len(prefixes) == 2 && is4 == prefixes[1].Addr().Is4():
+		p.addf(at, "can have one IPv4 range and one IPv6 range, no more")
+	case len(prefixes) == 2 && (family == IPv4 || family == IPv6):
+		p.addf(at, "has two ranges, but ipFamily is %s; set ipFamily to %s", family, DualStack)
+	case family == IPv4 && !is4:
+		p.addf(at, "%s is an IPv6 range, but ipFamily is %s; set ipFamily to %s", prefixes[0], family, IPv6)
+	case family == IPv6 && is4:
+		p.addf(at, "%s is an IPv4 range, but ipFamily is %s; set ipFamily to %s", prefixes[0], family, IPv4)
+	default:
+		return prefixes
+	}
+	return nil
+}
+
+func checkPodRoom(p *problems, pods []netip.Prefix, nodes int) {
+	for _, prefix := range pods {
+		share := byFamily(prefix, 24, 64)
+		needed := share
+		for room := 1; room < nodes; room *= 2 {
+			needed--
+		}
+		if prefix.Bits() > needed {
+			p.addf(podSubnetField, "%s is too small: each node takes a /%d, so this cluster needs a /%d or larger", prefix, share, needed)
+		}
+	}
+}
+
+func checkSize(p *problems, at field, prefixes []netip.Prefix, bits4, bits6 int) {
+	for _, prefix := range prefixes {
+		if bits := byFamily(prefix, bits4, bits6); prefix.Bits() > bits {
+			p.addf(at, "%s is too small: use a /%d or larger", prefix, bits)
+		}
+	}
+}
+
+func checkApart(p *problems, at field, prefixes []netip.Prefix, otherAt field, others []netip.Prefix) {
+	for _, prefix := range prefixes {
+		if i := slices.IndexFunc(others, prefix.Overlaps); i >= 0 {
+			p.addf(at, "%s overlaps %s (%s)", prefix, otherAt, others[i])
+		}
+	}
+}
+
+func byFamily(prefix netip.Prefix, v4, v6 int) int {
+	if prefix.Addr().Is4() {
+		return v4
+	}
+	return v6
+}

@@ -1,0 +1,75 @@
+package config
+
+import "net/netip"
+
+const maxPort = 65535
+
+// binding is a port on the host, on one address or on all of a family's.
+type binding struct {
+	address  netip.Addr
+	port     int32
+	protocol Protocol
+}
+
+// wildcard widens b to its whole family. Docker binds 0.0.0.0 and :: apart.
+func (b binding) wildcard() binding {
+	if b.address.Is4() {
+		b.address = netip.IPv4Unspecified()
+	} else {
+		b.address = netip.IPv6Unspecified()
+	}
+	return b
+}
+
+// hostPorts finds the fields that ask for the same port on the host.
+type hostPorts struct {
+	found *problems
+	// exact holds each binding's field, and widened holds it under the wildcard.
+	exact, widened map[binding]field
+}
+
+func (c *Cluster) checkPorts(p *problems) {
+	ports := hostPorts{p, map[binding]field{}, map[binding]field{}}
+	ports.claim("networking.apiServerAddress", c.Networking.APIServerAddress, "networking.apiServerPort", c.Networking.APIServerPort, TCP)
+	if r := c.LocalRegistry; r != nil {
+		ports.claim("localRegistry.listenAddress", r.ListenAddress, "localRegistry.port", r.Port, TCP)
+	}
+	for i, node := range c.Nodes {
+		for j, m := range node.ExtraPortMappings {
+			at := field("nodes").index(i).child("extraPortMappings").index(j)
+			if m.ContainerPort < 1 || m.ContainerPort > maxPort {
+				p.addf(at.child("containerPort"), "must be set to a port from 1 to %d", maxPort)
+			}
+			checkEnum(p, at.child("protocol"), m.Protocol, protocols)
+			ports.claim(at.child("listenAddress"), m.ListenAddress, at.child("hostPort"), m.HostPort, m.Protocol)
+		}
+	}
+}
+
+func (h hostPorts) claim(addressAt field, addressText string, portAt field, port int32, protocol Protocol) {
+	address, err := netip.ParseAddr(addressText)
+	validAddress := err == nil && address.Zone() == ""
+	if !validAddress {
+		h.found.addf(addressAt, "%s is not an IP address such as 127.0.0.1 or ::1", quote(addressText))
+	}
+	if port < 0 || port > maxPort {
+		h.found.addf(portAt, "must be a port from 1 to %d, or 0 for a free one, not %d", maxPort, port)
+		return
+	}
+	if port == 0 || !validAddress {
+		return
+	}
+	b := binding{address, port, protocol}
+	rival := h.exact[b]
+	if rival == "" {
+		rival = h.exact[b.wildcard()]
+	}
+	if rival == "" && address.IsUnspecified() {
+		rival = h.widened[b]
+	}
+	if rival != "" {
+		h.found.addf(portAt, "host port %d is already taken by %s", port, rival)
+		return
+	}
+	h.exact[b], h.widened[b.wildcard()] = portAt, portAt
+}

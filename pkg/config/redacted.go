@@ -1,0 +1,43 @@
+package config
+
+import "github.com/kjoin/kjoin/pkg/config/internal/redact"
+
+// Redacted returns a copy of c that is safe to print. It replaces registry
+// passwords, credentials in URLs, and passwords and tokens in patches and hooks.
+func (c *Cluster) Redacted() *Cluster {
+	safe := c.clone()
+	for i := range safe.Registries {
+		r := &safe.Registries[i]
+		if r.Password != "" {
+			r.Password = redact.Placeholder
+		}
+		replaceEach(r.Mirrors, redact.URLs)
+	}
+	for _, ca := range safe.certificates() {
+		*ca.text = redact.PrivateKeys(*ca.text)
+	}
+	for _, each := range safe.patches() {
+		if each.format == containerdMerge {
+			*each.text = redact.TOML(*each.text)
+		} else {
+			*each.text = redact.YAML(*each.text)
+		}
+	}
+	safe.Hooks.redact()
+	for i := range safe.Nodes {
+		safe.Nodes[i].Hooks.redact()
+	}
+	return safe
+}
+
+func (h *Hooks) redact() {
+	replaceEach(h.PreKubeadm, redact.Text)
+	replaceEach(h.PostKubeadm, redact.Text)
+	replaceEach(h.PostSetup, redact.Text)
+}
+
+func replaceEach(texts []string, replace func(string) string) {
+	for i, text := range texts {
+		texts[i] = replace(text)
+	}
+}

@@ -1,0 +1,91 @@
+package config
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/distribution/reference"
+)
+
+const tooManyNodes = "has %d nodes, and a cluster can have %d"
+
+// validate checks a cluster that has its defaults. It reads nothing but c.
+func (c *Cluster) validate() problems {
+	var found problems
+	p := &found
+	if len(c.Nodes) > MaxNodes {
+		p.addf("nodes", tooManyNodes, len(c.Nodes), MaxNodes)
+	}
+	// A role that is misspelt may be the control plane.
+	if c.count(Worker) == len(c.Nodes) {
+		p.addf("nodes", "needs at least one node with the role %s", ControlPlane)
+	}
+	c.checkName(p)
+	checkVersion(p, c.KubernetesVersion)
+	c.checkNetworking(p)
+	c.checkSwitches(p)
+	c.Hooks.check(p, "hooks")
+	for i := range c.Nodes {
+		c.Nodes[i].check(p, field("nodes").index(i))
+	}
+	c.checkPorts(p)
+	c.checkPatches(p)
+	c.checkRegistries(p)
+	c.checkInlineCertificates(p)
+	return found
+}
+
+// switchWord is what can stand in a flag of the form "a=true,b=false".
+var switchWord = regexp.MustCompile(`^[\w./:*-]*$`)
+
+func (c *Cluster) checkSwitches(p *problems) {
+	for _, name := range slices.Sorted(maps.Keys(c.FeatureGates)) {
+		if name == "" || !switchWord.MatchString(name) {
+			p.addf(field("featureGates").key(name), `is not the name of a feature gate; write one "Name: true" to a line`)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.RuntimeConfig)) {
+		if name == "" || !switchWord.MatchString(name) || !switchWord.MatchString(c.RuntimeConfig[name]) {
+			p.addf(field("runtimeConfig").key(name), `is not one API and its setting; write one "api/alpha: true" to a line`)
+		}
+	}
+}
+
+func (n *Node) check(p *problems, at field) {
+	checkEnum(p, at.child("role"), n.Role, roles)
+	if n.Image != "" {
+		checkImage(p, at.child("image"), n.Image)
+	}
+	checkLabels(p, at.child("labels"), n.Labels)
+	checkTaints(p, at.child("taints"), n.Taints)
+	checkMounts(p, at.child("extraMounts"), n.ExtraMounts)
+	n.Resources.check(p, at.child("resources"))
+	checkGPUs(p, at.child("gpus"), n.GPUs)
+	n.Hooks.check(p, at.child("hooks"))
+}
+
+func checkImage(p *problems, at field, image string) {
+	// The "any" includes an image's ID, which Docker takes in place of a name.
+	if _, err := reference.ParseAnyReference(image); err != nil {
+		p.addf(at, "%s is not an image reference: a lower-case name, then :tag or @sha256:digest if any", quote(image))
+	}
+}
+
+func (h *Hooks) check(p *problems, at field) {
+	checkCommands(p, at.child("preKubeadm"), h.PreKubeadm)
+	checkCommands(p, at.child("postKubeadm"), h.PostKubeadm)
+	checkCommands(p, at.child("postSetup"), h.PostSetup)
+}
+
+func checkCommands(p *problems, at field, commands []string) {
+	for i, command := range commands {
+		switch {
+		case strings.TrimSpace(command) == "":
+			p.addf(at.index(i), "is empty")
+		case strings.Contains(command, "\x00"):
+			p.addf(at.index(i), "has a NUL character, which a command cannot hold")
+		}
+	}
+}

@@ -1,0 +1,38 @@
+package config
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// oldestMinor is that of the oldest Kubernetes 1.x that kjoin can set up.
+const oldestMinor = 27
+
+var (
+	fullVersion  = regexp.MustCompile(`^v(0|[1-9]\d{0,3})\.(0|[1-9]\d{0,3})\.(?:0|[1-9]\d{0,3})(?:-[0-9A-Za-z]+(?:[.-][0-9A-Za-z]+)*)?$`)
+	minorVersion = regexp.MustCompile(`^v?(\d{1,4}\.\d{1,4})$`)
+)
+
+func canonicalVersion(text string) string {
+	if version := "v" + strings.TrimLeft(strings.TrimSpace(text), "vV"); fullVersion.MatchString(version) {
+		return version
+	}
+	return text
+}
+
+func checkVersion(p *problems, version string) {
+	const at = "kubernetesVersion"
+	if short := minorVersion.FindStringSubmatch(version); short != nil {
+		p.addf(at, "%s lacks the patch release; write it in full, such as v%s.0", quote(version), short[1])
+		return
+	}
+	parts := fullVersion.FindStringSubmatch(version)
+	if parts == nil {
+		p.addf(at, "%s is not a version such as %s", quote(version), DefaultKubernetesVersion)
+		return
+	}
+	if minor, err := strconv.Atoi(parts[2]); err != nil || parts[1] != "1" || minor < oldestMinor {
+		p.addf(at, "%s is not supported; kjoin runs Kubernetes 1.%d and later 1.x releases", version, oldestMinor)
+	}
+}
