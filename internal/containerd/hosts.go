@@ -1,0 +1,57 @@
+package containerd
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+const (
+	hostsFile = "hosts.toml"
+	caFile    = "ca.crt"
+)
+
+// endpoint is the top of a hosts.toml file, or one mirror in it.
+type endpoint struct {
+	Server       string   `toml:"server,omitempty"`
+	Capabilities []string `toml:"capabilities,omitempty"`
+	CA           string   `toml:"ca,omitempty"`
+}
+
+func (r *renderer) addHostFiles(of registry) error {
+	if strings.Trim(of.Host, ".") == "" || strings.Contains(of.Host, "/") {
+		return fmt.Errorf("registry %q: want a host name, with its port if any", of.Host)
+	}
+	if r.out.HostFiles == nil {
+		r.out.HostFiles = map[string][]byte{}
+	}
+	var ca string
+	if of.CA != "" {
+		ca = caPath(of)
+		r.out.HostFiles[of.Host+"/"+caFile] = []byte(of.CA)
+	}
+	text, err := toml.Marshal(endpoint{Server: of.server, CA: ca})
+	if err != nil {
+		return err
+	}
+	// The order of the tables is the order of the mirrors, and the encoder
+	// sorts a map. So each is encoded alone, less its parent's header.
+	for i, url := range of.Mirrors {
+		if slices.Contains(of.Mirrors[:i], url) {
+			continue
+		}
+		mirror := endpoint{Capabilities: []string{"pull", "resolve"}}
+		if !strings.HasPrefix(url, "http://") {
+			mirror.CA = ca
+		}
+		table, err := toml.Marshal(map[string]map[string]endpoint{"host": {url: mirror}})
+		if err != nil {
+			return err
+		}
+		text = fmt.Appendf(text, "\n%s", strings.TrimPrefix(string(table), "[host]\n"))
+	}
+	r.out.HostFiles[of.Host+"/"+hostsFile] = text
+	return nil
+}

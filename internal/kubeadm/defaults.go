@@ -1,0 +1,127 @@
+package kubeadm
+
+import (
+	"maps"
+
+	"github.com/kjoin/kjoin/pkg/config"
+)
+
+// tune adds the defaults in which kjoin differs from kind. It runs on the
+// bootstrap node after the patches, and yields to whatever they set.
+func (r *renderer) tune() {
+	cluster := r.document(clusterKind)
+
+	// The default of 20 requests a second holds up a new cluster's first objects.
+	cluster.defaultArg(controllerArgs, "kube-api-qps", "200")
+	cluster.defaultArg(controllerArgs, "kube-api-burst", "400")
+	if !r.Cluster.Networking.DisableDefaultCNI {
+		// A node's pod range follows from its slot.
+		cluster.defaultArg(controllerArgs, "allocate-node-cidrs", "false")
+	}
+
+	// ECDSA keys take no time to make. kubeadm prefers the gate to the field,
+	// so neither is set if a patch has chosen by way of the other.
+	switch {
+	case cluster.get("featureGates", "PublicKeysECDSA") != nil, cluster.declined["encryptionAlgorithm"]:
+	case r.release >= kubeadmTakesV1beta4:
+		cluster.setDefault("ECDSA-P256", "encryptionAlgorithm")
+	default:
+		cluster.setDefault(true, "featureGates", "PublicKeysECDSA")
+	}
+
+	if r.release < 29 {
+		// A member that joins as a voter costs etcd its quorum until it is up.
+		cluster.setDefault(true, "featureGates", "EtcdLearnerMode")
+	}
+	if r.release >= 35 && r.Host.CgroupV1 {
+		r.document(kubeletKind).setDefault(false, "failCgroupV1")
+	}
+}
+
+// The rest is what any cluster in containers needs. Patches see it and may
+// address it by index, so a new default belongs in tune.
+
+func (r *renderer) controlPlaneArgs() (server, controller, scheduler args) {
+	server = args{{Name: "runtime-config", Value: joinPairs(r.Cluster.RuntimeConfig)}}
+	scheduler = args{}
+	if gates := joinPairs(r.featureGates()); gates != "" {
+		server = server.set("feature-gates", gates)
+		controller = controller.set("feature-gates", gates)
+		scheduler = scheduler.set("feature-gates", gates)
+	}
+	controller = controller.set("enable-hostpath-provisioner", "true")
+	if r.Cluster.Networking.IPFamily == config.IPv6 {
+		controller = controller.set("bind-address", "::")
+		scheduler = scheduler.set("bind-address", "::1")
+	}
+	return server, controller, scheduler
+}
+
+func (r *renderer) featureGates() map[string]bool {
+	gates := map[string]bool{}
+	maps.Copy(gates, r.Cluster.FeatureGates)
+	if r.Host.Rootless {
+		// The kubelet and kube-proxy then carry on when a sysctl is denied.
+		gates["KubeletInUserNamespace"] = true
+	}
+	return gates
+}
+
+// kubeletSettings is a few fields of KubeletConfiguration. The full type would
+// write out many zero values.
+type kubeletSettings struct {
+	CgroupDriver       string            `json:"cgroupDriver"`
+	CgroupRoot         string            `json:"cgroupRoot"`
+	FailSwapOn         bool              `json:"failSwapOn"`
+	Address            string            `json:"address,omitempty"`
+	HealthzBindAddress string            `json:"healthzBindAddress,omitempty"`
+	ImageGCHigh        int               `json:"imageGCHighThresholdPercent"`
+	EvictionHard       map[string]string `json:"evictionHard"`
+	FeatureGates       map[string]bool   `json:"featureGates,omitempty"`
+}
+
+func (r *renderer) kubeletSettings() kubeletSettings {
+	settings := kubeletSettings{
+		CgroupDriver: "systemd",
+		CgroupRoot:   "/kubelet",
+		// The swap and the disk that the kubelet sees are the host's.
+		FailSwapOn:   false,
+		ImageGCHigh:  100,
+		EvictionHard: map[string]string{"nodefs.available": "0%", "nodefs.inodesFree": "0%", "imagefs.available": "0%"},
+		FeatureGates: r.featureGates(),
+	}
+	if r.Cluster.Networking.IPFamily == config.IPv6 {
+		settings.Address, settings.HealthzBindAddress = "::", "::"
+	}
+	return settings
+}
+
+// proxySettings is a few fields of KubeProxyConfiguration.
+type proxySettings struct {
+	Mode         config.ProxyMode `json:"mode"`
+	FeatureGates map[string]bool  `json:"featureGates,omitempty"`
+	IPTables     struct {
+		MinSyncPeriod string `json:"minSyncPeriod"`
+	} `json:"iptables"`
+	Conntrack struct {
+		MaxPerCore  int    `json:"maxPerCore"`
+		BeLiberal   bool   `json:"tcpBeLiberal,omitempty"`
+		Established string `json:"tcpEstablishedTimeout,omitempty"`
+		CloseWait   string `json:"tcpCloseWaitTimeout,omitempty"`
+	} `json:"conntrack"`
+}
+
+func (r *renderer) proxySettings() proxySettings {
+	settings := proxySettings{Mode: r.Cluster.Networking.KubeProxyMode, FeatureGates: r.featureGates()}
+	// kube-proxy's own default, spelt out for patches that replace it.
+	settings.IPTables.MinSyncPeriod = "1s"
+	// A zero leaves a sysctl alone. This one is shared with the host.
+	settings.Conntrack.MaxPerCore = 0
+	if r.Host.Rootless {
+		settings.Conntrack.Established, settings.Conntrack.CloseWait = "0s", "0s"
+	} else if settings.Mode == config.NFTablesProxy {
+		// Before Linux 6.1, a packet outside the window resets its connection.
+		settings.Conntrack.BeLiberal = true
+	}
+	return settings
+}
