@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/docker/docker/api/types/container"
+)
+
+// File is a file to put in a container. Missing folders are created.
+type File struct {
+	Path string
+	Mode int64
+	Data []byte
+}
+
+// Tar packs files for unpacking at the root.
+func Tar(files []File) (*bytes.Buffer, error) {
+	var archive bytes.Buffer
+	writer := tar.NewWriter(&archive)
+	for _, file := range files {
+		header := &tar.Header{
+			Name: strings.TrimPrefix(file.Path, "/"), Mode: file.Mode, Size: int64(len(file.Data)),
+			// The engine's clock may be behind, and tar warns of a file from the future.
+			ModTime: time.Now().Add(-time.Hour),
+		}
+		if err := writer.WriteHeader(header); err != nil {
+			return nil, err
+		}
+		if _, err := writer.Write(file.Data); err != nil {
+			return nil, err
+		}
+	}
+	return &archive, writer.Close()
+}
+
+// Untar returns the regular files of an archive by name.
+func Untar(archive io.Reader) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	reader := tar.NewReader(archive)
+	for {
+		header, err := reader.Next()
+		if err == io.EOF {
+			return files, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		if header.Typeflag == tar.TypeReg {
+			if files[header.Name], err = io.ReadAll(reader); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+func (d *docker) WriteFiles(ctx context.Context, name string, files []File) error {
+	archive, err := Tar(files)
+	if err != nil {
+		return err
+	}
+	return d.explain(d.api.CopyToContainer(ctx, name, "/", archive, container.CopyToContainerOptions{}))
+}
+
+func (d *docker) ReadFile(ctx context.Context, name, path string) ([]byte, error) {
+	archive, stat, err := d.api.CopyFromContainer(ctx, name, path)
+	if err != nil {
+		return nil, d.explain(err)
+	}
+	defer archive.Close()
+	files, err := Untar(archive)
+	if err != nil {
+		return nil, d.explain(err)
+	}
+	data, ok := files[stat.Name]
+	if !ok {
+		return nil, fmt.Errorf("%s in %s is not a regular file", path, name)
+	}
+	return data, nil
+}

@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/image"
+	"github.com/docker/docker/api/types/registry"
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+)
+
+// Image is a local image.
+type Image struct {
+	ID, Architecture string
+	Labels           map[string]string
+}
+
+// ImageConfig is what Commit sets on an image.
+type ImageConfig struct {
+	Entrypoint, Env []string
+	StopSignal      string
+	Labels          map[string]string
+}
+
+func (d *docker) Image(ctx context.Context, ref string) (Image, error) {
+	raw, err := d.api.ImageInspect(ctx, ref)
+	if err != nil {
+		return Image{}, d.explain(err)
+	}
+	found := Image{ID: raw.ID, Architecture: raw.Architecture}
+	if raw.Config != nil {
+		found.Labels = raw.Config.Labels
+	}
+	return found, nil
+}
+
+func (d *docker) Pull(ctx context.Context, ref string, progress func(current, total int64)) error {
+	messages, err := d.api.ImagePull(ctx, ref, image.PullOptions{RegistryAuth: credentials(ctx, ref)})
+	if err != nil {
+		return d.explain(err)
+	}
+	return d.follow(messages, progress)
+}
+
+// credentials returns what `docker login` stored for ref's registry, encoded
+// for the engine. Without any, the pull is anonymous.
+func credentials(ctx context.Context, ref string) string {
+	parsed, err := name.ParseReference(ref)
+	if err != nil {
+		return ""
+	}
+	authenticator, err := authn.Resolve(ctx, authn.DefaultKeychain, parsed.Context())
+	if err != nil {
+		return ""
+	}
+	login, err := authn.Authorization(ctx, authenticator)
+	if err != nil {
+		return ""
+	}
+	encoded, _ := registry.EncodeAuthConfig(registry.AuthConfig{
+		Username: login.Username, Password: login.Password,
+		IdentityToken: login.IdentityToken, RegistryToken: login.RegistryToken,
+	})
+	return encoded
+}
+
+func (d *docker) Import(ctx context.Context, rootfs io.Reader, ref string) error {
+	messages, err := d.api.ImageImport(ctx, image.ImportSource{Source: rootfs, SourceName: "-"}, ref, image.ImportOptions{})
+	if err != nil {
+		return d.explain(err)
+	}
+	return d.follow(messages, func(int64, int64) {})
+}
+
+// streamError is a failure that Docker reports after it has answered "200 OK".
+type streamError string
+
+func (e streamError) Error() string { return string(e) }
+
+// follow reads a stream of progress messages to its end.
+func (d *docker) follow(messages io.ReadCloser, progress func(current, total int64)) error {
+	defer messages.Close()
+	type amount struct{ Current, Total int64 }
+	layers := map[string]amount{}
+	for decoder := json.NewDecoder(messages); ; {
+		var message struct {
+			ID, Status     string
+			ProgressDetail amount
+			ErrorDetail    struct{ Message streamError }
+		}
+		if err := decoder.Decode(&message); err == io.EOF {
+			return nil
+		} else if err != nil {
+			return d.explain(err)
+		}
+		if message.ErrorDetail.Message != "" {
+			return d.explain(message.ErrorDetail.Message)
+		}
+		if message.Status == "Downloading" {
+			layers[message.ID] = message.ProgressDetail
+			var sum amount
+			for _, layer := range layers {
+				sum = amount{sum.Current + layer.Current, sum.Total + layer.Total}
+			}
+			progress(sum.Current, sum.Total)
+		}
+	}
+}
+
+func (d *docker) Commit(ctx context.Context, from, ref string, config ImageConfig) error {
+	_, err := d.api.ContainerCommit(ctx, from, container.CommitOptions{
+		Reference: ref,
+		Config:    &container.Config{Entrypoint: config.Entrypoint, Env: config.Env, StopSignal: config.StopSignal, Labels: config.Labels},
+	})
+	return d.explain(err)
+}
+
+func (d *docker) Tag(ctx context.Context, source, ref string) error {
+	return d.explain(d.api.ImageTag(ctx, source, ref))
+}
+
+func (d *docker) Save(ctx context.Context, refs []string) (io.ReadCloser, error) {
+	archive, err := d.api.ImageSave(ctx, refs)
+	return archive, d.explain(err)
+}

@@ -1,0 +1,41 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+)
+
+func (d *docker) Info(ctx context.Context) (Info, error) {
+	raw, err := d.api.Info(ctx)
+	if err != nil {
+		return Info{}, d.explain(err)
+	}
+	info := Info{
+		Host:         d.host,
+		Version:      raw.ServerVersion,
+		APIVersion:   d.api.ClientVersion(),
+		OSType:       raw.OSType,
+		System:       raw.OperatingSystem,
+		Kernel:       raw.KernelVersion,
+		Architecture: raw.Architecture,
+		CPUs:         raw.NCPU,
+		Memory:       raw.MemTotal,
+		CgroupV1:     raw.CgroupVersion != "2",
+		Limits:       raw.MemoryLimit && raw.PidsLimit && raw.CPUShares,
+		Rootless:     slices.Contains(raw.SecurityOptions, "name=rootless"),
+		Remap:        slices.Contains(raw.SecurityOptions, "name=userns"),
+		Driver:       raw.Driver,
+		RootDir:      raw.DockerRootDir,
+		Runtimes:     slices.Sorted(maps.Keys(raw.Runtimes)),
+	}
+	if goarch, ok := map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[raw.Architecture]; ok {
+		info.Architecture = goarch
+	}
+	for _, status := range raw.DriverStatus {
+		if status[0] == "Backing Filesystem" {
+			info.BackingFS = status[1]
+		}
+	}
+	return info, nil
+}

@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"context"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"github.com/docker/docker/api/types/network"
+	"github.com/docker/docker/api/types/volume"
+)
+
+// Network is a Docker network.
+type Network struct {
+	ID, Name string
+	Labels   map[string]string
+	Subnets  []Subnet
+	// MTU is 0 when the network does not set one.
+	MTU int
+}
+
+// Subnet is one address range of a network.
+type Subnet struct {
+	Prefix netip.Prefix
+	// Dynamic is the part from which Docker picks addresses; when unset, all of it.
+	Dynamic netip.Prefix
+	Gateway netip.Addr
+}
+
+// Volume is a Docker volume.
+type Volume struct {
+	Name   string
+	Labels map[string]string
+}
+
+const mtuOption = "com.docker.network.driver.mtu"
+
+func (d *docker) Networks(ctx context.Context) ([]Network, error) {
+	list, err := d.api.NetworkList(ctx, network.ListOptions{})
+	if err != nil {
+		return nil, d.explain(err)
+	}
+	var networks []Network
+	for _, raw := range list {
+		found := Network{ID: raw.ID, Name: raw.Name, Labels: raw.Labels}
+		found.MTU, _ = strconv.Atoi(raw.Options[mtuOption])
+		for _, pool := range raw.IPAM.Config {
+			prefix, err := netip.ParsePrefix(pool.Subnet)
+			if err != nil {
+				continue
+			}
+			subnet := Subnet{Prefix: prefix.Masked()}
+			subnet.Dynamic, _ = netip.ParsePrefix(pool.IPRange)
+			// Some engines leave the gateway out, and some give it a prefix length.
+			gateway, _, _ := strings.Cut(pool.Gateway, "/")
+			if subnet.Gateway, err = netip.ParseAddr(gateway); err != nil {
+				subnet.Gateway = subnet.Prefix.Addr().Next()
+			}
+			found.Subnets = append(found.Subnets, subnet)
+		}
+		networks = append(networks, found)
+	}
+	return networks, nil
+}
+
+func (d *docker) Attached(ctx context.Context, name string) (map[string][]netip.Addr, error) {
+	raw, err := d.api.NetworkInspect(ctx, name, network.InspectOptions{})
+	if err != nil {
+		return nil, d.explain(err)
+	}
+	attached := map[string][]netip.Addr{}
+	for _, endpoint := range raw.Containers {
+		for _, text := range []string{endpoint.IPv4Address, endpoint.IPv6Address} {
+			if address, err := netip.ParsePrefix(text); err == nil {
+				attached[endpoint.Name] = append(attached[endpoint.Name], address.Addr())
+			}
+		}
+	}
+	return attached, nil
+}
+
+func (d *docker) CreateNetwork(ctx context.Context, spec Network) (string, error) {
+	ctx, cancel, err := uninterrupted(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer cancel()
+	options := network.CreateOptions{Driver: network.NetworkBridge, Labels: spec.Labels, IPAM: &network.IPAM{}}
+	if spec.MTU != 0 {
+		options.Options = map[string]string{mtuOption: strconv.Itoa(spec.MTU)}
+	}
+	for _, subnet := range spec.Subnets {
+		options.IPAM.Config = append(options.IPAM.Config, network.IPAMConfig{
+			Subnet: subnet.Prefix.String(), IPRange: subnet.Dynamic.String(), Gateway: subnet.Gateway.String(),
+		})
+		if subnet.Prefix.Addr().Is6() {
+			options.EnableIPv6 = new(true)
+		}
+	}
+	created, err := d.api.NetworkCreate(ctx, spec.Name, options)
+	return created.ID, d.explain(err)
+}
+
+func (d *docker) RemoveNetwork(ctx context.Context, name string) error {
+	return d.explainRemoval(d.api.NetworkRemove(ctx, name))
+}
+
+func (d *docker) Connect(ctx context.Context, name string, endpoint Endpoint) error {
+	return d.explain(d.api.NetworkConnect(ctx, endpoint.Network, name, endpoint.settings()))
+}
+
+func (d *docker) Disconnect(ctx context.Context, name, from string) error {
+	return d.explain(d.api.NetworkDisconnect(ctx, from, name, true))
+}
+
+func (d *docker) Volumes(ctx context.Context, label string) ([]Volume, error) {
+	list, err := d.api.VolumeList(ctx, volume.ListOptions{Filters: labelFilter(label)})
+	if err != nil {
+		return nil, d.explain(err)
+	}
+	var volumes []Volume
+	for _, raw := range list.Volumes {
+		volumes = append(volumes, Volume{Name: raw.Name, Labels: raw.Labels})
+	}
+	return volumes, nil
+}
+
+func (d *docker) RemoveVolume(ctx context.Context, name string) error {
+	return d.explainRemoval(d.api.VolumeRemove(ctx, name, false))
+}

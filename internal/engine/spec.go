@@ -1,0 +1,157 @@
+package engine
+
+import (
+	"cmp"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/api/types/network"
+	"github.com/docker/go-connections/nat"
+)
+
+// Spec describes a container to create.
+type Spec struct {
+	Name, Hostname, Image string
+	// Command replaces the image's entrypoint and arguments, unless it is empty.
+	Command []string
+	Env     []string
+	Labels  map[string]string
+	// Privileged also gives the container a cgroup namespace of its own.
+	Privileged bool
+	// Endpoint's zero value leaves the container without a network.
+	Endpoint Endpoint
+	// Hosts are "name:address" entries for /etc/hosts.
+	Hosts   []string
+	Sysctls map[string]string
+	Ports   []Port
+	Binds   []Bind
+	Volumes []Mount
+	Tmpfs   []string
+	// NanoCPUs and Memory are limits; 0 is none.
+	NanoCPUs, Memory int64
+	// GPUs is "all", a count, or "device=" and a list.
+	GPUs string
+}
+
+// Endpoint is a container's place on a network.
+type Endpoint struct {
+	Network string
+	// Addresses are fixed, at most one of each family. With none, Docker picks.
+	Addresses []netip.Addr
+	Aliases   []string
+}
+
+// Port is a container's port that is published on the host.
+type Port struct {
+	HostAddress             string
+	HostPort, ContainerPort int
+	// Protocol is "tcp", "udp" or "sctp".
+	Protocol string
+}
+
+// Bind is a host path in a container. Options are those of `docker run -v`.
+type Bind struct {
+	Source, Target string
+	Options        []string
+}
+
+// Mount is a volume in a container. Docker creates it, with Labels, if it is
+// missing. One without a name is removed with its container.
+type Mount struct {
+	Volume, Target string
+	Labels         map[string]string
+	ReadOnly       bool
+}
+
+func (s Spec) config() *container.Config {
+	config := &container.Config{
+		Hostname: s.Hostname, Image: s.Image, Entrypoint: s.Command, Env: s.Env, Labels: s.Labels,
+		// systemd writes to a console, and with one the log is a plain stream.
+		Tty:          true,
+		ExposedPorts: nat.PortSet{},
+	}
+	for _, port := range s.Ports {
+		config.ExposedPorts[port.key()] = struct{}{}
+	}
+	return config
+}
+
+func (p Port) key() nat.Port { return nat.Port(strconv.Itoa(p.ContainerPort) + "/" + p.Protocol) }
+
+func (s Spec) hostConfig() *container.HostConfig {
+	host := &container.HostConfig{
+		NetworkMode:  container.NetworkMode(cmp.Or(s.Endpoint.Network, network.NetworkNone)),
+		ExtraHosts:   s.Hosts,
+		Sysctls:      s.Sysctls,
+		PortBindings: nat.PortMap{},
+		Tmpfs:        map[string]string{},
+		// An engine may be set up to put its own init in front, or to log
+		// where nothing can be read back.
+		Init:      new(false),
+		LogConfig: container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "10m"}},
+		// A memory limit that swap can get round is none.
+		Resources: container.Resources{NanoCPUs: s.NanoCPUs, Memory: s.Memory, MemorySwap: s.Memory},
+	}
+	if s.Privileged {
+		host.Privileged = true
+		host.CgroupnsMode = container.CgroupnsModePrivate
+		// An engine with userns-remap refuses privileged containers otherwise.
+		host.UsernsMode = "host"
+		host.SecurityOpt = []string{"seccomp=unconfined", "apparmor=unconfined"}
+	}
+	for _, port := range s.Ports {
+		binding := nat.PortBinding{HostIP: port.HostAddress, HostPort: strconv.Itoa(port.HostPort)}
+		host.PortBindings[port.key()] = append(host.PortBindings[port.key()], binding)
+	}
+	// Unlike a mount, a bind creates a missing source and can relabel it.
+	for _, bind := range s.Binds {
+		spec := bind.Source + ":" + bind.Target
+		if len(bind.Options) > 0 {
+			spec += ":" + strings.Join(bind.Options, ",")
+		}
+		host.Binds = append(host.Binds, spec)
+	}
+	for _, volume := range s.Volumes {
+		host.Mounts = append(host.Mounts, mount.Mount{
+			Type: mount.TypeVolume, Source: volume.Volume, Target: volume.Target, ReadOnly: volume.ReadOnly,
+			VolumeOptions: &mount.VolumeOptions{Labels: volume.Labels},
+		})
+	}
+	for _, path := range s.Tmpfs {
+		host.Tmpfs[path] = "exec"
+	}
+	if s.GPUs != "" {
+		host.DeviceRequests = []container.DeviceRequest{gpuRequest(s.GPUs)}
+	}
+	return host
+}
+
+func gpuRequest(gpus string) container.DeviceRequest {
+	request := container.DeviceRequest{Capabilities: [][]string{{"gpu"}}}
+	if devices, ok := strings.CutPrefix(gpus, "device="); ok {
+		request.DeviceIDs = strings.Split(devices, ",")
+	} else if count, err := strconv.Atoi(gpus); err == nil {
+		request.Count = count
+	} else {
+		request.Count = -1
+	}
+	return request
+}
+
+func (e Endpoint) settings() *network.EndpointSettings {
+	settings := &network.EndpointSettings{Aliases: e.Aliases}
+	if len(e.Addresses) > 0 {
+		settings.IPAMConfig = &network.EndpointIPAMConfig{}
+	}
+	for _, address := range e.Addresses {
+		if address.Is4() {
+			settings.IPAMConfig.IPv4Address = address.String()
+		} else {
+			settings.IPAMConfig.IPv6Address = address.String()
+		}
+	}
+	return settings
+}
