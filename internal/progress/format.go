@@ -1,0 +1,47 @@
+package progress
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/mattn/go-runewidth"
+)
+
+func duration(d time.Duration) string {
+	if d = max(d, 0).Round(100 * time.Millisecond); d < time.Minute {
+		return fmt.Sprintf("%.1fs", d.Seconds())
+	}
+	if d < time.Hour {
+		return fmt.Sprintf("%dm%02ds", d/time.Minute, d%time.Minute/time.Second)
+	}
+	return fmt.Sprintf("%dh%02dm", d/time.Hour, d%time.Hour/time.Minute)
+}
+
+// size uses decimal units, as Docker does for images.
+func size(bytes int64) string {
+	switch {
+	case bytes >= 1e9:
+		return fmt.Sprintf("%.2f GB", float64(bytes)/1e9)
+	case bytes >= 1e6:
+		return fmt.Sprintf("%d MB", bytes/1e6)
+	case bytes >= 1e3:
+		return fmt.Sprintf("%d kB", bytes/1e3)
+	}
+	return fmt.Sprintf("%d B", bytes)
+}
+
+func cut(text string, width int) string {
+	if width < 1 {
+		return ""
+	}
+	return runewidth.Truncate(text, width, "…")
+}
+
+// tail shortens a node's name from the front, because names differ at the end.
+func tail(name string, width int) string {
+	excess := runewidth.StringWidth(name) - width
+	if excess <= 0 {
+		return name
+	}
+	return runewidth.TruncateLeft(name, excess+runewidth.StringWidth("…"), "…")
+}
