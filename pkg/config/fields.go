@@ -56,6 +56,8 @@ func (d *decoder) unknownKey(entry yamldoc.Entry, in reflect.Type, at field) {
 	closest := suggest.Closest(name, names)
 	message := "unknown field"
 	switch {
+	case strings.Contains(entry.Key, "\u00a0"):
+		message = "has a no-break space (U+00A0); YAML needs plain spaces"
 	case slices.Contains(names, name):
 		message = `unknown field; write "` + name + `: " with a colon and a space before the value`
 	case fieldHomes[name] != nil:

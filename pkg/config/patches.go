@@ -5,6 +5,7 @@ import (
 
 	"github.com/kjoin/kjoin/internal/patch"
 	"github.com/kjoin/kjoin/pkg/config/internal/redact"
+	"github.com/kjoin/kjoin/pkg/config/internal/yamldoc"
 )
 
 // patchFormat is the syntax of a patch and what it applies to.
@@ -63,10 +64,14 @@ func (c *Cluster) checkPatches(p *problems) {
 		text   string
 	}
 	checked := map[source]error{}
+	var budget patchBudget
 	for _, each := range c.patches() {
 		key := source{each.format, *each.text}
 		err, ok := checked[key]
 		if !ok {
+			if !budget.spend(p, each) {
+				break
+			}
 			err = each.check()
 			checked[key] = err
 		}
@@ -78,6 +83,38 @@ func (c *Cluster) checkPatches(p *problems) {
 	for i, node := range c.Nodes {
 		checkTargets(p, field("nodes").index(i), node.KubeadmConfigPatchesJSON6902)
 	}
+}
+
+const (
+	maxPatches = 5000
+	// The TOML parser's time grows with the square of the number of keys.
+	maxTOMLBytes = 64 << 10
+)
+
+// patchBudget keeps the check of all patches together within a second. Each
+// has limits of its own, but a file can hold thousands that are just below them.
+type patchBudget struct {
+	count, tomlBytes int
+	aliases          yamldoc.Budget
+}
+
+// spend returns false, having reported it, when next does not fit.
+func (b *patchBudget) spend(p *problems, next patchText) bool {
+	b.count++
+	if next.format == containerdMerge {
+		b.tomlBytes += len(*next.text)
+	}
+	switch {
+	case b.count > maxPatches:
+		p.addf(next.at, "a cluster can have %d different patches", maxPatches)
+	case b.tomlBytes > maxTOMLBytes:
+		p.addf(next.at, "TOML patches can have %d KiB in all", maxTOMLBytes>>10)
+	case next.format != containerdMerge && !b.aliases.Spend(*next.text):
+		p.addf(next.at, "aliases expand the patches too far")
+	default:
+		return true
+	}
+	return false
 }
 
 func (t patchText) check() error {

@@ -57,7 +57,7 @@ type Cluster struct {
 	CACertificates []string `json:"caCertificates,omitempty" kjoin:"own"`
 	// SharedStorage adds the StorageClass "shared", for ReadWriteMany volumes.
 	SharedStorage bool `json:"sharedStorage,omitempty" kjoin:"own"`
-	// LocalRegistry, when set, runs an image registry beside the cluster.
+	// LocalRegistry runs an image registry beside the cluster, when it is set.
 	LocalRegistry *LocalRegistry `json:"localRegistry,omitempty" kjoin:"own"`
 }
 

@@ -68,9 +68,14 @@ func (n *Node) check(p *problems, at field) {
 
 func checkImage(p *problems, at field, image string) {
 	// The "any" includes an image's ID, which Docker takes in place of a name.
-	if _, err := reference.ParseAnyReference(image); err != nil {
-		p.addf(at, "%s is not an image reference: a lower-case name, then :tag or @sha256:digest if any", quote(image))
+	if _, err := reference.ParseAnyReference(image); err == nil {
+		return
 	}
+	shown := quote(image)
+	if _, rest, _ := strings.Cut(image, "@"); strings.Contains(rest, "/") {
+		shown = "a name with credentials"
+	}
+	p.addf(at, "%s is not an image reference: a lower-case name, then :tag or @sha256:digest if any", shown)
 }
 
 func (h *Hooks) check(p *problems, at field) {

@@ -15,6 +15,10 @@ const secretWords = `password|passwd|token|secret|authorization|credentials|(?:c
 var (
 	secretKey  = regexp.MustCompile(`(?i)(?:^auth|` + secretWords + `)$`)
 	assignment = regexp.MustCompile(`(?i)((?:\bauth|` + secretWords + `)["']?[ \t]*[=:][ \t]*(?:(?:bearer|basic) +)?)("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s"']+)`)
+	// boolean spares a list of feature gates, such as "SomeToken=true,Other=false".
+	boolean = regexp.MustCompile(`^(?:true|false)(?:,|$)`)
+	// yamlValue is how the YAML parsers quote a value that they cannot read.
+	yamlValue  = regexp.MustCompile("(?s)`.*`|anchor '.*'")
 	userInfo   = regexp.MustCompile(`(://)[^\s/]+@`)
 	privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)`)
 )
@@ -33,7 +37,13 @@ func PrivateKeys(text string) string { return privateKey.ReplaceAllString(text, 
 
 // Text hides what looks like a secret in text of no known syntax.
 func Text(text string) string {
-	return assignment.ReplaceAllString(URLs(PrivateKeys(text)), "${1}"+Placeholder)
+	return assignment.ReplaceAllStringFunc(URLs(PrivateKeys(text)), func(match string) string {
+		parts := assignment.FindStringSubmatch(match)
+		if parts == nil || boolean.MatchString(parts[2]) {
+			return match
+		}
+		return parts[1] + Placeholder
+	})
 }
 
 // Message hides, in a parser's message about source, the secrets of source.
@@ -45,5 +55,5 @@ func Message(message, source string) string {
 			message = strings.ReplaceAll(message, secret, Placeholder)
 		}
 	}
-	return URLs(message)
+	return URLs(yamlValue.ReplaceAllString(message, "a value"))
 }

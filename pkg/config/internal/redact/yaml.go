@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kjoin/kjoin/pkg/config/internal/yamldoc"
 )
 
 // YAML hides the secrets in YAML or JSON documents, which stay valid. Text
@@ -14,7 +16,7 @@ import (
 func YAML(text string) string {
 	var documents []*yaml.Node
 	walk := yamlWalk{hidden: map[*yaml.Node]bool{}}
-	decoder := yaml.NewDecoder(strings.NewReader(text))
+	decoder := yaml.NewDecoder(strings.NewReader(yamldoc.FromJSON(text)))
 	for {
 		document := new(yaml.Node)
 		if err := decoder.Decode(document); errors.Is(err, io.EOF) {

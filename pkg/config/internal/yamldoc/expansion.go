@@ -2,6 +2,7 @@ package yamldoc
 
 import (
 	"fmt"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -54,4 +55,26 @@ func (e *expansion) visit(n *yaml.Node, aliasLine int) []Fault {
 		}
 	}
 	return nil
+}
+
+// Budget holds several texts to the limits of one file. The zero value is full.
+type Budget struct{ walk expansion }
+
+// Spend charges for the documents in text if they may have aliases, and
+// reports whether they fit. A syntax error is left for the text's own reader.
+func (b *Budget) Spend(text string) bool {
+	if !strings.Contains(text, "&") || !strings.Contains(text, "*") {
+		return true
+	}
+	b.walk.open = map[*yaml.Node]bool{}
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
+		var document yaml.Node
+		if decoder.Decode(&document) != nil {
+			return true
+		}
+		if b.walk.visit(&document, 0) != nil {
+			return false
+		}
+	}
 }

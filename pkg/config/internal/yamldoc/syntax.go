@@ -31,6 +31,9 @@ func explain(err error, text string) []Fault {
 			return faults
 		}
 	}
+	if faults := findPasted(text, line); faults != nil {
+		return faults
+	}
 	// The parser leaves the number out on the first line.
 	return []Fault{{max(line, 1), "not valid YAML, here or just below: " + message}}
 }
@@ -48,4 +51,24 @@ func findTabs(text string, start int) []Fault {
 		}
 	}
 	return faults
+}
+
+// findPasted looks for what comes along with text from a web page or a chat,
+// next to the line that the parser blames, which is often off by one.
+func findPasted(text string, near int) []Fault {
+	number := 0
+	for line := range strings.Lines(text) {
+		if number++; number < near-2 || number > near+1 {
+			continue
+		}
+		switch start := strings.TrimLeft(line, " "); {
+		case strings.HasPrefix(start, "```"):
+			return []Fault{{number, "this line is a Markdown code fence; remove it"}}
+		case strings.HasPrefix(start, "//"):
+			return []Fault{{number, "a comment starts with #, not //"}}
+		case strings.HasPrefix(start, "\u00a0"), strings.Contains(start, ":\u00a0"):
+			return []Fault{{number, "this line has a no-break space (U+00A0); YAML needs plain spaces"}}
+		}
+	}
+	return nil
 }

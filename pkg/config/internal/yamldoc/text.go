@@ -35,10 +35,7 @@ func toText(data []byte) (string, []Fault) {
 			return "", []Fault{{number, "this line has a control character, which YAML does not allow"}}
 		}
 	}
-	if json.Valid([]byte(text)) {
-		text = jsonAsYAML(text)
-	}
-	return text, nil
+	return FromJSON(text), nil
 }
 
 // utf16Order recognises UTF-16 by its byte order mark or, without one, by the
@@ -61,9 +58,13 @@ func isForbidden(r rune) bool {
 
 var jsonEscape = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
 
-// jsonAsYAML rewrites what JSON allows and the YAML parser does not: a tab
-// before the first brace, an escaped slash, and a surrogate pair.
-func jsonAsYAML(text string) string {
+// FromJSON rewrites what JSON allows and the YAML parser does not: a tab
+// before the first brace, an escaped slash, and a surrogate pair. Text that is
+// not JSON comes back as it is.
+func FromJSON(text string) string {
+	if !json.Valid([]byte(text)) {
+		return text
+	}
 	text = strings.ReplaceAll(text, "\t", " ")
 	return jsonEscape.ReplaceAllStringFunc(text, func(escape string) string {
 		var plain string
