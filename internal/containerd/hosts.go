@@ -2,10 +2,12 @@ package containerd
 
 import (
 	"fmt"
-	"slices"
+	"path"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/kjoin/kjoin/pkg/config"
 )
 
 const (
@@ -27,26 +29,18 @@ func (r *renderer) addHostFiles(of registry) error {
 	if r.out.HostFiles == nil {
 		r.out.HostFiles = map[string][]byte{}
 	}
-	var ca string
 	if of.CA != "" {
-		ca = caPath(of)
 		r.out.HostFiles[of.Host+"/"+caFile] = []byte(of.CA)
 	}
-	text, err := toml.Marshal(endpoint{Server: of.server, CA: ca})
+	text, err := toml.Marshal(endpoint{Server: of.server, CA: caPath(of.Registry)})
 	if err != nil {
 		return err
 	}
 	// The order of the tables is the order of the mirrors, and the encoder
 	// sorts a map. So each is encoded alone, less its parent's header.
-	for i, url := range of.Mirrors {
-		if slices.Contains(of.Mirrors[:i], url) {
-			continue
-		}
-		mirror := endpoint{Capabilities: []string{"pull", "resolve"}}
-		if !strings.HasPrefix(url, "http://") {
-			mirror.CA = ca
-		}
-		table, err := toml.Marshal(map[string]map[string]endpoint{"host": {url: mirror}})
+	for _, m := range of.mirrors {
+		settings := endpoint{Capabilities: []string{"pull", "resolve"}, CA: m.ca}
+		table, err := toml.Marshal(map[string]map[string]endpoint{"host": {m.url: settings}})
 		if err != nil {
 			return err
 		}
@@ -54,4 +48,12 @@ func (r *renderer) addHostFiles(of registry) error {
 	}
 	r.out.HostFiles[of.Host+"/"+hostsFile] = text
 	return nil
+}
+
+// caPath returns where a registry's CA is in a node, or "" if it has none.
+func caPath(of config.Registry) string {
+	if of.CA == "" {
+		return ""
+	}
+	return path.Join(HostsDir, of.Host, caFile)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"net"
-	"path"
 	"slices"
 	"strings"
 
@@ -24,7 +23,8 @@ const (
 type registry struct {
 	config.Registry
 	// server is the URL that is tried after the mirrors.
-	server string
+	server  string
+	mirrors []mirror
 }
 
 func (r *renderer) registries() []registry {
@@ -34,7 +34,7 @@ func (r *renderer) registries() []registry {
 		if each.PlainHTTP {
 			scheme = "http://"
 		}
-		all = append(all, registry{Registry: each, server: scheme + apiHost(each.Host)})
+		all = append(all, registry{Registry: each, server: scheme + apiHost(each.Host), mirrors: r.mirrors(each)})
 	}
 	if local := r.LocalRegistry; local != nil {
 		hosts := []string{local.Host}
@@ -62,17 +62,17 @@ func (r *renderer) addRegistries() error {
 	table := r.registryTable()
 	registries := r.registries()
 	for _, each := range registries {
-		if each.Username != "" || each.Password != "" {
-			// hosts.toml has no place for credentials.
-			auth := patch.Object{"username": each.Username, "password": each.Password}
-			patch.Set(table, auth, "configs", apiHost(each.Host), "auth")
+		setCredentials(table, apiHost(each.Host), each.Username, each.Password)
+		for _, m := range each.mirrors {
+			password, _ := m.user.Password()
+			setCredentials(table, m.host, m.user.Username(), password)
 		}
 		if err := r.addHostFiles(each); err != nil {
 			return err
 		}
 	}
 	if usesOldStyle(table) {
-		r.addMirrors(table, registries)
+		r.addOldStyle(table, registries)
 		return nil
 	}
 	dirs := strings.Split(cmp.Or(patch.Get[string](table, "config_path"), usualHostsDir), ":")
@@ -89,6 +89,14 @@ func (r *renderer) addRegistries() error {
 	return nil
 }
 
+// setCredentials uses the CRI plugin's table, since hosts.toml has no place
+// for them. They are sent to host alone.
+func setCredentials(table patch.Object, host, username, password string) {
+	if username != "" || password != "" {
+		patch.Set(table, patch.Object{"username": username, "password": password}, "configs", host, "auth")
+	}
+}
+
 // registryTable returns the registry table, which it makes if no patch has.
 func (r *renderer) registryTable() patch.Object {
 	table := patch.Get[patch.Object](r.tree, "plugins", criPlugin, "registry")
@@ -103,45 +111,3 @@ func (r *renderer) registryTable() patch.Object {
 	patch.Set(r.tree, table, "plugins", criPlugin, "registry")
 	return table
 }
-
-// usesOldStyle reports whether a patch set something that containerd refuses
-// beside config_path.
-func usesOldStyle(table patch.Object) bool {
-	configs := patch.Get[patch.Object](table, "configs")
-	return len(patch.Get[patch.Object](table, "mirrors")) > 0 ||
-		slices.ContainsFunc(patch.Keys(configs), func(host string) bool { return patch.Get[patch.Object](configs, host, "tls") != nil })
-}
-
-// addMirrors expresses the registries without config_path.
-func (r *renderer) addMirrors(table patch.Object, registries []registry) {
-	if dir, _ := patch.Take(table, "config_path").(string); dir != "" {
-		r.warnf("containerd refuses registry.config_path beside registry.mirrors or registry.configs.*.tls, "+
-			"so %s is not read; move those settings to hosts.toml files there", dir)
-	}
-	for _, each := range registries {
-		endpoints := patch.Get[patch.List](table, "mirrors", each.Host, "endpoint")
-		for _, url := range append(slices.Clone(each.Mirrors), each.server) {
-			if !slices.Contains(endpoints, patch.Value(url)) {
-				endpoints = append(endpoints, url)
-			}
-			if each.CA != "" {
-				patch.Set(table, caPath(each), "configs", hostOf(url), "tls", "ca_file")
-			}
-		}
-		patch.Set(table, endpoints, "mirrors", each.Host, "endpoint")
-		if each.CA != "" {
-			r.warnf("a containerd patch sets registry.mirrors or registry.configs.*.tls, and containerd 2 then ignores the ca of registry %s; "+
-				"list it under caCertificates too", each.Host)
-		}
-	}
-}
-
-func hostOf(url string) string {
-	if _, rest, found := strings.Cut(url, "://"); found {
-		url = rest
-	}
-	host, _, _ := strings.Cut(url, "/")
-	return host
-}
-
-func caPath(of registry) string { return path.Join(HostsDir, of.Host, caFile) }

@@ -108,5 +108,8 @@ func (r *renderer) wrongVersion(c change, s scope) string {
 	if c.fields == nil {
 		fix = "change or remove its group and version"
 	}
-	return fmt.Sprintf("it is for %s, but on Kubernetes %s %s is %s; %s", c.apiVersion, r.release, c.kind, want, fix)
+	if also := r.release.outputVersion(c.kind); also != want {
+		want += " or " + also
+	}
+	return fmt.Sprintf("it is for %s, but Kubernetes %s takes patches for %s; %s", c.apiVersion, r.release, want, fix)
 }

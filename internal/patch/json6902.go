@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 )
@@ -92,7 +91,7 @@ func (o Operation) apply(target Object) (Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	after, err := steps.Apply(before)
+	after, err := applySafely(steps, before)
 	switch {
 	case errors.Is(err, jsonpatch.ErrMissing):
 		return nil, errors.New("the document has no such path")
@@ -114,6 +113,17 @@ func (o Operation) apply(target Object) (Object, error) {
 	return result, nil
 }
 
+// applySafely turns into an error the library's panic on some nulls, such as
+// one in a list that is tested.
+func applySafely(steps jsonpatch.Patch, before []byte) (after []byte, err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("a null there is not supported")
+		}
+	}()
+	return steps.Apply(before)
+}
+
 func tooDeep(value Value, levels int) bool {
 	if levels < 0 {
 		return true
@@ -129,9 +139,4 @@ func tooDeep(value Value, levels int) bool {
 		return slices.ContainsFunc(value, func(child Value) bool { return tooDeep(child, levels-1) })
 	}
 	return false
-}
-
-// Touches reports whether the operation writes at pointer or below it.
-func (o Operation) Touches(pointer string) bool {
-	return o.Op != "test" && strings.HasPrefix(o.Path+"/", pointer+"/")
 }

@@ -1,0 +1,160 @@
+apiServer:
+  certSANs:
+  - localhost
+  - 127.0.0.1
+  - demo-api
+  extraArgs:
+  - name: runtime-config
+    value: api/alpha=false
+  - name: feature-gates
+    value: AllAlpha=false,AllBeta=true
+apiVersion: kubeadm.k8s.io/v1beta4
+clusterName: demo
+controlPlaneEndpoint: demo-api:6443
+controllerManager:
+  extraArgs:
+  - name: feature-gates
+    value: AllAlpha=false,AllBeta=true
+  - name: enable-hostpath-provisioner
+    value: "true"
+  - name: kube-api-qps
+    value: "200"
+  - name: kube-api-burst
+    value: "400"
+encryptionAlgorithm: ECDSA-P256
+kind: ClusterConfiguration
+kubernetesVersion: v1.36.1
+networking:
+  podSubnet: 10.244.0.0/16,fd00:10:244::/56
+  serviceSubnet: 10.96.0.0/16,fd00:10:96::/112
+scheduler:
+  extraArgs:
+  - name: feature-gates
+    value: AllAlpha=false,AllBeta=true
+---
+apiVersion: kubeadm.k8s.io/v1beta4
+bootstrapTokens:
+- token: abcdef.0123456789abcdef
+  ttl: 4m0s
+kind: InitConfiguration
+localAPIEndpoint:
+  advertiseAddress: 172.30.0.2
+  bindPort: 6443
+nodeRegistration:
+  criSocket: unix:///run/containerd/containerd.sock
+  kubeletExtraArgs:
+  - name: node-ip
+    value: 172.30.0.2,fd00:30::2
+  - name: provider-id
+    value: kjoin://demo
+  - name: node-labels
+    value: tier=web
+  - name: system-reserved
+    value: cpu=2500m,memory=6Gi
+  taints:
+  - effect: NoSchedule
+    key: node-role.kubernetes.io/control-plane
+  - effect: NoSchedule
+    key: gpu
+    value: "yes"
+timeouts:
+  controlPlaneComponentHealthCheck: 3m0s
+  discovery: 3m0s
+  etcdAPICall: 3m0s
+  kubeletHealthCheck: 3m0s
+  kubernetesAPICall: 3m0s
+  tlsBootstrap: 3m0s
+---
+apiVersion: kubelet.config.k8s.io/v1beta1
+cgroupDriver: systemd
+cgroupRoot: /kubelet
+evictionHard:
+  imagefs.available: 0%
+  nodefs.available: 0%
+  nodefs.inodesFree: 0%
+failCgroupV1: false
+failSwapOn: false
+featureGates:
+  AllAlpha: false
+  AllBeta: true
+imageGCHighThresholdPercent: 100
+kind: KubeletConfiguration
+---
+apiVersion: kubeproxy.config.k8s.io/v1alpha1
+conntrack:
+  maxPerCore: 0
+featureGates:
+  AllAlpha: false
+  AllBeta: true
+iptables:
+  minSyncPeriod: 1s
+kind: KubeProxyConfiguration
+mode: iptables
+---
+apiVersion: kubeadm.k8s.io/v1beta4
+controlPlane:
+  localAPIEndpoint:
+    advertiseAddress: 172.30.0.2
+    bindPort: 6443
+discovery:
+  bootstrapToken:
+    apiServerEndpoint: 172.30.0.2:6443
+    caCertHashes:
+    - sha256:0000000000000000000000000000000000000000000000000000000000000000
+    token: abcdef.0123456789abcdef
+kind: JoinConfiguration
+nodeRegistration:
+  criSocket: unix:///run/containerd/containerd.sock
+  kubeletExtraArgs:
+  - name: node-ip
+    value: 172.30.0.2,fd00:30::2
+  - name: provider-id
+    value: kjoin://demo
+  - name: node-labels
+    value: tier=web
+  - name: system-reserved
+    value: cpu=2500m,memory=6Gi
+  taints:
+  - effect: NoSchedule
+    key: node-role.kubernetes.io/control-plane
+  - effect: NoSchedule
+    key: gpu
+    value: "yes"
+timeouts:
+  controlPlaneComponentHealthCheck: 3m0s
+  discovery: 3m0s
+  etcdAPICall: 3m0s
+  kubeletHealthCheck: 3m0s
+  kubernetesAPICall: 3m0s
+  tlsBootstrap: 3m0s
+---
+apiVersion: kubeadm.k8s.io/v1beta4
+discovery:
+  bootstrapToken:
+    apiServerEndpoint: 172.30.0.2:6443
+    caCertHashes:
+    - sha256:0000000000000000000000000000000000000000000000000000000000000000
+    token: abcdef.0123456789abcdef
+kind: JoinConfiguration
+nodeRegistration:
+  criSocket: unix:///run/containerd/containerd.sock
+  kubeletExtraArgs:
+  - name: node-ip
+    value: 172.30.0.2,fd00:30::2
+  - name: provider-id
+    value: kjoin://demo
+  - name: node-labels
+    value: tier=web
+  - name: system-reserved
+    value: cpu=2500m,memory=6Gi
+  taints:
+  - effect: NoSchedule
+    key: gpu
+    value: "yes"
+timeouts:
+  controlPlaneComponentHealthCheck: 3m0s
+  discovery: 3m0s
+  etcdAPICall: 3m0s
+  kubeletHealthCheck: 3m0s
+  kubernetesAPICall: 3m0s
+  tlsBootstrap: 3m0s

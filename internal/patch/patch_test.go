@@ -1,0 +1,117 @@
+package patch
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestParseMerge(t *testing.T) {
+	text := "---\n# nothing\n--- # next\nkind: A\nmetadata: {name: config}\non: yes\n---\r\nKind: B\r\napiVersion: v1\r\nx: &x [1, 2.5]\r\nz: *x\r\n---"
+	want := []Document{
+		{Kind: "A", Fields: Object{"true": true}},
+		{Kind: "B", APIVersion: "v1", Fields: Object{"x": List{int64(1), 2.5}, "z": List{int64(1), 2.5}}},
+	}
+	got, err := ParseMerge(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func aliasBomb() string {
+	text := "a0: &a0 [x, x]\n"
+	for i := 1; i < 25; i++ {
+		text += fmt.Sprintf("a%d: &a%[1]d [%s*a%[3]d]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 8), i-1)
+	}
+	return text
+}
+
+func TestChecks(t *testing.T) {
+	longString := "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a, ", 1000) + "]"
+	tests := []struct {
+		name       string
+		check      func(string) error
+		text, want string
+	}{
+		{"empty merge", CheckMerge, "", ""},
+		{"no kind", CheckMerge, "a: b", ""},
+		{"list", CheckMerge, "- op: add", "want a mapping"},
+		{"kind that is a list", CheckMerge, "kind: [a]", "kind must be a string"},
+		{"line in a later document", CheckMerge, "kind: A\n---\nkind: B\na: b: c", "line 4"},
+		{"alias bomb", CheckMerge, aliasBomb(), "too large"},
+		{"aliases of a long string", CheckMerge, longString, "too large"},
+		{"alias of itself", CheckMerge, "a: &a [*a]", "nested"},
+		{"many documents", CheckMerge, strings.Repeat("a: b\n---\n", 1000), "more than 100 documents"},
+
+		{"YAML operations", CheckJSON6902, "- {op: add, path: /a, value: null}", ""},
+		{"JSON with tabs", CheckJSON6902, "[\n\t{\"op\": \"remove\", \"path\": \"\\/a\"}\n]", ""},
+		{"mapping", CheckJSON6902, "op: add", "want a list"},
+		{"unknown op", CheckJSON6902, "- {op: append, path: /a}", `operation 1: op is "append"`},
+		{"no value", CheckJSON6902, "- {op: add, path: /a}", "needs a value"},
+		{"no slash", CheckJSON6902, "- {op: remove, path: a}", "starts with /"},
+		{"no from", CheckJSON6902, "- {op: copy, path: /a}", "needs a from"},
+		{"alias bomb in operations", CheckJSON6902, aliasBomb(), "too large"},
+
+		{"TOML", CheckTOML, "[plugins.\"a.b\"]\n  c = 1", ""},
+		{"broken TOML", CheckTOML, "a = 1\nb = ", "line 2"},
+		{"version as text", CheckTOML, `version = "2"`, "whole number"},
+		{"deep TOML", CheckTOML, "a = " + strings.Repeat("[", 100) + strings.Repeat("]", 100), "nested"},
+		{"unclosed TOML", CheckTOML, "a = " + strings.Repeat("[", 1<<20), "toml"},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			start := time.Now()
+			err := test.check(test.text)
+			if (err == nil) != (test.want == "") || err != nil && !strings.Contains(err.Error(), test.want) {
+				t.Errorf("got %v, want %q", err, test.want)
+			}
+			if took := time.Since(start); took > 5*time.Second {
+				t.Errorf("took %s", took)
+			}
+		})
+	}
+}
+
+func TestCopiesCannotExplode(t *testing.T) {
+	tree := Object{"a": Object{"text": strings.Repeat("x", 1000)}}
+	for i := range 20 {
+		var err error
+		if tree, err = (Operation{Op: "copy", From: "/a", Path: fmt.Sprint("/a/", i)}).Apply(tree); err != nil {
+			if !strings.Contains(err.Error(), "too large") {
+				t.Error(err)
+			}
+			return
+		}
+	}
+	t.Error("the document grew a millionfold")
+}
+
+func TestMergeKeepsLargeIntegers(t *testing.T) {
+	got, err := Merge(Object{"a": int64(1<<62 + 1), "b": true}, Object{"b": nil})
+	if diff := cmp.Diff(Object{"a": int64(1<<62 + 1)}, got); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+func TestOperationsOnNulls(t *testing.T) {
+	tree := Object{"null": nil, "list": List{nil}, "object": Object{"null": nil}}
+	pointers := []string{"", "/", "/null", "/null/a", "/list", "/list/0", "/list/0/a", "/list/-", "/object", "/missing"}
+	for _, op := range []string{"add", "remove", "replace", "move", "copy", "test"} {
+		for _, path := range pointers {
+			for _, from := range pointers {
+				for _, value := range []Value{nil, List{nil}, List{"a"}, Object{"null": nil}, Object{"null": "a"}} {
+					operation := Operation{Op: op, Path: path, From: from, Value: value}
+					if result, err := operation.Apply(tree); (err == nil) == (result == nil) {
+						t.Fatalf("%+v: got %v and %v", operation, result, err)
+					}
+				}
+			}
+		}
+	}
+}
