@@ -2,6 +2,7 @@ package progress
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -70,4 +71,13 @@ func TestDuration(t *testing.T) {
 	} {
 		equal(t, want, duration(d))
 	}
+}
+
+func TestRedrawNeverErasesFromTheCorner(t *testing.T) {
+	var out strings.Builder
+	const redraw = "\x1b[2A\x1b[Jline\n"
+	n, err := eraser{&out}.Write([]byte(redraw))
+	equal(t, nil, err)
+	equal(t, len(redraw), n)
+	equal(t, "\x1b[2A\r\x1b[K\x1b[C\x1b[J\rline\n", out.String())
 }

@@ -37,7 +37,7 @@ func newLive(terminal *os.File, t *timeline) *live {
 		terminal: terminal, timeline: t, colour: wantsColour(),
 		refresh: make(chan any), gone: make(chan any), stop: make(chan struct{}),
 	}
-	l.screen = mpb.New(mpb.WithOutput(terminal), mpb.WithManualRefresh(l.refresh), mpb.WithShutdownNotifier(l.gone))
+	l.screen = mpb.New(mpb.WithConsoleWriter(console(terminal)), mpb.WithManualRefresh(l.refresh), mpb.WithShutdownNotifier(l.gone))
 	l.loop.Go(l.run)
 	return l
 }
@@ -45,8 +45,7 @@ func newLive(terminal *os.File, t *timeline) *live {
 func (l *live) update(*step) { l.changed.Store(true) }
 
 func (l *live) print(message string) {
-	// The terminal's echo of ^C leaves the cursor in the third column.
-	if _, err := io.WriteString(l.screen, "\r"+message); err != nil {
+	if _, err := io.WriteString(l.screen, message); err != nil {
 		messagesOnly{l.terminal}.print(message)
 	}
 	l.changed.Store(true)
@@ -102,7 +101,7 @@ func (l *live) resize(count int) {
 	for i := len(l.bars); i < count; i++ {
 		bar, err := l.screen.Add(0, mpb.BarFillerFunc(func(w io.Writer, _ decor.Statistics) (err error) {
 			if lines := *l.lines.Load(); i < len(lines) {
-				_, err = io.WriteString(w, "\r"+lines[i])
+				_, err = io.WriteString(w, lines[i])
 			}
 			return err
 		}), mpb.BarFillerTrim())

@@ -54,7 +54,7 @@ func TestTerminal(t *testing.T) {
 		want           string
 	}{
 		"colour":   {"xterm", "", normal, "\x1b[32m✓\x1b[0m worker"},
-		"NO_COLOR": {"xterm", "1", normal, "warning: careful\r\n\r✓ worker"},
+		"NO_COLOR": {"xterm", "1", normal, "warning: careful\r\n✓ worker"},
 		"dumb":     {"dumb", "", normal, "worker: boot done in"},
 		"no size":  {"xterm", "", unix.Winsize{}, "worker: boot done in"},
 	} {
