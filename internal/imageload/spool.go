@@ -14,8 +14,7 @@ import (
 	"github.com/kjoin/kjoin/internal/event"
 )
 
-// chunkSize keeps the number of system calls, and of wake-ups of the processes
-// between here and a node, low.
+// chunkSize keeps the number of system calls low.
 const chunkSize = 256 << 10
 
 var gzipMagic = []byte{0x1f, 0x8b}
