@@ -1,0 +1,58 @@
+# One StorageClass and its provisioner: a Go template.
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  name: "{{.Class}}"
+  annotations: {storageclass.kubernetes.io/is-default-class: "{{.Default}}"}
+provisioner: "rancher.io/{{.Name}}"
+volumeBindingMode: WaitForFirstConsumer
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: "{{.Name}}-config", namespace: local-path-storage}
+data:
+  config.json: '{{.Config}}'
+  setup: 'mkdir -p -m 777 "$VOL_DIR"'
+  teardown: 'rm -rf "$VOL_DIR"'
+  helperPod.yaml: |
+    kind: Pod
+    apiVersion: v1
+    metadata: {name: helper-pod}
+    spec:
+      containers:
+      - {name: helper-pod, image: "{{.HelperImage}}", imagePullPolicy: IfNotPresent}
+      tolerations:
+      - {operator: Exists}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: "{{.Name}}-provisioner", namespace: local-path-storage}
+spec:
+  selector:
+    matchLabels: {app: "{{.Name}}-provisioner"}
+  template:
+    metadata:
+      labels: {app: "{{.Name}}-provisioner"}
+    spec:
+      serviceAccountName: local-path-provisioner-service-account
+      tolerations:
+      - {key: node-role.kubernetes.io/control-plane, effect: NoSchedule}
+      containers:
+      - name: local-path-provisioner
+        image: "{{.Image}}"
+        imagePullPolicy: IfNotPresent
+        command:
+        - local-path-provisioner
+        - start
+        - --provisioner-name=rancher.io/{{.Name}}
+        - --configmap-name={{.Name}}-config
+        - --helper-image={{.HelperImage}}
+        - --config=/etc/config/config.json
+        env:
+        - {name: POD_NAMESPACE, value: local-path-storage}
+        - {name: CONFIG_MOUNT_PATH, value: /etc/config}
+        volumeMounts:
+        - {name: config, mountPath: /etc/config}
+      volumes:
+      - name: config
+        configMap: {name: "{{.Name}}-config"}

@@ -1,0 +1,1 @@
+runtime-endpoint: unix:///run/containerd/containerd.sock

@@ -1,0 +1,159 @@
+package nodeimage
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"golang.org/x/sync/errgroup"
+)
+
+// nodePrograms are the Kubernetes binaries that run on a node.
+func nodePrograms() []string { return []string{"kubeadm", "kubelet", "kubectl"} }
+
+// imagePrograms are those that run in pods.
+func imagePrograms() []string {
+	return []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"}
+}
+
+// containerImage is an image that a node holds: a Debian archive, then entries.
+type containerImage struct {
+	ref, system string
+	entries     []entry
+	entrypoint  []string
+}
+
+// nodeEntries lists what a base adds to Debian. It writes the archives of the
+// container images into dir.
+func (p parts) nodeEntries(ctx context.Context, version, architecture, dir string) ([]entry, error) {
+	entries := []entry{{path: "/usr/local/sbin/runc", source: filepath.Join(p.runc, "runc")}}
+	add := func(to, from string, programs ...string) {
+		for _, program := range programs {
+			entries = append(entries, entry{path: to + program, source: filepath.Join(from, program)})
+		}
+	}
+	add("/usr/bin/", p.kubernetes, nodePrograms()...)
+	add("/usr/local/bin/", p.programs["containerd"], "containerd", "containerd-shim-runc-v2", "ctr")
+	add("/usr/local/bin/", p.programs["crictl"], "crictl")
+	add("/opt/cni/bin/", p.programs["cni"], "host-local", "loopback", "portmap", "ptp")
+
+	wanted, err := kubeadmOnHost(ctx, p.kubernetes, "config", "images", "list", "--kubernetes-version", version)
+	if err != nil {
+		return nil, err
+	}
+	images, err := p.images(strings.Fields(wanted))
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.NumCPU())
+	for i, image := range images {
+		file := fmt.Sprintf("%d.tar", i)
+		add("/usr/share/kjoin/archives/", dir, file)
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return image.write(filepath.Join(dir, file), architecture)
+		})
+	}
+	return entries, group.Wait()
+}
+
+// images makes each image that kubeadm asks for, under the name that it asks for.
+func (p parts) images(wanted []string) ([]containerImage, error) {
+	program := func(module, file, path string) entry {
+		return entry{path: path, source: filepath.Join(p.programs[module], file)}
+	}
+	images := []containerImage{
+		{ref: repository + "local-path-helper:v1", system: p.systems["minimal"], entries: busyboxLinks()},
+		{
+			ref:     repository + "local-path-provisioner:v1",
+			entries: []entry{program("localpath", "local-path-provisioner", "/usr/local/bin/local-path-provisioner")},
+		},
+	}
+	for _, ref := range wanted {
+		component, _, _ := strings.Cut(ref[strings.LastIndex(ref, "/")+1:], ":")
+		image := containerImage{ref: ref}
+		kubernetes := entry{path: "/usr/local/bin/" + component, source: filepath.Join(p.kubernetes, component)}
+		switch component {
+		case "kube-apiserver", "kube-controller-manager", "kube-scheduler":
+			// These may be linked dynamically.
+			image.system, image.entries = p.systems["minimal"], []entry{kubernetes}
+		case "kube-proxy":
+			image.system, image.entries = p.systems["kube-proxy"], append(iptablesLinks(), kubernetes)
+		case "etcd":
+			image.entries = []entry{program("etcd", "server", "/usr/local/bin/etcd"), program("etcd", "etcdctl", "/usr/local/bin/etcdctl")}
+		case "coredns":
+			image.entries, image.entrypoint = []entry{program("coredns", "coredns", "/coredns")}, []string{"/coredns"}
+		case "pause":
+			pause, err := fileIn(p.systems["pause"], "usr/bin/catatonit")
+			if err != nil {
+				return nil, err
+			}
+			image.entries, image.entrypoint = []entry{{path: "/pause", data: pause}}, []string{"/pause", "-P"}
+		default:
+			return nil, fmt.Errorf("kubeadm wants the image %s, which kjoin cannot build", ref)
+		}
+		images = append(images, image)
+	}
+	return images, nil
+}
+
+func busyboxLinks() []entry {
+	var links []entry
+	for applet := range strings.FieldsSeq("cat chmod chown echo grep ln ls mkdir nslookup rm sh sleep") {
+		links = append(links, entry{path: "/usr/bin/" + applet, link: "busybox"})
+	}
+	return links
+}
+
+func iptablesLinks() []entry {
+	links := append(busyboxLinks(), entry{path: "/usr/sbin/iptables-choose", data: embedded("packages/iptables.sh")[0].Data})
+	for _, command := range []string{"iptables", "ip6tables"} {
+		for _, suffix := range []string{"", "-save", "-restore"} {
+			links = append(links, entry{path: "/usr/sbin/" + command + suffix, link: "iptables-choose"})
+		}
+	}
+	return links
+}
+
+func (c containerImage) write(path, architecture string) error {
+	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
+		OS: "linux", Architecture: architecture, RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{Entrypoint: c.entrypoint, Env: []string{"PATH=" + searchPath}},
+	})
+	if err != nil {
+		return err
+	}
+	layers := []tarball.Opener{func() (io.ReadCloser, error) { return archive("", c.entries), nil }}
+	if c.system != "" {
+		layers = append([]tarball.Opener{func() (io.ReadCloser, error) { return archive(c.system, nil), nil }}, layers...)
+	}
+	for _, open := range layers {
+		layer, err := tarball.LayerFromOpener(open, tarball.WithCompressedCaching)
+		if err != nil {
+			return err
+		}
+		if image, err = mutate.AppendLayers(image, layer); err != nil {
+			return err
+		}
+	}
+	tag, err := name.NewTag(c.ref)
+	if err != nil {
+		return err
+	}
+	return tarball.WriteToFile(path, tag, image)
+}
