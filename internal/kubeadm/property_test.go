@@ -26,7 +26,7 @@ func awkwardText(random *rand.Rand) string {
 func TestArgumentsActAsAMap(t *testing.T) {
 	names := []string{"a", "b", "kube-api-qps", "enable-hostpath-provisioner"}
 	for seed := range uint64(100) {
-		random := rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // repeatable on purpose
+		random := rand.New(rand.NewPCG(seed, 0)) // repeatable on purpose
 		want := values{controllerFlag + "kube-api-qps": "200", controllerFlag + "enable-hostpath-provisioner": "true"}
 		var patches []string
 		for range random.IntN(6) {

@@ -1,0 +1,37 @@
+# The engine that hack/ci/setup starts is fenced from every registry.
+ENGINE := hack/ci/setup && if hack/ci/engine ours; then export KJOIN_IMAGE_SOURCE=$${KJOIN_IMAGE_SOURCE:-packages}; fi
+
+.PHONY: build cluster test test-unit test-e2e test-versions test-cgroupv2 lint bench dist docs
+
+build:
+	CGO_ENABLED=0 go build -o bin/kjoin ./cmd/kjoin
+
+cluster: build
+	$(ENGINE) && bin/kjoin create cluster --workers 3
+
+test: test-unit
+	$(MAKE) test-e2e
+
+test-unit:
+	go test $(UNITFLAGS) ./...
+
+test-e2e: build
+	$(ENGINE) && bin/kjoin build node-image && go test -tags e2e -count 1 -p 1 -timeout 60m -v $(E2EFLAGS) ./test/e2e/...
+
+test-versions: build
+	$(ENGINE) && go test -tags e2e -count 1 -timeout 60m -v ./test/versions
+
+test-cgroupv2: build
+	$(ENGINE) && hack/cgroupv2/run
+
+lint:
+	hack/ci/lint
+
+bench: build
+	$(ENGINE) && go run ./hack/bench $(BENCHFLAGS)
+
+dist:
+	hack/dist
+
+docs:
+	go test ./internal/cli ./pkg/config -run IsCurrent -update

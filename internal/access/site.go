@@ -1,0 +1,164 @@
+// Package access opens a cluster that exists: its API, its etcd and its kubeconfig.
+package access
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kjoin/kjoin/internal/engine"
+	"github.com/kjoin/kjoin/internal/etcd"
+	"github.com/kjoin/kjoin/internal/event"
+	"github.com/kjoin/kjoin/internal/kube"
+	"github.com/kjoin/kjoin/internal/kubeconfig"
+	"github.com/kjoin/kjoin/internal/nodeimage"
+	"github.com/kjoin/kjoin/internal/state"
+)
+
+// Site is an engine, and what it takes to work with the clusters on it.
+type Site struct {
+	Engine engine.Engine
+	Host   engine.Info
+	Events event.Sink
+	Images nodeimage.Builder
+	Dial   kube.Dialer
+}
+
+// Cluster is a cluster whose creation has finished.
+type Cluster struct {
+	Site
+	*state.Cluster
+	Record *state.Record
+	// Finished are its nodes, less any that an interrupted command left half-made.
+	Finished []state.Container
+}
+
+// Open finds a cluster, and refuses one whose creation has not finished.
+func (s Site) Open(ctx context.Context, name string) (*Cluster, error) {
+	found, err := state.Find(ctx, s.Engine, name)
+	if err != nil {
+		return nil, err
+	}
+	cluster := &Cluster{Site: s, Cluster: found}
+	if cluster.Record, err = found.Record(ctx, s.Engine); err != nil {
+		return nil, err
+	}
+	if cluster.Finished, err = found.Finished(ctx, s.Engine); err != nil {
+		return nil, err
+	}
+	// Create finishes its first control plane last.
+	if len(cluster.Finished) == 0 || cluster.Finished[0].Role != state.ControlPlane {
+		return nil, found.ErrIncomplete()
+	}
+	return cluster, nil
+}
+
+// Change runs a command that changes a cluster, with the cluster locked. The
+// command may take as long as limit, and a little longer to undo itself.
+func (s Site) Change(ctx context.Context, name, command string, limit time.Duration, change func(*Cluster) error) error {
+	found, err := state.Find(ctx, s.Engine, name)
+	if err != nil {
+		return err
+	}
+	unlock, err := found.Lock(ctx, s.Engine, command, limit+2*time.Minute)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	// What was found before the lock was held may be out of date.
+	cluster, err := s.Open(ctx, name)
+	if err != nil {
+		return err
+	}
+	return change(cluster)
+}
+
+// AdminConf is kubeadm's kubeconfig for administrators, on each control plane.
+const AdminConf = "/etc/kubernetes/admin.conf"
+
+// Credentials reads the administrator's credentials from a control plane.
+func (s Site) Credentials(ctx context.Context, container string) (kubeconfig.Entry, error) {
+	data, err := s.Engine.ReadFile(ctx, container, AdminConf)
+	if err != nil {
+		return kubeconfig.Entry{}, err
+	}
+	return kubeconfig.Parse(data)
+}
+
+// APIOf returns the API of one control plane, which may not be serving yet.
+func (s Site) APIOf(ctx context.Context, container string) (kube.API, error) {
+	credentials, err := s.Credentials(ctx, container)
+	if err != nil {
+		return nil, err
+	}
+	return s.Dial(s.Engine, container, credentials)
+}
+
+// ControlPlanes returns the finished control planes that are up, but for some.
+func (c *Cluster) ControlPlanes(except ...string) []state.Container {
+	return slices.DeleteFunc(slices.Clone(c.Finished), func(node state.Container) bool {
+		return node.Role != state.ControlPlane || !node.Up() || slices.Contains(except, node.Name)
+	})
+}
+
+// readyTimeout is how long a control plane that runs gets to say that it is ready.
+const readyTimeout = 10 * time.Second
+
+// API returns the API of the first control plane that is ready, but for some.
+func (c *Cluster) API(ctx context.Context, except ...string) (kube.API, state.Container, error) {
+	var failures error
+	for _, node := range c.ControlPlanes(except...) {
+		api, err := c.APIOf(ctx, node.ID)
+		if err == nil {
+			readyCtx, cancel := Within(ctx, readyTimeout)
+			err = api.AwaitReady(readyCtx)
+			cancel()
+			if err == nil {
+				return api, node, nil
+			}
+			api.Close()
+		}
+		if ctx.Err() != nil {
+			return nil, node, context.Cause(ctx)
+		}
+		failures = errors.Join(failures, fmt.Errorf("%s: %w", node.Name, err))
+	}
+	if failures == nil {
+		failures = errors.New("none is running")
+	}
+	return nil, state.Container{}, event.WithFix(event.Errorf(event.ErrRefused, "no control plane of the cluster %q is ready: %w", c.Name, failures),
+		"run `kjoin start cluster --name "+c.Name+"`")
+}
+
+// Etcd returns a client of the etcd member on a control plane.
+func Etcd(e engine.Engine, record *state.Record, container string, slot int) etcd.Client {
+	return etcd.Client{Engine: e, Container: container, Address: record.Pods().NodeIPs(slot)[0], PKI: record.Facts.CertificatesDir}
+}
+
+// NodeName returns the name of a container's Node object, which a patch may
+// have set, and whether there is one.
+func NodeName(nodes []kube.Node, container state.Container) (string, bool) {
+	for _, node := range nodes {
+		if node.Name == container.Name {
+			return node.Name, true
+		}
+	}
+	for _, node := range nodes {
+		if len(node.Addresses) > 0 && slices.Contains(container.Addresses, node.Addresses[0]) {
+			return node.Name, true
+		}
+	}
+	return container.Name, false
+}
+
+// Within limits a context, with an error that matches event.ErrTimeout.
+func Within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, limit, event.Errorf(event.ErrTimeout, "timed out after %s", limit))
+}
+
+// ForCleanup returns a context for undoing work after ctx has ended.
+func ForCleanup(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	return Within(context.WithoutCancel(ctx), limit)
+}

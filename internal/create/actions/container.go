@@ -1,0 +1,193 @@
+package actions
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"runtime"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/kjoin/kjoin/internal/access"
+	"github.com/kjoin/kjoin/internal/engine"
+	"github.com/kjoin/kjoin/internal/event"
+	"github.com/kjoin/kjoin/internal/layout"
+	"github.com/kjoin/kjoin/internal/state"
+	"github.com/kjoin/kjoin/pkg/config"
+)
+
+// sharedPath is where each node has the volume of the StorageClass "shared".
+const sharedPath = "/var/local-path-shared"
+
+// Create creates a node's container, with its settings in it.
+func (e *Env) Create(ctx context.Context, node *Node) (err error) {
+	files, err := e.files(node)
+	if err != nil {
+		return err
+	}
+	if node.ID, err = e.create(ctx, e.spec(node), state.Role(node.Config.Role)); err != nil {
+		return err
+	}
+	return e.Engine.WriteFiles(ctx, node.ID, files)
+}
+
+func (e *Env) create(ctx context.Context, spec engine.Spec, role state.Role) (string, error) {
+	e.Record.Label(&spec, role)
+	id, err := e.Engine.Create(ctx, spec)
+	if errors.Is(err, engine.ErrConflict) {
+		err = event.WithFix(err, "choose another cluster name, or rename that container")
+	}
+	return id, err
+}
+
+// Endpoint returns a node's place on the network.
+func Endpoint(record *state.Record, role config.Role, slot int) engine.Endpoint {
+	endpoint := engine.Endpoint{Network: record.Network.Name, Addresses: record.Network.Node(slot)}
+	if role == config.ControlPlane {
+		endpoint.Aliases = []string{record.Endpoint()}
+	}
+	return endpoint
+}
+
+func (e *Env) spec(node *Node) engine.Spec {
+	spec := engine.Spec{
+		Name: node.Name, Hostname: node.Name, Image: node.Image.Ref, Privileged: true,
+		Labels:   state.NodeLabels(node.Slot, node.Image.Version),
+		Env:      e.variables(node),
+		Endpoint: Endpoint(e.Record, node.Config.Role, node.Slot),
+		Ports:    node.Ports,
+		GPUs:     node.Config.GPUs,
+		Sysctls: map[string]string{
+			"net.ipv4.ip_forward": "1",
+			// Pods' queries are sent on to Docker's DNS server, which is on the loopback.
+			"net.ipv4.conf.all.route_localnet": "1",
+			// A node inherits this from the host, and must answer for its pods' gateway.
+			"net.ipv4.conf.all.arp_ignore": "0",
+		},
+	}
+	if len(e.Record.Network.Blocks) > 1 {
+		spec.Sysctls["net.ipv6.conf.all.disable_ipv6"] = "0"
+		spec.Sysctls["net.ipv6.conf.all.forwarding"] = "1"
+		// No two pods get one address, and looking for a twin delays each by a second.
+		spec.Sysctls["net.ipv6.conf.default.accept_dad"] = "0"
+	}
+	for _, address := range e.hostAddresses() {
+		spec.Hosts = append(spec.Hosts, hostName+":"+address.String())
+	}
+	if cpus := node.Config.Resources.CPUs; cpus != "" {
+		spec.NanoCPUs = new(resource.MustParse(cpus)).ScaledValue(resource.Nano)
+	}
+	if memory := node.Config.Resources.Memory; memory != "" {
+		spec.Memory = new(resource.MustParse(memory)).Value()
+	}
+	e.addMounts(&spec, node.Config.ExtraMounts)
+	return spec
+}
+
+// addMounts adds the user's mounts, and those that a node needs unless the user's take their place.
+func (e *Env) addMounts(spec *engine.Spec, mounts []config.Mount) {
+	for _, mount := range mounts {
+		bind := engine.Bind{Source: mount.HostPath, Target: mount.ContainerPath}
+		for option, on := range map[string]bool{
+			"ro": mount.ReadOnly, "Z": mount.SELinuxRelabel,
+			"rslave":  mount.Propagation == config.PropagationHostToContainer,
+			"rshared": mount.Propagation == config.PropagationBidirectional,
+		} {
+			if on {
+				bind.Options = append(bind.Options, option)
+			}
+		}
+		slices.Sort(bind.Options)
+		spec.Binds = append(spec.Binds, bind)
+	}
+	mounted := func(path string) bool {
+		return slices.ContainsFunc(mounts, func(mount config.Mount) bool { return strings.TrimRight(mount.ContainerPath, "/") == path })
+	}
+	spec.Tmpfs = slices.DeleteFunc([]string{"/run", "/tmp"}, mounted)
+	// The writable layers of pods cannot be on the node's own overlay.
+	if !mounted("/var") {
+		spec.Volumes = append(spec.Volumes, engine.Mount{Target: "/var"})
+	}
+	if e.Record.Config.SharedStorage && !mounted(sharedPath) {
+		spec.Volumes = append(spec.Volumes, engine.Mount{Volume: "kjoin-" + e.Record.Name + "-shared-" + e.Record.ID, Target: sharedPath})
+	}
+	// kube-proxy and network plugins load kernel modules.
+	if !mounted("/lib/modules") {
+		spec.Binds = append(spec.Binds, engine.Bind{Source: "/lib/modules", Target: "/lib/modules", Options: []string{"ro"}})
+	}
+	// On these, the kubelet looks for the block device behind its folder.
+	if layered := []string{"btrfs", "zfs", "xfs"}; !e.Host.Rootless && !mounted("/dev/mapper") &&
+		(slices.Contains(layered, e.Host.Driver) || slices.Contains(layered, e.Host.BackingFS)) {
+		spec.Binds = append(spec.Binds, engine.Bind{Source: "/dev/mapper", Target: "/dev/mapper"})
+	}
+}
+
+// hostName is how pods and nodes reach the host.
+const hostName = "host.docker.internal"
+
+// hostAddresses returns what hostName must be made to resolve to. An engine in a
+// desktop's virtual machine resolves it already, to the desktop.
+func (e *Env) hostAddresses() []netip.Addr {
+	if e.Host.System == "Docker Desktop" || runtime.GOOS != "linux" && access.RemoteHost(e.Host.Host) == "" {
+		return nil
+	}
+	var gateways []netip.Addr
+	for _, block := range e.Record.Network.Blocks {
+		gateways = append(gateways, block.Gateway)
+	}
+	return gateways
+}
+
+// standsInForProxy reports whether nodes have rules for the service range from boot.
+func (e *Env) standsInForProxy() bool {
+	networking := e.Record.Config.Networking
+	return !networking.DisableDefaultCNI && !e.skips("addon/kube-proxy")
+}
+
+// variables are read by the node's scripts, and by commands run in it.
+func (e *Env) variables(node *Node) []string {
+	facts := e.Record.Facts
+	variables := []string{
+		"KJOIN_GATEWAY=" + e.Record.Network.Blocks[0].Gateway.String(),
+		"KJOIN_DNS_ADDRESS=" + facts.ClusterDNS.String(),
+		"KJOIN_DNS_DOMAIN=" + facts.DNSDomain,
+	}
+	if e.standsInForProxy() {
+		tool := "ip6tables"
+		if facts.ServiceSubnets[0].Addr().Is4() {
+			tool = "iptables"
+		}
+		variables = append(variables, "KJOIN_API_RULE="+tool)
+	}
+	if search := e.Record.Config.Networking.DNSSearch; search != nil {
+		variables = append(variables, "KJOIN_DNS_SEARCH="+strings.Join(*search, " "))
+	}
+	if node.IsControlPlane() {
+		variables = append(variables, "KUBECONFIG="+access.AdminConf)
+	}
+	return append(variables, e.proxyVariables(node)...)
+}
+
+func (e *Env) proxyVariables(node *Node) []string {
+	proxy, facts := e.Record.Proxy, e.Record.Facts
+	if proxy.HTTP == "" && proxy.HTTPS == "" {
+		return nil
+	}
+	direct := slices.Concat(
+		[]string{proxy.No, "localhost", "127.0.0.1", "::1", e.Record.Endpoint(), e.Record.NameOf(state.Registry), node.Name},
+		e.Record.Config.NodeNames(), layout.Strings(facts.PodSubnets), layout.Strings(facts.ServiceSubnets),
+		[]string{".svc", ".svc." + facts.DNSDomain, "." + facts.DNSDomain},
+	)
+	for _, block := range e.Record.Network.Blocks {
+		direct = append(direct, block.Subnet.String())
+	}
+	var variables []string
+	for _, pair := range [][2]string{{"HTTP_PROXY", proxy.HTTP}, {"HTTPS_PROXY", proxy.HTTPS}, {"NO_PROXY", strings.TrimPrefix(strings.Join(direct, ","), ",")}} {
+		if pair[1] != "" {
+			variables = append(variables, pair[0]+"="+pair[1], strings.ToLower(pair[0])+"="+pair[1])
+		}
+	}
+	return variables
+}

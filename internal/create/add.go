@@ -1,0 +1,220 @@
+package create
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"github.com/kjoin/kjoin/internal/access"
+	"github.com/kjoin/kjoin/internal/create/actions"
+	"github.com/kjoin/kjoin/internal/event"
+	"github.com/kjoin/kjoin/internal/kube"
+	"github.com/kjoin/kjoin/internal/kubeconfig"
+	"github.com/kjoin/kjoin/internal/lifecycle"
+	"github.com/kjoin/kjoin/internal/nodeimage"
+	"github.com/kjoin/kjoin/internal/plan"
+	"github.com/kjoin/kjoin/internal/state"
+	"github.com/kjoin/kjoin/pkg/config"
+)
+
+// Request says what nodes to add.
+type Request struct {
+	Role   config.Role
+	Count  int
+	Labels map[string]string
+	Taints []config.Taint
+}
+
+// Nodes adds nodes to a cluster, and returns their names.
+func Nodes(ctx context.Context, site access.Site, name string, request Request, options Options) (names []string, err error) {
+	if request.Count < 1 || request.Count > config.MaxNodes {
+		return nil, event.Errorf(event.ErrInvalid, "the count must be from 1 to %d, not %d", config.MaxNodes, request.Count)
+	}
+	asked := config.Cluster{Nodes: []config.Node{{Role: config.ControlPlane}, {Role: request.Role, Labels: request.Labels, Taints: request.Taints}}}
+	if _, _, err := asked.Resolve(); err != nil {
+		return nil, err
+	}
+	var balancer string
+	if request.Role == config.ControlPlane {
+		found, err := state.Find(ctx, site.Engine, name)
+		// The image may take long to get, so that comes before the lock.
+		if err == nil && len(found.With(state.Balancer)) == 0 {
+			balancer, err = site.Images.Companion(ctx, nodeimage.HAProxy())
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	err = site.Change(ctx, name, "add node", options.limit(), func(cluster *access.Cluster) error {
+		j, err := jobFor(site, cluster.Record, options)
+		if err != nil {
+			return err
+		}
+		defer j.closeAPI()
+		if len(cluster.With(state.Balancer)) == 0 {
+			j.balancer = balancer
+		}
+		limited, cancel := access.Within(ctx, options.limit())
+		defer cancel()
+		if err := plan.WithCause(limited, j.prepareToGrow(limited, cluster, request)); err != nil {
+			return err
+		}
+		if err := plan.WithCause(limited, j.grow(limited)); err != nil {
+			return j.undoAdd(ctx, err)
+		}
+		for _, node := range j.nodes {
+			names = append(names, node.Name)
+		}
+		return nil
+	})
+	return names, err
+}
+
+// prepareToGrow checks that the cluster can take the nodes, and names them.
+func (j *job) prepareToGrow(ctx context.Context, cluster *access.Cluster, request Request) error {
+	if j.balancer != "" && !j.options.NoKubeconfig {
+		if err := kubeconfig.Check(j.options.Kubeconfig); err != nil {
+			return err
+		}
+	}
+	api, source, err := cluster.API(ctx)
+	if err != nil {
+		return err
+	}
+	j.API, j.Source = api, actions.Existing(source)
+	if request.Role == config.ControlPlane {
+		if err := lifecycle.CheckEtcdWhole(ctx, cluster, source); err != nil {
+			return err
+		}
+		if count := len(cluster.With(state.ControlPlane)) + request.Count; count%2 == 0 {
+			j.Events.Warnf("%d control planes survive no more failures than %d do", count, count-1)
+		}
+	}
+	known, err := api.Nodes(ctx)
+	if err != nil {
+		return err
+	}
+	model, image := modelFor(j.Record, request)
+	if _, err := j.Engine.Image(ctx, image.Ref); err != nil {
+		// Its tag was removed, but a node still holds the image.
+		details, err := j.Engine.Inspect(ctx, append(cluster.With(state.Role(request.Role)), source)[0].ID)
+		if err != nil {
+			return err
+		}
+		image.Ref = details.ImageID
+	}
+	for range request.Count {
+		node := &actions.Node{Config: model, Image: image, TakeWorkloads: len(cluster.With(state.Worker)) == 0}
+		node.Name, node.Slot = j.freeName(cluster, known, request.Role), j.freeSlot(cluster, known)
+		if len(node.Name) > 63 {
+			return event.Errorf(event.ErrInvalid, "the name %s is too long for a host", node.Name)
+		}
+		if err := j.pickNodePorts(node); err != nil {
+			return err
+		}
+		j.nodes = append(j.nodes, node)
+	}
+	if err := j.checkRoom(); err != nil {
+		return err
+	}
+	// The warnings were given when the cluster was created.
+	if _, err := j.render(); err != nil {
+		return err
+	}
+	for _, node := range j.nodes {
+		if name := node.Kubeadm.RegisteredName; slices.ContainsFunc(known, func(other kube.Node) bool { return other.Name == name }) {
+			return event.Errorf(event.ErrRefused, "a patch would register the new node as %s, which exists", name)
+		}
+	}
+	return j.pickAPIPort(0)
+}
+
+// modelFor returns the settings of the config's first node of a role, less its
+// fixed host ports, plus what the request adds.
+func modelFor(record *state.Record, request Request) (config.Node, nodeimage.Image) {
+	model, image := config.Node{Role: request.Role}, record.Images[0]
+	if at := slices.IndexFunc(record.Config.Nodes, func(node config.Node) bool { return node.Role == request.Role }); at >= 0 {
+		model, image = record.Config.Nodes[at], record.Images[at]
+	}
+	model.ExtraPortMappings = slices.DeleteFunc(slices.Clone(model.ExtraPortMappings), func(port config.PortMapping) bool { return port.HostPort != 0 })
+	labels := map[string]string{}
+	maps.Copy(labels, model.Labels)
+	maps.Copy(labels, request.Labels)
+	model.Labels = labels
+	model.Taints = append(slices.DeleteFunc(slices.Clone(model.Taints), func(old config.Taint) bool {
+		return slices.ContainsFunc(request.Taints, func(taint config.Taint) bool { return taint.Key == old.Key && taint.Effect == old.Effect })
+	}), request.Taints...)
+	return model, image
+}
+
+// freeName returns the first name that no container or Node object has. A node
+// whose container has vanished keeps its name and slot until it is deleted.
+func (j *job) freeName(cluster *access.Cluster, known []kube.Node, role config.Role) string {
+	for number := 1; ; number++ {
+		name := j.Record.NameOf(state.Role(role))
+		if number > 1 {
+			name += strconv.Itoa(number)
+		}
+		if !slices.ContainsFunc(cluster.Containers, func(other state.Container) bool { return other.Name == name }) &&
+			!slices.ContainsFunc(known, func(other kube.Node) bool { return other.Name == name }) &&
+			!slices.ContainsFunc(j.nodes, func(other *actions.Node) bool { return other.Name == name }) {
+			return name
+		}
+	}
+}
+
+func (j *job) freeSlot(cluster *access.Cluster, known []kube.Node) int {
+	for slot := 0; ; slot++ {
+		here := func(address netip.Addr) bool { return slices.Contains(j.Record.Network.Node(slot), address) }
+		if !slices.ContainsFunc(cluster.Nodes(), func(other state.Container) bool { return other.Slot == slot }) &&
+			!slices.ContainsFunc(known, func(other kube.Node) bool { return slices.ContainsFunc(other.Addresses, here) }) &&
+			!slices.ContainsFunc(j.nodes, func(other *actions.Node) bool { return other.Slot == slot }) {
+			return slot
+		}
+	}
+}
+
+func (j *job) grow(ctx context.Context) error {
+	loaded, err := lifecycle.LoadedImages(ctx, j.Site, j.Source)
+	if err != nil {
+		return err
+	}
+	var load func(context.Context, *actions.Node) error
+	if len(loaded) > 0 {
+		load = func(ctx context.Context, node *actions.Node) error {
+			return lifecycle.CopyImages(ctx, j.Site, loaded, j.Source, node)
+		}
+	}
+	if err := j.Execute(ctx, j.addPlan(load), true); err != nil || j.balancer == "" {
+		return err
+	}
+	return j.Events.Step("kubeconfig", "", func() error { return j.announceBalancer(ctx) })
+}
+
+// announceBalancer moves the host's kubeconfig to a new load balancer. Docker
+// cannot move a published port from one container to another.
+func (j *job) announceBalancer(ctx context.Context) error {
+	cluster, err := j.Open(ctx, j.Record.Name)
+	if err != nil {
+		return err
+	}
+	entry, err := cluster.HostEntry(ctx)
+	if err != nil {
+		return err
+	}
+	updated := false
+	if !j.options.NoKubeconfig {
+		if updated, err = kubeconfig.Update(ctx, j.options.Kubeconfig, entry); err != nil {
+			return err
+		}
+	}
+	advice := fmt.Sprintf("run `kjoin export kubeconfig --name %s`", cluster.Name)
+	if updated {
+		advice = "your kubeconfig is updated, but copies of it are not"
+	}
+	j.Events.Warnf("the API is now at %s, behind a load balancer; %s", entry.Server, advice)
+	return nil
+}

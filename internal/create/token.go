@@ -1,0 +1,31 @@
+package create
+
+import (
+	"crypto/rand"
+	"net/netip"
+	"regexp"
+	"strings"
+
+	"github.com/kjoin/kjoin/internal/event"
+)
+
+// wellKnownToken is the one that kind's users have in their patches.
+const wellKnownToken = "abcdef.0123456789abcdef" // it is public, and valid only during a join
+
+var tokenForm = regexp.MustCompile(`^[a-z0-9]{6}\.[a-z0-9]{16}$`)
+
+// chooseToken returns the bootstrap token of one command. Anyone who can reach
+// the API could join with the well-known one, so it serves only on loopback.
+func chooseToken(given, apiAddress string) (string, error) {
+	if given != "" {
+		if !tokenForm.MatchString(given) {
+			return "", event.Errorf(event.ErrInvalid, "the token is not of the form [a-z0-9]{6}.[a-z0-9]{16}")
+		}
+		return given, nil
+	}
+	if address, err := netip.ParseAddr(apiAddress); err == nil && address.IsLoopback() {
+		return wellKnownToken, nil
+	}
+	random := strings.ToLower(rand.Text())
+	return random[:6] + "." + random[6:22], nil
+}

@@ -1,0 +1,121 @@
+package create
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kjoin/kjoin/internal/access"
+	"github.com/kjoin/kjoin/internal/create/actions"
+	"github.com/kjoin/kjoin/internal/engine"
+	"github.com/kjoin/kjoin/internal/etcd"
+	"github.com/kjoin/kjoin/internal/event"
+	"github.com/kjoin/kjoin/internal/logs"
+	"github.com/kjoin/kjoin/internal/state"
+)
+
+// How long each part of undoing a command may take.
+const (
+	revokeTimeout  = 3 * time.Second
+	logsTimeout    = 15 * time.Second
+	cleanupTimeout = time.Minute
+)
+
+// undoCreate removes what a failed create made. It goes by the cluster's ID, so
+// the loser of a race for a name leaves the winner alone.
+func (j *job) undoCreate(ctx context.Context, cause error) error {
+	return j.undo(ctx, cause, "kjoin delete cluster --name "+j.Record.Name,
+		func(found *state.Cluster) *state.Cluster { return found.Only(j.Record.ID) },
+		func(ctx context.Context, made *state.Cluster) error { return made.Remove(ctx, j.Engine) })
+}
+
+// undoAdd takes the nodes of a failed command out of the cluster again.
+func (j *job) undoAdd(ctx context.Context, cause error) error {
+	var names []string
+	advice := "kjoin delete node --force --name " + j.Record.Name
+	for _, node := range j.nodes {
+		names, advice = append(names, node.Name), advice+" "+node.Name
+	}
+	if j.balancer != "" {
+		names = append(names, j.Record.NameOf(state.Balancer))
+	}
+	return j.undo(ctx, cause, advice, func(found *state.Cluster) *state.Cluster { return found.Named(names...) }, j.withdraw)
+}
+
+// undo saves the logs of the part of the cluster that a command made, and removes it.
+func (j *job) undo(ctx context.Context, cause error, advice string, part func(*state.Cluster) *state.Cluster, remove func(context.Context, *state.Cluster) error) error {
+	failure := event.Describe(cause)
+	cleanup, cancel := access.ForCleanup(ctx, cleanupTimeout)
+	defer cancel()
+	found, err := state.Find(cleanup, j.Engine, j.Record.Name)
+	if errors.Is(err, event.ErrNotFound) {
+		return failure
+	}
+	if err == nil {
+		made := part(found)
+		// Who interrupts wants it to end, and knows why it did.
+		if ctx.Err() == nil && len(made.Nodes()) > 0 {
+			failure.Logs = j.saveLogs(cleanup, made)
+		}
+		if !j.options.Retain {
+			err = j.Events.Step("clean up", "", func() error { return remove(cleanup, made) })
+		}
+	}
+	if j.API != nil && (j.options.Retain || err != nil || !j.Source.Bootstrap) {
+		revoking, cancel := access.ForCleanup(ctx, revokeTimeout)
+		defer cancel()
+		if err := j.RevokeToken(revoking); err != nil {
+			j.Events.Warnf("the bootstrap token could not be revoked, and expires by itself: %v", err)
+		}
+	}
+	if err != nil {
+		j.Events.Warnf("%v; to remove what is left, run `%s`", err, advice)
+	} else if j.options.Retain {
+		j.Events.Noticef("kept what was made; to remove it, run `%s`", advice)
+	}
+	return failure
+}
+
+// saveLogs returns the folder that it saved logs in, or "" if it could not.
+func (j *job) saveLogs(ctx context.Context, made *state.Cluster) string {
+	ctx, cancel := access.Within(ctx, logsTimeout)
+	defer cancel()
+	dir := cmp.Or(j.options.LogDir, fmt.Sprintf("kjoin-%s-logs", j.Record.Name))
+	if err := j.Events.Step("save logs", "", func() error { return logs.Export(ctx, j.Site, made, dir) }); err != nil {
+		j.Events.Warnf("%v", err)
+		return ""
+	}
+	return dir
+}
+
+// withdraw removes nodes that may have joined. An etcd member that votes must
+// leave while it still runs, or it may take the quorum with it.
+func (j *job) withdraw(ctx context.Context, made *state.Cluster) error {
+	controlPlanes := made.With(state.ControlPlane)
+	leaveEtcd := func() error {
+		if len(controlPlanes) == 0 || j.Record.Facts.ExternalEtcd {
+			return nil
+		}
+		return access.Etcd(j.Engine, j.Record, j.Source.ID, j.Source.Slot).Remove(ctx, func(member etcd.Member) bool {
+			return slices.ContainsFunc(controlPlanes, func(node state.Container) bool { return member.At(node.Addresses) })
+		})
+	}
+	for _, node := range controlPlanes {
+		// These fail where there is nothing to end, or where the node cannot run at all.
+		if node.Running() {
+			_ = j.Engine.Exec(ctx, node.ID, engine.Command{Args: []string{"pkill", "-KILL", "-x", "kubeadm"}})
+		} else {
+			_ = j.Engine.Start(ctx, node.ID)
+		}
+	}
+	if err := leaveEtcd(); err != nil {
+		return err
+	}
+	if err := made.Remove(ctx, j.Engine); err != nil {
+		return err
+	}
+	return state.Each(j.nodes, func(node *actions.Node) error { return j.API.DeleteNode(ctx, node.Kubeadm.RegisteredName) })
+}

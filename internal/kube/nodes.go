@@ -1,0 +1,175 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// controlPlaneKey is both a control plane's label and its taint.
+const controlPlaneKey = "node-role.kubernetes.io/control-plane"
+
+// Node is what kjoin needs to know of a Node object.
+type Node struct {
+	Name         string
+	ControlPlane bool
+	Addresses    []netip.Addr
+}
+
+// NodeEdit is a change to a Node object. Its zero value changes nothing.
+type NodeEdit struct {
+	PodRanges []string
+	Labels    map[string]string
+	// TakeWorkloads lets ordinary pods, and load balancers' traffic, onto a control plane.
+	TakeWorkloads bool
+	Unschedulable *bool
+}
+
+func (c *client) listNodes(ctx context.Context) (list *corev1.NodeList, err error) {
+	err = persist(ctx, func() error {
+		list, err = c.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+		return err
+	})
+	return list, err
+}
+
+func (c *client) Nodes(ctx context.Context) ([]Node, error) {
+	list, err := c.listNodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var nodes []Node
+	for _, item := range list.Items {
+		node := Node{Name: item.Name}
+		_, node.ControlPlane = item.Labels[controlPlaneKey]
+		for _, address := range item.Status.Addresses {
+			if ip, err := netip.ParseAddr(address.Address); err == nil {
+				node.Addresses = append(node.Addresses, ip)
+			}
+		}
+		nodes = append(nodes, node)
+	}
+	return nodes, nil
+}
+
+func (c *client) EditNode(ctx context.Context, name string, edit NodeEdit) error {
+	nodes := c.CoreV1().Nodes()
+	if err := await(ctx, nodes, "node", name, func(*corev1.Node) error { return nil }); err != nil {
+		return err
+	}
+	return persist(ctx, func() error {
+		for {
+			node, err := nodes.Get(ctx, name, metav1.GetOptions{})
+			if err != nil {
+				return err
+			}
+			edit.apply(node)
+			if _, err = nodes.Update(ctx, node, metav1.UpdateOptions{}); !apierrors.IsConflict(err) {
+				return err
+			}
+		}
+	})
+}
+
+func (e NodeEdit) apply(node *corev1.Node) {
+	if len(e.PodRanges) > 0 && node.Spec.PodCIDR == "" {
+		node.Spec.PodCIDR, node.Spec.PodCIDRs = e.PodRanges[0], e.PodRanges
+	}
+	if node.Labels == nil {
+		node.Labels = map[string]string{}
+	}
+	maps.Copy(node.Labels, e.Labels)
+	if e.TakeWorkloads {
+		delete(node.Labels, corev1.LabelNodeExcludeBalancers)
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == controlPlaneKey })
+	}
+	if e.Unschedulable != nil {
+		node.Spec.Unschedulable = *e.Unschedulable
+	}
+}
+
+// passing reports whether a taint is one that goes when its node is Ready.
+func passing(taint corev1.Taint) bool {
+	return taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable
+}
+
+func (c *client) AwaitNode(ctx context.Context, name string, since time.Time, ready bool) error {
+	return await(ctx, c.CoreV1().Nodes(), "node", name, func(node *corev1.Node) error {
+		at := slices.IndexFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool { return condition.Type == corev1.NodeReady })
+		// Heartbeats are kept to the second.
+		if at < 0 || node.Status.Conditions[at].LastHeartbeatTime.Time.Before(since.Truncate(time.Second)) {
+			return errors.New("the kubelet has not reported since the node started")
+		}
+		if condition := node.Status.Conditions[at]; ready && condition.Status != corev1.ConditionTrue {
+			return fmt.Errorf("the node is not Ready: %s", condition.Message)
+		}
+		if ready && slices.ContainsFunc(node.Spec.Taints, passing) {
+			return errors.New("the controller manager has not lifted the node's not-ready taint")
+		}
+		return nil
+	})
+}
+
+func (c *client) WhyNoDNS(ctx context.Context) (why string, err error) {
+	var dns *appsv1.Deployment
+	err = persist(ctx, func() error {
+		_, err := c.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			why = "there is no kube-proxy"
+		} else if err != nil {
+			return err
+		}
+		dns, err = c.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
+		if apierrors.IsNotFound(err) || err == nil && *dns.Spec.Replicas == 0 {
+			why = "there is no CoreDNS"
+			return nil
+		}
+		return err
+	})
+	if why != "" || err != nil {
+		return why, err
+	}
+	nodes, err := c.listNodes(ctx)
+	if err != nil {
+		return "", err
+	}
+	var blocking string
+	for _, node := range nodes.Items {
+		at := slices.IndexFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+			return taint.Effect != corev1.TaintEffectPreferNoSchedule && !passing(taint) &&
+				!slices.ContainsFunc(dns.Spec.Template.Spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == taint.Key || t.Key == "" })
+		})
+		if at < 0 {
+			return "", nil
+		}
+		blocking = node.Spec.Taints[at].Key
+	}
+	return "every node has a taint that keeps CoreDNS off, such as " + blocking, nil
+}
+
+func (c *client) DeleteNode(ctx context.Context, name string) error {
+	return persist(ctx, func() error {
+		now := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}
+		// The garbage collector would get to these within a minute. By then a
+		// new node of the same name may have taken them for its own.
+		err := errors.Join(
+			unless(apierrors.IsNotFound, c.CoreV1().Nodes().Delete(ctx, name, now)),
+			unless(apierrors.IsNotFound, c.StorageV1().CSINodes().Delete(ctx, name, now)),
+			unless(apierrors.IsNotFound, c.CoordinationV1().Leases(corev1.NamespaceNodeLease).Delete(ctx, name, now)),
+		)
+		pods, listErr := c.podsOn(ctx, name)
+		for _, pod := range pods {
+			err = errors.Join(err, unless(apierrors.IsNotFound, c.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, now)))
+		}
+		return errors.Join(err, listErr)
+	})
+}

@@ -1,0 +1,99 @@
+package kube
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/kubernetes/scheme"
+)
+
+// Decode reads the objects of a YAML manifest.
+func Decode(manifest []byte) ([]runtime.Object, error) {
+	var objects []runtime.Object
+	for reader := yaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(manifest))); ; {
+		document, err := reader.Read()
+		if err == io.EOF {
+			return objects, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		if len(bytes.Trim(document, "- \n")) == 0 {
+			continue
+		}
+		object, _, err := scheme.Codecs.UniversalDeserializer().Decode(document, nil, nil)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, object)
+	}
+}
+
+// Create goes in three waves, so that no controller backs off because a pod's
+// namespace, account or permissions were not there yet.
+func (c *client) Create(ctx context.Context, objects []runtime.Object) error {
+	var waves [3][]runtime.Object
+	for _, object := range objects {
+		wave := 1
+		switch object.GetObjectKind().GroupVersionKind().Kind {
+		case "Namespace":
+			wave = 0
+		case "Deployment", "DaemonSet":
+			wave = 2
+		}
+		waves[wave] = append(waves[wave], object)
+	}
+	for _, wave := range waves {
+		group, ctx := errgroup.WithContext(ctx)
+		for _, object := range wave {
+			group.Go(func() error { return c.create(ctx, object) })
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *client) create(ctx context.Context, object runtime.Object) error {
+	metadata, err := meta.Accessor(object)
+	if err != nil {
+		return err
+	}
+	body, err := json.Marshal(object)
+	if err != nil {
+		return err
+	}
+	kind := object.GetObjectKind().GroupVersionKind()
+	collection := path.Join("/apis", kind.Group, kind.Version)
+	if kind.Group == "" {
+		collection = path.Join("/api", kind.Version)
+	}
+	if namespace := metadata.GetNamespace(); namespace != "" {
+		collection = path.Join(collection, "namespaces", namespace)
+	}
+	plural, _ := meta.UnsafeGuessKindToResource(kind)
+	err = persist(ctx, func() error {
+		request := c.Discovery().RESTClient().Post().AbsPath(collection, plural.Resource).SetHeader("Content-Type", "application/json")
+		return unless(apierrors.IsAlreadyExists, request.Body(body).Do(ctx).Error())
+	})
+	if err != nil {
+		return fmt.Errorf("create the %s %s: %w", kind.Kind, metadata.GetName(), err)
+	}
+	return nil
+}
+
+func (c *client) AwaitServiceAccount(ctx context.Context) error {
+	return await(ctx, c.CoreV1().ServiceAccounts("default"), "service account", "default", func(*corev1.ServiceAccount) error { return nil })
+}

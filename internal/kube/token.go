@@ -1,0 +1,52 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func (c *client) GrantToken(ctx context.Context, token string, ttl time.Duration) error {
+	id, secret, _ := strings.Cut(token, ".")
+	object := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: "bootstrap-token-" + id},
+		Type:       corev1.SecretTypeBootstrapToken,
+		StringData: map[string]string{
+			"token-id": id, "token-secret": secret,
+			"expiration":                     time.Now().Add(ttl).UTC().Format(time.RFC3339),
+			"usage-bootstrap-authentication": "true",
+			"usage-bootstrap-signing":        "true",
+			"auth-extra-groups":              "system:bootstrappers:kubeadm:default-node-token",
+		},
+	}
+	secrets := c.CoreV1().Secrets(metav1.NamespaceSystem)
+	err := persist(ctx, func() error {
+		_, err := secrets.Create(ctx, object, metav1.CreateOptions{})
+		if apierrors.IsAlreadyExists(err) {
+			_, err = secrets.Update(ctx, object, metav1.UpdateOptions{})
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	// A kubeadm that looks before the signature is there backs off for 5 s.
+	return await(ctx, c.CoreV1().ConfigMaps(metav1.NamespacePublic), "ConfigMap", "cluster-info", func(info *corev1.ConfigMap) error {
+		if info.Data["jws-kubeconfig-"+id] == "" {
+			return errors.New("the controller manager has not signed cluster-info")
+		}
+		return nil
+	})
+}
+
+func (c *client) RevokeToken(ctx context.Context, token string) error {
+	id, _, _ := strings.Cut(token, ".")
+	return persist(ctx, func() error {
+		return unless(apierrors.IsNotFound, c.CoreV1().Secrets(metav1.NamespaceSystem).Delete(ctx, "bootstrap-token-"+id, metav1.DeleteOptions{}))
+	})
+}

@@ -1,0 +1,100 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/kjoin/kjoin/internal/create"
+	"github.com/kjoin/kjoin/internal/event"
+	"github.com/kjoin/kjoin/internal/lifecycle"
+	"github.com/kjoin/kjoin/pkg/config"
+)
+
+// CreateOptions say how to create a cluster. The zero value is ready to use.
+type CreateOptions struct {
+	// Wait is the time limit, counted from when the images exist. 0 is five minutes.
+	Wait time.Duration
+	// NoWait returns once the nodes have joined, before the cluster is usable.
+	NoWait bool
+	// Kubeconfig is the file that gets the cluster's entry. Empty follows kubectl's rule.
+	Kubeconfig string
+	// NoKubeconfig writes no file.
+	NoKubeconfig bool
+	// IfAbsent accepts a cluster of that name that exists and is usable, whatever its config.
+	IfAbsent bool
+	// Retain keeps a cluster whose creation failed.
+	Retain bool
+	// LogDir is where logs are saved on failure. Empty is kjoin-NAME-logs in the working folder.
+	LogDir string
+	// Token is the bootstrap token with which nodes join. It is revoked afterwards.
+	Token string
+}
+
+func (o CreateOptions) internal(kind bool) create.Options {
+	return create.Options{
+		Wait: o.Wait, NoWait: o.NoWait, Kubeconfig: o.Kubeconfig, NoKubeconfig: o.NoKubeconfig,
+		Retain: o.Retain, LogDir: o.LogDir, Token: o.Token, Kind: kind,
+	}
+}
+
+// resolve returns a copy of a config that is ready to use. Nil is the default cluster.
+func resolve(cfg *config.Cluster, events event.Sink) (*config.Cluster, error) {
+	if cfg == nil {
+		cfg = &config.Cluster{}
+	}
+	resolved, warnings, err := cfg.Resolve()
+	for _, warning := range warnings {
+		events.Warnf("%s", warning)
+	}
+	return resolved, err
+}
+
+// Create creates a cluster and returns when it is usable: every node is Ready,
+// the default service account exists and cluster DNS answers. If that fails it
+// saves the logs and removes what it made. A nil cfg is one control plane.
+func (p *Provider) Create(ctx context.Context, cfg *config.Cluster, options CreateOptions) (*Cluster, error) {
+	resolved, err := resolve(cfg, p.site.Events)
+	if err != nil {
+		return nil, err
+	}
+	cluster := &Cluster{provider: p, name: resolved.Name}
+	err = create.Cluster(ctx, p.site, resolved, options.internal(p.kind))
+	if options.IfAbsent && errors.Is(err, ErrExists) {
+		p.site.Events.Noticef("the cluster %q exists", resolved.Name)
+		err = lifecycle.AwaitUsable(ctx, p.site, resolved.Name, lifecycle.StartOptions{Wait: options.Wait, NoWait: options.NoWait})
+		if err == nil && !options.NoKubeconfig {
+			_, err = cluster.ExportKubeconfig(ctx, KubeconfigOptions{Path: options.Kubeconfig})
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return cluster, nil
+}
+
+// DryRun returns, as YAML, a config with its defaults applied and each node's
+// kubeadm documents, and the warnings that Create would give about them. It needs
+// no engine: placeholders stand for what only Docker can decide, and for secrets.
+func DryRun(cfg *config.Cluster, options CreateOptions) (documents []byte, warnings []string, err error) {
+	collect := func(e Event) { warnings = append(warnings, e.Message) }
+	resolved, err := resolve(cfg, collect)
+	if err == nil {
+		documents, err = create.DryRun(resolved, options.internal(false), collect)
+	}
+	return documents, warnings, err
+}
+
+// DeleteOptions say which kubeconfig loses a deleted cluster's entry.
+type DeleteOptions struct {
+	// Kubeconfig is the file. Empty follows kubectl's rule.
+	Kubeconfig string
+	// NoKubeconfig changes no file.
+	NoKubeconfig bool
+}
+
+// Delete removes a cluster in any state, with its containers, volumes, network
+// and kubeconfig entry. It reports whether there was one; none is no error.
+func (p *Provider) Delete(ctx context.Context, name string, options DeleteOptions) (existed bool, err error) {
+	return lifecycle.Delete(ctx, p.site, name, lifecycle.DeleteOptions{Kubeconfig: options.Kubeconfig, NoKubeconfig: options.NoKubeconfig, Kind: p.kind})
+}

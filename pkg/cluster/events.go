@@ -1,0 +1,52 @@
+package cluster
+
+import (
+	"github.com/kjoin/kjoin/internal/engine"
+	"github.com/kjoin/kjoin/internal/event"
+)
+
+// Event is one piece of progress. It has the fields Type, Time, Step, Node (empty
+// for the whole cluster), Message, and Current and Total, which count bytes.
+// The names of steps are for people, and may change between releases.
+type Event = event.Event
+
+// EventType says what an Event reports.
+type EventType = event.Type
+
+// The types of event. Later releases may add more.
+const (
+	// StepStarted, StepDone and StepFailed bracket one step on one node.
+	StepStarted = event.StepStarted
+	StepDone    = event.StepDone
+	StepFailed  = event.StepFailed
+	// Progress reports Current out of Total bytes for a step under way.
+	Progress = event.Progress
+	// Notice, Warning and Debug carry a Message.
+	Notice  = event.Notice
+	Warning = event.Warning
+	Debug   = event.Debug
+)
+
+// Error is a failure with its details, to be found with errors.As. It has the
+// fields Step, Node, Err (the cause), Fix (what to do next) and Logs (the folder
+// that logs were saved in). All but Err may be empty.
+type Error = event.Error
+
+// The kinds of failure, to be tested for with errors.Is. A call whose context
+// was cancelled returns an error that matches the context's cause.
+var (
+	// ErrNotFound means that a cluster, node or image does not exist.
+	ErrNotFound = event.ErrNotFound
+	// ErrExists means that a cluster's name is taken.
+	ErrExists = event.ErrExists
+	// ErrInvalid means that a config or an option is wrong. See also config.Error.
+	ErrInvalid = event.ErrInvalid
+	// ErrRefused means that the request would lose data or cannot work as things are.
+	ErrRefused = event.ErrRefused
+	// ErrBusy means that another command holds the cluster or the kubeconfig.
+	ErrBusy = event.ErrBusy
+	// ErrTimeout means that a Wait ran out.
+	ErrTimeout = event.ErrTimeout
+	// ErrNoEngine means that the Docker engine cannot be reached.
+	ErrNoEngine = engine.ErrUnreachable
+)

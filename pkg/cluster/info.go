@@ -1,0 +1,155 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/kjoin/kjoin/internal/engine"
+	"github.com/kjoin/kjoin/internal/layout"
+	"github.com/kjoin/kjoin/internal/state"
+	"github.com/kjoin/kjoin/pkg/config"
+)
+
+// State is how a cluster or a node is, as far as Docker knows.
+type State string
+
+// The states. Later releases may add more.
+const (
+	Running State = "running"
+	Stopped State = "stopped"
+	// Degraded is a cluster of which a part is stopped or disconnected.
+	Degraded State = "degraded"
+	// Disconnected is a node that runs but is off the network.
+	Disconnected State = "disconnected"
+	// Incomplete means that the command which makes it, or one of its nodes, has not finished.
+	Incomplete State = "incomplete"
+)
+
+// Info describes a cluster.
+type Info struct {
+	Name  string `json:"name"`
+	State State  `json:"state"`
+	// Context is the name of its kubeconfig entries.
+	Context string `json:"context"`
+	// Version is the Kubernetes version of its first control plane.
+	Version string `json:"version"`
+	// Network is its Docker network.
+	Network string `json:"network"`
+	// API and Registry are where those are published on the engine's host, if they are.
+	API      *Port `json:"api,omitempty"`
+	Registry *Port `json:"registry,omitempty"`
+	// Nodes are sorted by name.
+	Nodes []NodeInfo `json:"nodes"`
+}
+
+// NodeInfo describes a node.
+type NodeInfo struct {
+	Name  string      `json:"name"`
+	Role  config.Role `json:"role"`
+	State State       `json:"state"`
+	// Addresses are its own on the cluster's network, IPv4 first.
+	Addresses []string `json:"addresses"`
+	Version   string   `json:"version"`
+	Ports     []Port   `json:"ports"`
+}
+
+// Port is a container's port that is published on the engine's host.
+type Port struct {
+	HostAddress   string          `json:"hostAddress"`
+	HostPort      int             `json:"hostPort"`
+	ContainerPort int             `json:"containerPort"`
+	Protocol      config.Protocol `json:"protocol"`
+}
+
+// List describes every cluster, sorted by name.
+func (p *Provider) List(ctx context.Context) ([]Info, error) {
+	clusters, err := state.List(ctx, p.site.Engine)
+	if err != nil {
+		return nil, err
+	}
+	infos := []Info{}
+	for _, cluster := range clusters {
+		info, err := describe(ctx, p.site.Engine, cluster)
+		if err != nil {
+			return nil, err
+		}
+		infos = append(infos, info)
+	}
+	return infos, nil
+}
+
+// Info describes the cluster as it is now.
+func (c *Cluster) Info(ctx context.Context) (Info, error) {
+	cluster, err := state.Find(ctx, c.provider.site.Engine, c.name)
+	if err != nil {
+		return Info{}, err
+	}
+	return describe(ctx, c.provider.site.Engine, cluster)
+}
+
+func describe(ctx context.Context, e engine.Engine, cluster *state.Cluster) (Info, error) {
+	info := Info{Name: cluster.Name, Context: cluster.Context(), Nodes: []NodeInfo{}}
+	seen := map[State]bool{}
+	for _, container := range cluster.Services() {
+		node, err := describeContainer(ctx, e, container)
+		// Another command may be deleting it.
+		if errors.Is(err, engine.ErrNotFound) {
+			continue
+		}
+		if err != nil {
+			return Info{}, err
+		}
+		seen[node.State] = true
+		if info.Network == "" {
+			info.Network, info.Version = container.Network, container.Version
+		}
+		for _, port := range node.Ports {
+			if container.Role == state.Registry {
+				info.Registry = &port
+			} else if port.ContainerPort == layout.APIPort && (container.Role == state.Balancer || info.API == nil) {
+				info.API = &port
+			}
+		}
+		if container.IsNode() {
+			info.Nodes = append(info.Nodes, node)
+		}
+	}
+	slices.SortFunc(info.Nodes, func(a, b NodeInfo) int { return strings.Compare(a.Name, b.Name) })
+	switch {
+	case seen[Incomplete] || len(cluster.With(state.ControlPlane)) == 0:
+		info.State = Incomplete
+	case len(seen) == 1 && seen[Running]:
+		info.State = Running
+	case len(seen) == 1 && seen[Stopped]:
+		info.State = Stopped
+	default:
+		info.State = Degraded
+	}
+	return info, nil
+}
+
+func describeContainer(ctx context.Context, e engine.Engine, container state.Container) (NodeInfo, error) {
+	details, err := e.Inspect(ctx, container.ID)
+	complete := true
+	if err == nil && container.IsNode() {
+		complete, err = state.Complete(ctx, e, details)
+	}
+	node := NodeInfo{
+		Name: container.Name, Role: config.Role(container.Role), State: Running,
+		Addresses: layout.Strings(container.Addresses), Version: container.Version, Ports: []Port{},
+	}
+	switch {
+	case !complete:
+		node.State = Incomplete
+	case !container.Running():
+		node.State = Stopped
+	case !container.Connected():
+		node.State = Disconnected
+	}
+	for _, port := range details.Ports {
+		node.Ports = append(node.Ports, Port{port.HostAddress, port.HostPort, port.ContainerPort, config.Protocol(strings.ToUpper(port.Protocol))})
+	}
+	return node, err
+}

@@ -1,0 +1,96 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/kjoin/kjoin/internal/engine"
+	"github.com/kjoin/kjoin/internal/event"
+	"github.com/kjoin/kjoin/internal/hostcheck"
+	"github.com/kjoin/kjoin/internal/logs"
+	"github.com/kjoin/kjoin/internal/state"
+)
+
+// ExecOptions say what to run in a node.
+type ExecOptions struct {
+	Command []string
+	// Env holds further variables, each NAME=value.
+	Env []string
+	// A nil stream is empty or dropped.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Terminal, when not nil, gives the command a terminal, which takes each
+	// size that is sent. All output then goes to Stdout.
+	Terminal <-chan TerminalSize
+}
+
+// TerminalSize has the fields Width and Height, in characters.
+type TerminalSize = engine.Size
+
+// Exec runs a command as root in a node and returns its exit code. The error is
+// nil whenever the command ran.
+func (c *Cluster) Exec(ctx context.Context, node string, options ExecOptions) (int, error) {
+	if len(options.Command) == 0 {
+		return 0, event.Errorf(ErrInvalid, "no command is given")
+	}
+	docker := c.provider.site.Engine
+	cluster, err := state.Find(ctx, docker, c.name)
+	if err != nil {
+		return 0, err
+	}
+	container, err := cluster.Node(node)
+	if err != nil {
+		return 0, err
+	}
+	if !container.Running() {
+		return 0, event.WithFix(event.Errorf(ErrRefused, "the node %s is not running", container.Name), "run `kjoin start node "+container.Name+" --name "+c.name+"`")
+	}
+	err = docker.Exec(ctx, container.ID, engine.Command{
+		Args: options.Command, Env: options.Env,
+		Stdin: options.Stdin, Stdout: options.Stdout, Stderr: options.Stderr, Terminal: options.Terminal,
+	})
+	if exit, ok := errors.AsType[*engine.ExitError](err); ok {
+		return exit.Code, nil
+	}
+	return 0, err
+}
+
+// ExportLogs writes each node's journal, pod logs, kubeadm config and output
+// and Docker's view of it into dir, with events and listings if the API answers.
+// It works on a stopped or incomplete cluster too, and leaves out keys and tokens.
+func (c *Cluster) ExportLogs(ctx context.Context, dir string) error {
+	site := c.provider.site
+	cluster, err := state.Find(ctx, site.Engine, c.name)
+	if err != nil {
+		return err
+	}
+	return site.Events.Step("export logs", "", func() error { return errors.Join(logs.Export(ctx, site, cluster, dir), context.Cause(ctx)) })
+}
+
+// Finding is the result of one of Doctor's checks.
+type Finding struct {
+	Check string `json:"check"`
+	// Level is "ok", "warning" or "failure".
+	Level   string `json:"level"`
+	Message string `json:"message"`
+	// Fix is set unless the Level is "ok".
+	Fix string `json:"fix,omitempty"`
+}
+
+// Doctor checks the engine and its machine for what would make clusters fail.
+// An engine that does not answer is one of its findings.
+func Doctor(ctx context.Context, options Options) []Finding {
+	var found []hostcheck.Finding
+	if provider, err := Connect(ctx, options); err != nil {
+		found = append(found, hostcheck.FromError("engine", err))
+	} else {
+		defer provider.Close()
+		found = hostcheck.Doctor(ctx, provider.site)
+	}
+	var findings []Finding
+	for _, finding := range found {
+		findings = append(findings, Finding{finding.Check, string(finding.Level), finding.Message, finding.Fix})
+	}
+	return findings
+}

@@ -1,0 +1,44 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/kjoin/kjoin/internal/engine"
+	"github.com/kjoin/kjoin/internal/event"
+	"github.com/kjoin/kjoin/internal/lifecycle"
+)
+
+// LoadOptions say where images go.
+type LoadOptions struct {
+	// Nodes are those to load into. None is every node, and those added later.
+	Nodes []string
+}
+
+// LoadImages copies images from the Docker engine into nodes, sending each node
+// only the blobs that it lacks. It returns their full names.
+func (c *Cluster) LoadImages(ctx context.Context, refs []string, options LoadOptions) ([]string, error) {
+	if len(refs) == 0 {
+		return nil, event.Errorf(ErrInvalid, "no image is named")
+	}
+	docker := c.provider.site.Engine
+	// Ending the context closes the engine's stream.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	return lifecycle.Load(ctx, c.provider.site, c.name, options.Nodes, func() (io.Reader, error) {
+		for _, ref := range refs {
+			if _, err := docker.Image(ctx, ref); errors.Is(err, engine.ErrNotFound) {
+				return nil, event.WithFix(event.Errorf(ErrNotFound, "the engine has no image %s", ref), "build or pull it first")
+			} else if err != nil {
+				return nil, err
+			}
+		}
+		return docker.Save(ctx, refs)
+	})
+}
+
+// LoadArchive is LoadImages for a Docker or OCI archive, gzipped or not.
+func (c *Cluster) LoadArchive(ctx context.Context, archive io.Reader, options LoadOptions) ([]string, error) {
+	return lifecycle.Load(ctx, c.provider.site, c.name, options.Nodes, func() (io.Reader, error) { return archive, nil })
+}

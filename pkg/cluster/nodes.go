@@ -1,0 +1,108 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/kjoin/kjoin/internal/create"
+	"github.com/kjoin/kjoin/internal/event"
+	"github.com/kjoin/kjoin/internal/lifecycle"
+	"github.com/kjoin/kjoin/pkg/config"
+)
+
+// AddOptions say what nodes to add. The zero value is one worker.
+type AddOptions struct {
+	Role  config.Role
+	Count int
+	// Labels and Taints are added to those of the first node of the role.
+	Labels map[string]string
+	Taints []config.Taint
+	// Wait is the time limit. 0 is five minutes.
+	Wait time.Duration
+	// NoWait returns once the nodes have joined, before they are Ready.
+	NoWait bool
+	// Kubeconfig is the file whose entry is updated when a second control plane
+	// moves the API behind a load balancer. Empty follows kubectl's rule.
+	Kubeconfig string
+	// NoKubeconfig changes no file.
+	NoKubeconfig bool
+	// Retain keeps nodes that failed to join.
+	Retain bool
+	// LogDir is where logs are saved on failure. Empty is kjoin-NAME-logs in the working folder.
+	LogDir string
+}
+
+// AddNodes adds nodes modelled on the config's first node of their role, and
+// returns their names when they are Ready. If any fails, all are taken out again.
+func (c *Cluster) AddNodes(ctx context.Context, options AddOptions) ([]string, error) {
+	request := create.Request{Role: cmp.Or(options.Role, config.Worker), Count: cmp.Or(options.Count, 1), Labels: options.Labels, Taints: options.Taints}
+	return create.Nodes(ctx, c.provider.site, c.name, request, create.Options{
+		Wait: options.Wait, NoWait: options.NoWait, Kubeconfig: options.Kubeconfig, NoKubeconfig: options.NoKubeconfig,
+		Retain: options.Retain, LogDir: options.LogDir,
+	})
+}
+
+// DeleteNodeOptions say how far deleting a node may go.
+type DeleteNodeOptions struct {
+	// Force accepts the loss of local volumes, and of pods that a disruption budget protects.
+	Force bool
+	// Wait is the time limit. 0 is five minutes.
+	Wait time.Duration
+}
+
+// DeleteNodes drains nodes and removes them, with their etcd members. It fails
+// with [ErrRefused] rather than remove the last control plane or break etcd's
+// quorum. Here and elsewhere, a node's name may leave out the cluster's.
+func (c *Cluster) DeleteNodes(ctx context.Context, nodes []string, options DeleteNodeOptions) error {
+	if len(nodes) == 0 {
+		return errNoNodes()
+	}
+	return lifecycle.DeleteNodes(ctx, c.provider.site, c.name, nodes, lifecycle.ShrinkOptions{Force: options.Force, Wait: options.Wait})
+}
+
+func errNoNodes() error { return event.Errorf(ErrInvalid, "no node is named") }
+
+// StopOptions say what to stop.
+type StopOptions struct {
+	// Nodes are those to stop. None is the whole cluster.
+	Nodes []string
+}
+
+// Stop halts a cluster or some of its nodes. They keep their addresses and
+// ports, and stay stopped when Docker restarts.
+func (c *Cluster) Stop(ctx context.Context, options StopOptions) error {
+	return lifecycle.Stop(ctx, c.provider.site, c.name, options.Nodes)
+}
+
+// StartOptions say what to start.
+type StartOptions struct {
+	// Nodes are those to start. None is the whole cluster.
+	Nodes []string
+	// Wait is the time limit. 0 is five minutes.
+	Wait time.Duration
+	// NoWait returns once the nodes have booted.
+	NoWait bool
+}
+
+// Start starts a cluster or some of its nodes, and returns when they are usable.
+// On a cluster that runs, it only waits for that.
+func (c *Cluster) Start(ctx context.Context, options StartOptions) error {
+	return lifecycle.Start(ctx, c.provider.site, c.name, options.Nodes, lifecycle.StartOptions{Wait: options.Wait, NoWait: options.NoWait})
+}
+
+// Disconnect takes nodes off the network while they keep running.
+func (c *Cluster) Disconnect(ctx context.Context, nodes ...string) error {
+	if len(nodes) == 0 {
+		return errNoNodes()
+	}
+	return lifecycle.Disconnect(ctx, c.provider.site, c.name, nodes)
+}
+
+// Reconnect gives nodes their addresses and routes back.
+func (c *Cluster) Reconnect(ctx context.Context, nodes ...string) error {
+	if len(nodes) == 0 {
+		return errNoNodes()
+	}
+	return lifecycle.Reconnect(ctx, c.provider.site, c.name, nodes)
+}

@@ -1,0 +1,128 @@
+// Package cluster creates and manages Kubernetes clusters whose nodes are Docker
+// containers. It does all that the kjoin command does.
+//
+// Start with [Connect]. Nothing here prints or exits: progress arrives through
+// [Options.OnEvent], and a call stops, undoing its work, when its context ends.
+// For tests, package kjointest is shorter.
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"sync"
+
+	"github.com/kjoin/kjoin/internal/access"
+	"github.com/kjoin/kjoin/internal/engine"
+	"github.com/kjoin/kjoin/internal/event"
+	"github.com/kjoin/kjoin/internal/kube"
+	"github.com/kjoin/kjoin/internal/nodeimage"
+	"github.com/kjoin/kjoin/internal/state"
+	"github.com/kjoin/kjoin/pkg/config"
+)
+
+// Options say which engine to use, and how. The zero value is ready to use.
+type Options struct {
+	// DockerHost is the engine's address. Empty follows DOCKER_HOST and Docker's contexts.
+	DockerHost string
+	// ImageSource is "registry" or "packages", to force where images come from.
+	// Empty follows KJOIN_IMAGE_SOURCE, and without that tries the registry first.
+	ImageSource string
+	// KindCompatible makes new clusters follow kind's conventions: kubeconfig
+	// entries named kind-NAME, the shared network "kind", kind's container
+	// labels, and a wait for readiness that only warns when it runs out.
+	KindCompatible bool
+	// OnEvent receives progress and warnings, one call at a time.
+	OnEvent func(Event)
+}
+
+func (o Options) sink() event.Sink {
+	if o.OnEvent == nil {
+		return nil
+	}
+	var turn sync.Mutex
+	return func(e Event) {
+		turn.Lock()
+		defer turn.Unlock()
+		o.OnEvent(e)
+	}
+}
+
+// Provider manages the clusters on one Docker engine. It is safe for concurrent use.
+type Provider struct {
+	site access.Site
+	kind bool
+}
+
+// Connect returns a Provider once the engine has answered.
+func Connect(ctx context.Context, options Options) (*Provider, error) {
+	source, err := nodeimage.ParseSource(cmp.Or(options.ImageSource, os.Getenv("KJOIN_IMAGE_SOURCE")))
+	if err != nil {
+		return nil, err
+	}
+	docker, err := engine.Open(ctx, options.DockerHost)
+	if err != nil {
+		return nil, err
+	}
+	host, err := docker.Info(ctx)
+	if err != nil {
+		_ = docker.Close()
+		return nil, err
+	}
+	events := options.sink()
+	return &Provider{kind: options.KindCompatible, site: access.Site{
+		Engine: docker, Host: host, Events: events, Dial: kube.Dial,
+		Images: nodeimage.Builder{Engine: docker, Architecture: host.Architecture, Source: source, Events: events},
+	}}, nil
+}
+
+// Close releases the connection to the engine. Clusters keep running.
+func (p *Provider) Close() error { return p.site.Engine.Close() }
+
+// Cluster is a handle on a cluster. It holds nothing but the name, so it stays
+// good however the cluster changes.
+type Cluster struct {
+	provider *Provider
+	name     string
+}
+
+// Name returns the cluster's name.
+func (c *Cluster) Name() string { return c.name }
+
+// Get returns a cluster in any state. If there is none, the error matches
+// [ErrNotFound] and names those that exist.
+func (p *Provider) Get(ctx context.Context, name string) (*Cluster, error) {
+	if _, err := state.Find(ctx, p.site.Engine, name); err != nil {
+		return nil, err
+	}
+	return &Cluster{provider: p, name: name}, nil
+}
+
+// BuildOptions say what node image to build.
+type BuildOptions struct {
+	// KubernetesVersion is by default that of the binaries in From, or config.DefaultKubernetesVersion.
+	KubernetesVersion string
+	// From is a folder of Kubernetes binaries to use.
+	From string
+	// Image is the result's name. By default it is the one that Create looks for.
+	Image string
+}
+
+// BuildNodeImage builds a node image, reusing each part that is up to date, and
+// returns its name. Create calls it when it has to.
+func (p *Provider) BuildNodeImage(ctx context.Context, options BuildOptions) (string, error) {
+	asked := config.Cluster{KubernetesVersion: options.KubernetesVersion, Nodes: []config.Node{{Image: options.Image}}}
+	resolved, _, err := asked.Resolve()
+	if err != nil {
+		return "", err
+	}
+	request := nodeimage.Request{From: options.From, Name: options.Image}
+	if options.KubernetesVersion != "" || options.From == "" {
+		request.Version = resolved.KubernetesVersion
+	}
+	image, err := p.site.Images.Build(ctx, request)
+	if err != nil {
+		return "", err
+	}
+	return cmp.Or(options.Image, nodeimage.DefaultName(image.Version)), nil
+}
