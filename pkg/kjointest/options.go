@@ -1,0 +1,65 @@
+package kjointest
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kjoin/kjoin/pkg/cluster"
+	"github.com/kjoin/kjoin/pkg/config"
+)
+
+// Options say what cluster a test gets. The zero value is a single node.
+type Options struct {
+	// Config describes the cluster. It is not changed, and its Name is only the start of the real one.
+	Config *config.Cluster
+	// Workers is the number of workers beyond those in Config.
+	Workers int
+	// Reuse names a cluster to keep between runs. It is created if it is absent
+	// and started if it is stopped, whatever its config, and never deleted.
+	Reuse string
+	// Wait is the time limit for the cluster to become usable. 0 is five minutes.
+	Wait time.Duration
+	// LogDir holds a folder of logs for each cluster of a failed test. Empty is
+	// the system's temporary folder.
+	LogDir string
+	// Provider says which engine to use, and where progress goes.
+	Provider cluster.Options
+}
+
+func (o Options) config(hint string) (*config.Cluster, error) {
+	if o.Workers < 0 || o.Workers >= config.MaxNodes {
+		return nil, fmt.Errorf("the number of workers must be from 0 to %d, not %d", config.MaxNodes-1, o.Workers)
+	}
+	cfg := *cmp.Or(o.Config, &config.Cluster{})
+	cfg.Name = cmp.Or(o.Reuse, slug(cmp.Or(cfg.Name, hint))+"-"+strings.ToLower(rand.Text()[:6]))
+	if len(cfg.Nodes) == 0 {
+		cfg.Nodes = []config.Node{{Role: config.ControlPlane}}
+	}
+	cfg.Nodes = slices.Concat(cfg.Nodes, slices.Repeat([]config.Node{{Role: config.Worker}}, o.Workers))
+	return &cfg, nil
+}
+
+func (o Options) logDir(name string) string {
+	return filepath.Join(cmp.Or(o.LogDir, os.TempDir()), "kjoin-"+name+"-logs")
+}
+
+// maxSlug leaves room in a host name for the random part and "-external-load-balancer".
+const maxSlug = 30
+
+var (
+	notInName = regexp.MustCompile(`[^a-z0-9]+`)
+	notInPath = regexp.MustCompile(`[^\pL\pN-]+`)
+)
+
+// slug turns a test's name into the start of a host name.
+func slug(text string) string {
+	text = strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "-"), "-")
+	return cmp.Or(strings.TrimRight(text[:min(len(text), maxSlug)], "-"), "test")
+}
