@@ -12,7 +12,6 @@ import (
 
 	"github.com/kjoin/kjoin/internal/access"
 	"github.com/kjoin/kjoin/internal/create/actions"
-	"github.com/kjoin/kjoin/internal/engine"
 	"github.com/kjoin/kjoin/internal/event"
 	"github.com/kjoin/kjoin/internal/plan"
 	"github.com/kjoin/kjoin/internal/state"
@@ -27,6 +26,8 @@ type planner struct {
 	boots, joins plan.Slots
 	// joined and registered have one action for each node.
 	joined, registered []*plan.Action
+	// marked, in a new cluster, is after which admin.conf has its rights.
+	marked *plan.Action
 	// companions is the IDs of the containers beside the nodes.
 	companions []*string
 	// load, when set, gives a booted node the images that the others have.
@@ -46,28 +47,26 @@ func (p *planner) on(node *actions.Node, name string, run func(context.Context, 
 // createPlan is the plan of a new cluster.
 func (j *job) createPlan() *plan.Plan {
 	p, first := j.planner(), j.Source
-	init := func(name string, phases actions.Phases, needs ...*plan.Action) *plan.Action {
-		return p.Add(name, first.Name, func(ctx context.Context) error { return j.Init(ctx, phases) }, needs...)
-	}
-	var key []engine.File
-	keyMade := p.Add("signing key", "", func(context.Context) (err error) { key, err = j.SigningKey(); return err })
-	booted := p.boot(first)
-	keyed := p.Add("configure", first.Name, func(ctx context.Context) error { return j.Install(ctx, first, key) }, booted, keyMade)
-	started := init("init", actions.StartPhases(), keyed)
+	key := p.Add("signing key", "", j.MakeSigningKey)
+	configured := p.on(first, "configure", j.Configure, p.boot(first), key)
+	started := p.Add("init", first.Name, j.Init, configured)
 
 	var addons []runtime.Object
 	printed := p.Add("print add-ons", first.Name, func(ctx context.Context) (err error) { addons, err = j.Addons(ctx); return err }, started)
+	// The API server answers some two seconds before it is ready, and idles for
+	// the first of them. All that can be done then is.
 	serving := p.Add("start API", first.Name, j.Connect, started)
+	uploaded := p.Add("upload config", first.Name, j.UploadConfig, serving)
+	opened := p.Add("allow joins", first.Name, j.AllowJoins, serving)
+	added := p.Add("add-ons", "", func(ctx context.Context) error { return j.API.Create(ctx, addons) }, printed, serving)
+	controllers := p.Add("start controllers", first.Name, j.StartControllers, serving)
+	registered := p.on(first, "register", j.Register, serving)
 	ready := p.Add("await API", first.Name, func(ctx context.Context) error { return j.API.AwaitReady(ctx) }, serving)
-	uploaded := init("upload config", actions.ConfigPhases(), ready)
-	opened := init("allow joins", actions.TokenPhases(), ready)
-	added := p.Add("add-ons", "", func(ctx context.Context) error { return j.API.Create(ctx, addons) }, printed, ready)
-	registered := p.on(first, "register", j.Register, ready)
-	marked := init("mark", actions.MarkPhases(), registered)
+	p.marked = p.Add("mark", first.Name, j.Mark, registered, ready)
 	p.registered = append(p.registered, registered)
-	p.afterKubeadm(first, uploaded, opened, added, marked)
+	p.afterKubeadm(first, uploaded, opened, added, controllers, p.marked)
 
-	p.join(started, started, uploaded, opened)
+	p.join(started, uploaded, opened)
 	p.finish(started, ready, added)
 	return &p.Plan
 }
@@ -76,7 +75,7 @@ func (j *job) createPlan() *plan.Plan {
 func (j *job) addPlan(loaded func(context.Context, *actions.Node) error) *plan.Plan {
 	p := j.planner()
 	p.load = loaded
-	p.join(nil, nil)
+	p.join(nil)
 	p.finish(nil, nil, nil)
 	return &p.Plan
 }
@@ -111,21 +110,21 @@ func (p *planner) afterKubeadm(node *actions.Node, kubeadm ...*plan.Action) {
 	p.joined = append(p.joined, p.hook(node, "postKubeadm", func(hooks config.Hooks) []string { return hooks.PostKubeadm }, kubeadm...))
 }
 
-// join adds the actions of each node that joins. They boot after bootAfter,
-// can be configured after certificates, and can join after open.
-func (p *planner) join(bootAfter, certificates *plan.Action, open ...*plan.Action) {
+// join adds the actions of each node that joins. They boot after started,
+// when the certificates exist, and join after open.
+func (p *planner) join(started *plan.Action, open ...*plan.Action) {
 	joining := slices.DeleteFunc(slices.Clone(p.nodes), func(node *actions.Node) bool { return node.Bootstrap })
 	if len(joining) > 0 {
 		keys := slices.ContainsFunc(joining, (*actions.Node).IsControlPlane)
-		shared := p.Add("read CA", p.Source.Name, func(ctx context.Context) error { return p.ReadShared(ctx, keys) }, certificates)
+		shared := p.Add("read CA", p.Source.Name, func(ctx context.Context) error { return p.ReadShared(ctx, keys) }, started)
 		granted := p.Add("grant token", "", p.GrantToken, open...)
 		// etcd takes one new member at a time.
 		var previous *plan.Action
 		for i, node := range joining {
-			configured := p.on(node, "configure", p.Configure, p.boot(node, bootAfter), shared)
+			configured := p.on(node, "configure", p.Configure, p.boot(node, started), shared)
 			needs := []*plan.Action{configured, granted}
 			if node.IsControlPlane() {
-				needs = append(needs, previous)
+				needs = append(needs, previous, p.marked)
 			}
 			joined := p.on(node, "join", p.Join, needs...)
 			p.registered = append(p.registered, p.on(node, "register", p.Register, needs...))

@@ -32,6 +32,8 @@ type Spec struct {
 	Tmpfs   []string
 	// NanoCPUs and Memory are limits; 0 is none.
 	NanoCPUs, Memory int64
+	// CPUShares is the weight when CPU is short; 0 is the default, 1024.
+	CPUShares int64
 	// GPUs is "all", a count, or "device=" and a list.
 	GPUs string
 }
@@ -93,7 +95,7 @@ func (s Spec) hostConfig() *container.HostConfig {
 		Init:      new(false),
 		LogConfig: container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "10m"}},
 		// A memory limit that swap can get round is none.
-		Resources: container.Resources{NanoCPUs: s.NanoCPUs, Memory: s.Memory, MemorySwap: s.Memory},
+		Resources: container.Resources{NanoCPUs: s.NanoCPUs, Memory: s.Memory, MemorySwap: s.Memory, CPUShares: s.CPUShares},
 	}
 	if s.Privileged {
 		host.Privileged = true

@@ -31,6 +31,8 @@ type API interface {
 	// AwaitServing returns when the server answers, and AwaitReady when it says that it is ready.
 	AwaitServing(ctx context.Context) error
 	AwaitReady(ctx context.Context) error
+	// AwaitRBAC returns when a new server has begun to create its default roles.
+	AwaitRBAC(ctx context.Context) error
 	// Create creates objects, and leaves alone any that exists.
 	Create(ctx context.Context, objects []runtime.Object) error
 	AwaitServiceAccount(ctx context.Context) error
@@ -38,7 +40,7 @@ type API interface {
 	WhyNoDNS(ctx context.Context) (string, error)
 
 	// GrantToken makes a bootstrap token valid, and returns when a node can join with it.
-	GrantToken(ctx context.Context, token string, ttl time.Duration) error
+	GrantToken(ctx context.Context, token string, grant Grant) error
 	RevokeToken(ctx context.Context, token string) error
 
 	Nodes(ctx context.Context) ([]Node, error)

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -96,4 +97,8 @@ func (c *client) create(ctx context.Context, object runtime.Object) error {
 
 func (c *client) AwaitServiceAccount(ctx context.Context) error {
 	return await(ctx, c.CoreV1().ServiceAccounts("default"), "service account", "default", func(*corev1.ServiceAccount) error { return nil })
+}
+
+func (c *client) AwaitRBAC(ctx context.Context) error {
+	return await(ctx, c.RbacV1().ClusterRoles(), "cluster role", "cluster-admin", func(*rbacv1.ClusterRole) error { return nil })
 }

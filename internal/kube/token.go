@@ -9,16 +9,25 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cluster-bootstrap/token/jws"
 )
 
-func (c *client) GrantToken(ctx context.Context, token string, ttl time.Duration) error {
+// Grant says how to grant a token.
+type Grant struct {
+	TTL time.Duration
+	// Sign signs cluster-info with the token, for a cluster whose controller
+	// manager has not started. That later arrives at the same signature.
+	Sign bool
+}
+
+func (c *client) GrantToken(ctx context.Context, token string, grant Grant) error {
 	id, secret, _ := strings.Cut(token, ".")
 	object := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: "bootstrap-token-" + id},
 		Type:       corev1.SecretTypeBootstrapToken,
 		StringData: map[string]string{
 			"token-id": id, "token-secret": secret,
-			"expiration":                     time.Now().Add(ttl).UTC().Format(time.RFC3339),
+			"expiration":                     time.Now().Add(grant.TTL).UTC().Format(time.RFC3339),
 			"usage-bootstrap-authentication": "true",
 			"usage-bootstrap-signing":        "true",
 			"auth-extra-groups":              "system:bootstrappers:kubeadm:default-node-token",
@@ -35,9 +44,22 @@ func (c *client) GrantToken(ctx context.Context, token string, ttl time.Duration
 	if err != nil {
 		return err
 	}
+	public, signature := c.CoreV1().ConfigMaps(metav1.NamespacePublic), "jws-kubeconfig-"+id
+	if grant.Sign {
+		return persist(ctx, func() error {
+			info, err := public.Get(ctx, "cluster-info", metav1.GetOptions{})
+			if err == nil {
+				info.Data[signature], err = jws.ComputeDetachedSignature(info.Data["kubeconfig"], id, secret)
+			}
+			if err == nil {
+				_, err = public.Update(ctx, info, metav1.UpdateOptions{})
+			}
+			return err
+		})
+	}
 	// A kubeadm that looks before the signature is there backs off for 5 s.
-	return await(ctx, c.CoreV1().ConfigMaps(metav1.NamespacePublic), "ConfigMap", "cluster-info", func(info *corev1.ConfigMap) error {
-		if info.Data["jws-kubeconfig-"+id] == "" {
+	return await(ctx, public, "ConfigMap", "cluster-info", func(info *corev1.ConfigMap) error {
+		if info.Data[signature] == "" {
 			return errors.New("the controller manager has not signed cluster-info")
 		}
 		return nil

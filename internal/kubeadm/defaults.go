@@ -113,8 +113,8 @@ type proxySettings struct {
 
 func (r *renderer) proxySettings() proxySettings {
 	settings := proxySettings{Mode: r.Cluster.Networking.KubeProxyMode, FeatureGates: r.featureGates()}
-	// kube-proxy's own default, spelt out for patches that replace it.
-	settings.IPTables.MinSyncPeriod = "1s"
+	// The default of a second would be added to the first use of each Service.
+	settings.IPTables.MinSyncPeriod = "100ms"
 	// A zero leaves a sysctl alone. This one is shared with the host.
 	settings.Conntrack.MaxPerCore = 0
 	if r.Host.Rootless {

@@ -29,6 +29,9 @@ type Facts struct {
 	AllocatesNodeCIDRs bool     `json:"allocatesNodeCIDRs,omitempty"`
 	ExternalEtcd       bool     `json:"externalEtcd,omitempty"`
 	CertificatesDir    string   `json:"certificatesDir,omitempty"`
+	// CustomSigning says that a patch changes how the controller manager signs
+	// certificates, so that kubelets must get theirs from it.
+	CustomSigning bool `json:"customSigning,omitempty"`
 	// ImageRepository is empty unless a patch has set it.
 	ImageRepository string `json:"imageRepository,omitempty"`
 }
@@ -60,6 +63,9 @@ func (r *renderer) facts() (Facts, error) {
 	facts.ExternalEtcd = cluster.Etcd.External != nil
 	facts.CertificatesDir = cmp.Or(cluster.CertificatesDir, defaultCertificatesDir)
 	facts.ImageRepository = cluster.ImageRepository
+	for _, flag := range cluster.ControllerManager.ExtraArgs {
+		facts.CustomSigning = facts.CustomSigning || strings.HasPrefix(flag.Name, "cluster-signing-")
+	}
 	if err := facts.readNetwork(cluster); err != nil {
 		return Facts{}, fmt.Errorf("%s after its patches: %w", clusterKind, err)
 	}

@@ -73,6 +73,10 @@ func (e *Env) spec(node *Node) engine.Spec {
 		// No two pods get one address, and looking for a twin delays each by a second.
 		spec.Sysctls["net.ipv6.conf.default.accept_dad"] = "0"
 	}
+	if node.IsControlPlane() {
+		// Everything else waits for it, and a starved one loses its leases.
+		spec.CPUShares = 4096
+	}
 	for _, address := range e.hostAddresses() {
 		spec.Hosts = append(spec.Hosts, hostName+":"+address.String())
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/kjoin/kjoin/internal/kube"
 	"github.com/kjoin/kjoin/internal/kubeadm"
 	"github.com/kjoin/kjoin/internal/nodeimage"
+	"github.com/kjoin/kjoin/internal/pki"
 	"github.com/kjoin/kjoin/internal/redact"
 	"github.com/kjoin/kjoin/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
@@ -34,9 +35,15 @@ type Env struct {
 	// API is set by Connect, unless the caller has set it.
 	API kube.API
 
-	// shared is the certificates that every control plane has, set by ReadShared.
-	shared []engine.File
-	caHash string
+	// signingKey is set by MakeSigningKey.
+	signingKey []engine.File
+	// bootstrapConf is the kubeconfig that has rights from the start, set by Connect.
+	bootstrapConf string
+	// shared is the certificates that every control plane has. ReadShared sets
+	// it and caHash, and authority if the CA's key is in the cluster.
+	shared    []engine.File
+	caHash    string
+	authority *pki.Authority
 	// expectReady and expectDNS are set by Expect.
 	expectReady, expectDNS bool
 	supervisor             *supervisor

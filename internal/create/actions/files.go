@@ -24,11 +24,7 @@ func (e *Env) files(node *Node) ([]engine.File, error) {
 		add("ca.pem", []byte(strings.Join(certificates, "\n")))
 	}
 	if node.Bootstrap {
-		documents, err := e.kubeadmConfig(node)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, documents, e.ownEndpoint(node))
+		files = append(files, e.ownEndpoint(node))
 	}
 	if e.Record.Config.Networking.DisableDefaultCNI {
 		add("rules.v4", nil)

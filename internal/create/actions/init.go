@@ -1,45 +1,29 @@
 package actions
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
-	"crypto/rsa"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"slices"
 	"strings"
 
+	"github.com/kjoin/kjoin/internal/access"
 	"github.com/kjoin/kjoin/internal/engine"
 	"github.com/kjoin/kjoin/internal/kubeconfig"
 )
 
-// Phases is a part of `kubeadm init`. The parts run as separate commands, so
-// that they overlap and each has a request rate limit of its own.
-type Phases []string
-
-// StartPhases need no API: they end with the kubelet started.
-func StartPhases() Phases {
-	return Phases{"certs", "kubeconfig", "etcd", "control-plane", "kubelet-start"}
-}
-
-// ConfigPhases publish what joining nodes download.
-func ConfigPhases() Phases { return Phases{"upload-config"} }
-
-// TokenPhases let nodes in.
-func TokenPhases() Phases { return Phases{"bootstrap-token"} }
-
-// MarkPhases label and taint the control plane.
-func MarkPhases() Phases { return Phases{"mark-control-plane"} }
-
-// replacedPhases never run. kjoin's host checks stand for preflight, and its
-// waits for wait-control-plane; it copies the certificates itself; the node's
+// `kubeadm init` runs as several commands, each as early as it can. These phases
+// never run: kjoin's host checks stand for preflight, and its waits for
+// wait-control-plane; it copies the certificates itself; the node's
 // before-kubelet script does kubelet-finalize's work; and Addons creates what
 // the addon phase prints.
-func replacedPhases() Phases {
-	return Phases{"preflight", "wait-control-plane", "upload-certs", "kubelet-finalize", "addon", "show-join-command"}
-}
+const (
+	replacedPhases   = "preflight,wait-control-plane,upload-certs,kubelet-finalize,addon,show-join-command"
+	apiPhases        = "upload-config,bootstrap-token,mark-control-plane"
+	controllerPhases = "control-plane/controller-manager,control-plane/scheduler"
+	// superAdminConf exists from Kubernetes 1.29, where admin.conf has no rights
+	// until RBAC is set up.
+	superAdminConf = "/etc/kubernetes/super-admin.conf"
+)
 
 // skips reports whether the user's configuration leaves out a phase of init.
 func (e *Env) skips(phase string) bool {
@@ -47,51 +31,68 @@ func (e *Env) skips(phase string) bool {
 	return slices.Contains(e.Record.Facts.SkipPhases, phase) || slices.Contains(e.Record.Facts.SkipPhases, parent)
 }
 
-// Init runs some phases of `kubeadm init` on the bootstrap node.
-func (e *Env) Init(ctx context.Context, phases Phases) error {
-	skipped := slices.Concat(StartPhases(), ConfigPhases(), TokenPhases(), MarkPhases(), replacedPhases())
-	skipped = slices.DeleteFunc(skipped, func(phase string) bool { return slices.Contains(phases, phase) })
-	skipped = append(skipped, e.Record.Facts.SkipPhases...)
-	return e.exec(ctx, e.Source, engine.Command{Args: []string{scripts + "kubeadm", "init", "--skip-token-print", "--skip-phases=" + strings.Join(skipped, ",")}})
+func (e *Env) kubeadm(ctx context.Context, node *Node, args ...string) error {
+	return e.exec(ctx, node, engine.Command{Args: append([]string{scripts + "kubeadm"}, args...)})
 }
 
-// SigningKey returns a key pair for service account tokens. kubeadm would make
-// it ECDSA like the certificates, which some OIDC clients refuse.
-func (e *Env) SigningKey() ([]engine.File, error) {
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	if err != nil {
-		return nil, err
-	}
-	public, err := x509.MarshalPKIXPublicKey(&key.PublicKey)
-	if err != nil {
-		return nil, err
-	}
-	folder := e.Record.Facts.CertificatesDir
-	return []engine.File{
-		{Path: folder + "/sa.key", Mode: 0o600, Data: pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})},
-		{Path: folder + "/sa.pub", Mode: 0o600, Data: pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public})},
-	}, nil
+// initExcept runs `kubeadm init` without some phases.
+func (e *Env) initExcept(ctx context.Context, phases ...string) error {
+	skipped := slices.Concat([]string{replacedPhases}, phases, e.Record.Facts.SkipPhases)
+	return e.kubeadm(ctx, e.Source, "init", "--skip-token-print", "--skip-phases="+strings.Join(skipped, ","))
 }
 
-// Install puts files in a running node, but leaves any that the user has put there.
-func (e *Env) Install(ctx context.Context, node *Node, files []engine.File) error {
-	archive, err := engine.Tar(files)
-	if err != nil {
+// Init makes the certificates, and starts the kubelet with etcd and the API server.
+func (e *Env) Init(ctx context.Context) error { return e.initExcept(ctx, apiPhases, controllerPhases) }
+
+// StartControllers starts the controller manager and the scheduler just as the
+// API server starts to set up their permissions. Any sooner they would slow it
+// down, be refused, and back off for seconds.
+func (e *Env) StartControllers(ctx context.Context) error {
+	if err := e.API.AwaitRBAC(ctx); err != nil {
 		return err
 	}
-	return e.exec(ctx, node, engine.Command{Args: []string{"tar", "-x", "--skip-old-files", "-C", "/"}, Stdin: bytes.NewReader(archive.Bytes())})
+	return e.initExcept(ctx, apiPhases, "certs,kubeconfig,etcd,control-plane/apiserver,kubelet-start")
+}
+
+// UploadConfig publishes what joining nodes download.
+func (e *Env) UploadConfig(ctx context.Context) error {
+	return e.earlyPhase(ctx, "upload-config", "all")
+}
+
+// AllowJoins publishes the cluster's CA, and gives bootstrap tokens their rights.
+func (e *Env) AllowJoins(ctx context.Context) error {
+	return e.earlyPhase(ctx, "bootstrap-token", "--skip-token-print")
+}
+
+// earlyPhase runs a phase while the API server answers but is not ready.
+func (e *Env) earlyPhase(ctx context.Context, phase, arg string) error {
+	if e.skips(phase) {
+		return nil
+	}
+	return e.kubeadm(ctx, e.Source, "init", "phase", phase, arg, "--kubeconfig="+e.bootstrapConf)
+}
+
+// Mark labels and taints the bootstrap node. It is also where kubeadm gives
+// admin.conf its rights, as it does in whichever phase first uses that file.
+func (e *Env) Mark(ctx context.Context) error {
+	if e.skips("mark-control-plane") {
+		return e.kubeadm(ctx, e.Source, "init", "phase", "upload-config", "kubeadm")
+	}
+	return e.kubeadm(ctx, e.Source, "init", "phase", "mark-control-plane")
 }
 
 // Connect waits until the bootstrap node's API server answers.
 func (e *Env) Connect(ctx context.Context) error {
-	// From Kubernetes 1.29, admin.conf has no rights until a later phase has run.
-	data, err := e.Engine.ReadFile(ctx, e.Source.ID, "/etc/kubernetes/super-admin.conf")
-	var credentials kubeconfig.Entry
+	e.bootstrapConf = superAdminConf
+	data, err := e.Engine.ReadFile(ctx, e.Source.ID, e.bootstrapConf)
 	if errors.Is(err, engine.ErrNotFound) {
-		credentials, err = e.Credentials(ctx, e.Source.ID)
-	} else if err == nil {
-		credentials, err = kubeconfig.Parse(data)
+		e.bootstrapConf = access.AdminConf
+		data, err = e.Engine.ReadFile(ctx, e.Source.ID, e.bootstrapConf)
 	}
+	if err != nil {
+		return err
+	}
+	credentials, err := kubeconfig.Parse(data)
 	if err != nil {
 		return err
 	}

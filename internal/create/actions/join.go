@@ -2,11 +2,7 @@ package actions
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -19,61 +15,18 @@ import (
 	"github.com/kjoin/kjoin/internal/retry"
 )
 
-// ReadShared reads the CA that joining nodes pin and, with keys, all that a
-// further control plane must have in common with the Source.
-func (e *Env) ReadShared(ctx context.Context, keys bool) error {
-	names := []string{"ca.crt"}
-	if keys {
-		names = append(names, "ca.key", "sa.key", "sa.pub", "front-proxy-ca.crt", "front-proxy-ca.key", "etcd/ca.crt", "etcd/ca.key")
-	}
-	for i, name := range names {
-		path := e.Record.Facts.CertificatesDir + "/" + name
-		data, err := e.Engine.ReadFile(ctx, e.Source.ID, path)
-		// An external CA or etcd has no key here.
-		if errors.Is(err, engine.ErrNotFound) && i > 0 {
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		e.shared = append(e.shared, engine.File{Path: path, Mode: 0o600, Data: data})
-	}
-	block, _ := pem.Decode(e.shared[0].Data)
-	if block == nil {
-		return fmt.Errorf("%s holds no certificate", e.shared[0].Path)
-	}
-	authority, err := x509.ParseCertificate(block.Bytes)
-	if err != nil {
-		return fmt.Errorf("%s: %w", e.shared[0].Path, err)
-	}
-	e.caHash = fmt.Sprintf("sha256:%x", sha256.Sum256(authority.RawSubjectPublicKeyInfo))
-	return nil
-}
-
 // GrantToken opens the cluster to joining nodes.
 func (e *Env) GrantToken(ctx context.Context) error {
-	return e.API.GrantToken(ctx, e.Token, e.tokenTTL())
+	return e.API.GrantToken(ctx, e.Token, kube.Grant{TTL: e.tokenTTL(), Sign: e.Source.Bootstrap})
 }
 
 // RevokeToken closes it again.
 func (e *Env) RevokeToken(ctx context.Context) error { return e.API.RevokeToken(ctx, e.Token) }
 
-// Configure gives a node what it needs to join.
-func (e *Env) Configure(ctx context.Context, node *Node) error {
-	documents, err := e.kubeadmConfig(node)
-	if err != nil {
-		return err
-	}
-	if node.IsControlPlane() {
-		return e.Install(ctx, node, append(slices.Clone(e.shared), documents))
-	}
-	return e.Engine.WriteFiles(ctx, node.ID, []engine.File{documents})
-}
-
 // Join runs `kubeadm join`. kjoin's host checks stand for its preflight phase.
 func (e *Env) Join(ctx context.Context, node *Node) error {
 	skipped := append([]string{"preflight"}, node.Kubeadm.Facts.SkipPhases...)
-	err := e.exec(ctx, node, engine.Command{Args: []string{scripts + "kubeadm", "join", "--skip-phases=" + strings.Join(skipped, ",")}})
+	err := e.kubeadm(ctx, node, "join", "--skip-phases="+strings.Join(skipped, ","))
 	if err != nil || !node.IsControlPlane() {
 		return err
 	}
