@@ -1,0 +1,39 @@
+// Command kjoin runs Kubernetes clusters whose nodes are Docker containers.
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/kjoin/kjoin/internal/cli"
+)
+
+// version is set by the linker in a release.
+var version string
+
+func main() {
+	// Ctrl-C also ends the tee in `kjoin ... 2>&1 | tee`. Left alone, SIGPIPE
+	// would then kill kjoin in the middle of cleaning up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	program := cli.Program{Version: version, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv}
+	os.Exit(program.Run(untilInterrupted(), os.Args))
+}
+
+// untilInterrupted returns a context that the first signal ends, so that the
+// command can undo its work. A second signal exits at once.
+func untilInterrupted() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		cancel(errors.New("interrupted"))
+		<-signals
+		os.Exit(cli.ExitInterrupted)
+	}()
+	return ctx
+}

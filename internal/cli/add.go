@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kjoin/kjoin/pkg/cluster"
+	"github.com/kjoin/kjoin/pkg/config"
+)
+
+type addOptions struct {
+	cluster.AddOptions
+	name           nameFlag
+	labels, taints []string
+	wait           waitFlag
+}
+
+func (a *app) add() *cobra.Command {
+	o := addOptions{AddOptions: cluster.AddOptions{Role: config.Worker}}
+	command := &cobra.Command{
+		Use:     "node",
+		Aliases: []string{"nodes"},
+		Short:   "Add nodes to a running cluster",
+		Long: `Add nodes, each modelled on the first of its role, and print their names when
+they are Ready. If one fails to join, all are taken out again.`,
+		Example: a.examples(
+			"add node --count 2 --label tier=batch --taint batch=true:NoSchedule",
+			"add node --role control-plane --count 2"),
+		Args: noArgs,
+		RunE: runs(func(ctx context.Context, _ []string) error { return a.runAdd(ctx, &o) }),
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	a.addName(command, &o.name)
+	addChoice(command, &o.Role, "role", "", "the nodes' `ROLE`", config.Worker, config.ControlPlane)
+	flags.IntVar(&o.Count, "count", 1, "add `N` nodes")
+	flags.StringSliceVar(&o.labels, "label", nil, "a label, as `KEY=VALUE`; may be repeated")
+	flags.StringSliceVar(&o.taints, "taint", nil, "a taint, as `KEY=VALUE:EFFECT`; may be repeated")
+	addKubeconfig(command, &o.Kubeconfig)
+	o.wait.add(command, "how long that may take; 0 returns when the nodes have joined")
+	flags.BoolVar(&o.Retain, "retain", false, "keep nodes that fail to join")
+	addLogDir(command, &o.LogDir)
+	return group("add", "Add nodes to a running cluster", command)
+}
+
+func (a *app) runAdd(ctx context.Context, o *addOptions) error {
+	if err := o.parse(); err != nil {
+		return err
+	}
+	var added []string
+	err := a.withCluster(ctx, o.name.cluster(), func(c *cluster.Cluster) (err error) {
+		added, err = c.AddNodes(ctx, o.AddOptions)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return a.print(lines(added))
+}
+
+// parse fills in AddOptions from the flags that it cannot hold as they are.
+func (o *addOptions) parse() error {
+	o.Wait, o.NoWait = o.wait.limit, o.wait.none
+	o.Labels = map[string]string{}
+	for _, label := range o.labels {
+		key, value, ok := strings.Cut(label, "=")
+		if !ok {
+			return usagef("--label: %q is not of the form key=value", label)
+		}
+		o.Labels[key] = value
+	}
+	for _, text := range o.taints {
+		taint, err := config.ParseTaint(text)
+		if err != nil {
+			return blame("taint", err)
+		}
+		o.Taints = append(o.Taints, taint)
+	}
+	return errors.Join(
+		checkRange("count", o.Count, 1, config.MaxNodes-1),
+		checkNodeFlag("label", config.Node{Labels: o.Labels}),
+		checkNodeFlag("taint", config.Node{Taints: o.Taints}))
+}

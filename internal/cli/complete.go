@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kjoin/kjoin/pkg/cluster"
+)
+
+var (
+	completeFiles   = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
+	completeFolders = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
+)
+
+func completeFlag(command *cobra.Command, flag string, complete cobra.CompletionFunc) {
+	if err := command.RegisterFlagCompletionFunc(flag, complete); err != nil {
+		panic(err) // the flag's name is misspelt in the code
+	}
+}
+
+// known describes the clusters for a completion, which has no way to show an
+// error and must not hang the shell.
+func (a *app) known(ctx context.Context) []cluster.Info {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	provider, err := cluster.Connect(ctx, cluster.Options{})
+	if err != nil {
+		return nil
+	}
+	defer provider.Close()
+	infos, _ := a.list(ctx, provider)
+	return infos
+}
+
+func (a *app) completeClusters(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return matching(clusterNames(a.known(command.Context())), args, typed), cobra.ShellCompDirectiveNoFileComp
+}
+
+// completeNodes offers the nodes of the cluster that --name gives or, without it, of all.
+func (a *app) completeNodes(name *nameFlag) cobra.CompletionFunc {
+	return func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		var names []string
+		for _, info := range a.known(command.Context()) {
+			if name.given == "" || name.given == info.Name {
+				names = append(names, nodeNames(info.Nodes)...)
+			}
+		}
+		return matching(names, args, typed), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// matching returns the names that start with what is typed and are not yet given.
+func matching(names, given []string, typed string) []string {
+	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, typed) || slices.Contains(given, name) })
+}
+
+// firstOnly completes a command's first argument and no other.
+func firstOnly(complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return complete(command, args, typed)
+	}
+}

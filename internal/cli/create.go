@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/alessio/shellescape"
+	"github.com/spf13/cobra"
+
+	"github.com/kjoin/kjoin/pkg/cluster"
+	"github.com/kjoin/kjoin/pkg/config"
+)
+
+type createOptions struct {
+	cluster.CreateOptions
+	name            nameFlag
+	file            string
+	overrides       overrides
+	wait            waitFlag
+	dryRun, timings bool
+}
+
+func (a *app) create() *cobra.Command {
+	var o createOptions
+	command := &cobra.Command{
+		Use:   "cluster",
+		Short: "Create a cluster",
+		Long: `Create a cluster, and return when every node is Ready and cluster DNS answers.
+On failure, save the logs and remove what was made. Flags override the config file.`,
+		Example: a.examples(
+			"create cluster --workers 3",
+			"create cluster --name ha --control-planes 3 --workers 2",
+			"create cluster --config cluster.yaml --dry-run"),
+		Args: noArgs,
+		RunE: runs(func(ctx context.Context, _ []string) error { return a.runCreate(ctx, &o) }),
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	a.addName(command, &o.name)
+	flags.StringVar(&o.file, "config", "", "a config `FILE`, kind's or kjoin's; - is standard input")
+	completeFlag(command, "config", completeFiles)
+	o.overrides.add(flags)
+	addKubeconfig(command, &o.Kubeconfig)
+	o.wait.add(command, "how long the cluster may take once its image exists; 0 returns when the nodes have joined")
+	flags.BoolVar(&o.IfAbsent, "if-absent", false, "succeed if a usable cluster of that name exists")
+	flags.BoolVar(&o.Retain, "retain", false, "keep the containers on failure")
+	addLogDir(command, &o.LogDir)
+	flags.StringVar(&o.Token, "token", "", "the bootstrap `TOKEN` that nodes join with; it is revoked afterwards")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "print the resolved config and kubeadm's documents; needs no Docker")
+	flags.BoolVar(&o.timings, "timings", false, "print when each step began and ended")
+	return group("create", "Create a cluster", command)
+}
+
+func (a *app) runCreate(ctx context.Context, o *createOptions) error {
+	cfg, err := a.readConfig(ctx, o)
+	if err != nil {
+		return err
+	}
+	o.Wait, o.NoWait = o.wait.limit, o.wait.none
+	// A dry run finds bad input before Docker is touched. Create repeats its warnings.
+	documents, warnings, err := cluster.DryRun(cfg, o.CreateOptions)
+	if err != nil {
+		return err
+	}
+	if o.dryRun {
+		for _, warning := range warnings {
+			fmt.Fprintln(a.Stderr, "warning:", warning)
+		}
+		return a.print(string(documents))
+	}
+
+	var info cluster.Info
+	err = a.withProvider(ctx, func(provider *cluster.Provider) error {
+		created, err := provider.Create(ctx, cfg, o.CreateOptions)
+		if err == nil {
+			// The cluster is made, so a late Ctrl-C must not report otherwise.
+			info, err = created.Info(context.WithoutCancel(ctx))
+		}
+		return err
+	})
+	if o.timings {
+		a.display.Timings(a.Stdout)
+	}
+	if err == nil {
+		a.notef("%s", nextSteps(info, o.Kubeconfig))
+	}
+	return err
+}
+
+// readConfig returns the file's config, if there is a file, with the flags laid over it.
+func (a *app) readConfig(ctx context.Context, o *createOptions) (*config.Cluster, error) {
+	cfg := new(config.Cluster)
+	if o.file != "" {
+		file, err := a.open(ctx, o.file)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		if cfg, err = config.Read(file); err != nil {
+			return nil, err
+		}
+	}
+	cfg.Name = o.name.or(cfg.Name)
+	if network := a.Getenv(kindNetworkVariable); a.kind && network != "" {
+		cfg.Networking.Network = network
+	}
+	return cfg, o.overrides.apply(cfg)
+}
+
+func nextSteps(info cluster.Info, kubeconfig string) string {
+	try := []string{"kubectl", "cluster-info", "--context", info.Context}
+	if kubeconfig != "" {
+		try = append(try, "--kubeconfig", kubeconfig)
+	}
+	text := fmt.Sprintf("The cluster %q is running. Try:\n  %s", info.Name, shellescape.QuoteCommand(try))
+	if info.Registry != nil {
+		text += fmt.Sprintf("\nIts registry is localhost:%d, for both docker push and pods.", info.Registry.HostPort)
+	}
+	return text
+}

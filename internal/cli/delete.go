@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kjoin/kjoin/pkg/cluster"
+)
+
+func (a *app) delete() *cobra.Command {
+	return group("delete", "Delete clusters or nodes", a.deleteCluster(), a.deleteClusters(), a.deleteNode())
+}
+
+type deleteOptions struct {
+	cluster.DeleteOptions
+	all bool
+}
+
+func (a *app) deleteCluster() *cobra.Command {
+	var o deleteOptions
+	var name nameFlag
+	command := &cobra.Command{
+		Use:   "cluster",
+		Short: "Delete a cluster",
+		Long: `Delete a cluster in any state, with its volumes, network and kubeconfig entry.
+One that does not exist is no error.`,
+		Args: noArgs,
+		RunE: runs(func(ctx context.Context, _ []string) error { return a.runDelete(ctx, o, []string{name.cluster()}) }),
+	}
+	a.addName(command, &name)
+	addKubeconfig(command, &o.Kubeconfig)
+	return command
+}
+
+func (a *app) deleteClusters() *cobra.Command {
+	var o deleteOptions
+	command := &cobra.Command{
+		Use:   "clusters [NAME...]",
+		Short: "Delete several clusters, or all",
+		Args: func(command *cobra.Command, names []string) error {
+			if !o.all {
+				return atLeastOne("the clusters, or pass --all")(command, names)
+			}
+			if len(names) > 0 {
+				return usagef("give either names or --all")
+			}
+			return nil
+		},
+		ValidArgsFunction: a.completeClusters,
+		RunE:              runs(func(ctx context.Context, names []string) error { return a.runDelete(ctx, o, names) }),
+	}
+	command.Flags().BoolVarP(&o.all, "all", "A", false, "delete every cluster")
+	addKubeconfig(command, &o.Kubeconfig)
+	return command
+}
+
+func (a *app) runDelete(ctx context.Context, o deleteOptions, names []string) error {
+	return a.withProvider(ctx, func(provider *cluster.Provider) error {
+		if o.all {
+			infos, err := a.list(ctx, provider)
+			if err != nil {
+				return err
+			}
+			if names = clusterNames(infos); len(names) == 0 {
+				a.notef("There are no clusters.")
+			}
+		}
+		// One that cannot be deleted does not keep the others.
+		var failures []error
+		for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+			existed, err := provider.Delete(ctx, name, o.DeleteOptions)
+			if failures = append(failures, err); ctx.Err() != nil {
+				break
+			}
+			if err == nil && !existed {
+				a.noteMissing(ctx, provider, name)
+			}
+		}
+		return errors.Join(append(failures, context.Cause(ctx))...)
+	})
+}
+
+func (a *app) noteMissing(ctx context.Context, provider *cluster.Provider, name string) {
+	others := ""
+	if infos, _ := a.list(ctx, provider); len(infos) > 0 {
+		others = " The clusters are: " + strings.Join(clusterNames(infos), ", ")
+	}
+	a.notef("There is no cluster %q to delete.%s", name, others)
+}
+
+func (a *app) deleteNode() *cobra.Command {
+	var force bool
+	var wait waitFlag
+	command := a.nodeCommand("Drain nodes and remove them", func(ctx context.Context, c *cluster.Cluster, nodes []string) error {
+		return c.DeleteNodes(ctx, nodes, cluster.DeleteNodeOptions{Force: force, Wait: wait.limit})
+	})
+	command.Long = `Drain nodes, then remove their etcd members, Node objects and containers.
+The last control plane, and one that etcd's quorum needs, are refused.`
+	command.Flags().BoolVar(&force, "force", false, "accept the loss of local volumes, and of pods that a disruption budget protects")
+	wait.add(command, "how long that may take; 0 is the default")
+	return command
+}

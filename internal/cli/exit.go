@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kjoin/kjoin/pkg/cluster"
+)
+
+// The exit codes.
+const (
+	exitDone   = 0
+	exitFailed = 1
+	exitUsage  = 2
+	// ExitInterrupted is what shells report for a program that SIGINT ended.
+	ExitInterrupted = 130
+)
+
+// usageError is a mistake on the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// exitStatus ends a command that has said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// exit prints what a command failed with, and returns the exit code for it.
+func (a *app) exit(ctx context.Context, command *cobra.Command, err error) int {
+	if err == nil {
+		return exitDone
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if errors.Is(err, errOutputClosed) {
+		return exitFailed
+	}
+	var fix, logs string
+	if details, ok := errors.AsType[*cluster.Error](err); ok {
+		fix, logs = details.Fix, details.Logs
+	}
+	message, code := err.Error(), exitFailed
+	_, misused := errors.AsType[usageError](err)
+	switch {
+	case ctx.Err() != nil:
+		message, code = strings.ReplaceAll(message, ctx.Err().Error(), context.Cause(ctx).Error()), ExitInterrupted
+	case misused:
+		fix, code = "see `"+command.CommandPath()+" --help`", exitUsage
+	case errors.Is(err, cluster.ErrInvalid):
+		code = exitUsage
+	}
+	fmt.Fprintf(a.Stderr, "error: %s\n", strings.TrimRight(message, "\n"))
+	if fix != "" {
+		fmt.Fprintf(a.Stderr, "  fix: %s\n", fix)
+	}
+	if logs != "" {
+		fmt.Fprintf(a.Stderr, "  logs: %s\n", logs)
+	}
+	return code
+}
+
+// errOutputClosed is a reader that has seen enough, such as head. That needs no message.
+var errOutputClosed = errors.New("standard output is closed")
+
+// print writes a result.
+func (a *app) print(text string) error {
+	_, err := output{a.Stdout}.Write([]byte(text))
+	return err
+}
+
+// output tells a closed standard output from any other broken pipe.
+type output struct{ next io.Writer }
+
+func (o output) Write(data []byte) (int, error) {
+	n, err := o.next.Write(data)
+	if errors.Is(err, syscall.EPIPE) {
+		err = errOutputClosed
+	}
+	return n, err
+}

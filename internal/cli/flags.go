@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+// spellVerbosity gives a bare -v its level. pflag can have either an optional
+// value or one in the next argument, and kind's users write `-v 3`.
+func spellVerbosity(args []string) []string {
+	// Never nil, which cobra would replace with os.Args.
+	spelt := append([]string{}, args...)
+	for i, arg := range args {
+		if arg == "--" {
+			break
+		}
+		if arg == "-v" && (i+1 == len(args) || !isNumber(args[i+1])) {
+			spelt[i] = "-v=1"
+		}
+	}
+	return spelt
+}
+
+func isNumber(text string) bool {
+	_, err := strconv.Atoi(text)
+	return err == nil
+}
+
+// waitFlag is --wait. Its zero value leaves the limit to package cluster.
+type waitFlag struct {
+	limit time.Duration
+	// none is set by --wait 0.
+	none bool
+}
+
+func (w *waitFlag) add(command *cobra.Command, usage string) {
+	command.Flags().Var(w, "wait", usage)
+}
+
+func (w *waitFlag) Set(text string) error {
+	limit, err := time.ParseDuration(text)
+	if err != nil || limit < 0 {
+		return errors.New("write a duration such as 90s or 5m")
+	}
+	w.limit, w.none = limit, limit == 0
+	return nil
+}
+
+func (w *waitFlag) String() string {
+	if *w == (waitFlag{}) {
+		return "5m"
+	}
+	return w.limit.String()
+}
+
+func (*waitFlag) Type() string { return "DURATION" }
+
+// choiceFlag is a flag that takes one of a few words.
+type choiceFlag[T ~string] struct {
+	value   *T
+	choices []string
+}
+
+func addChoice[T ~string](command *cobra.Command, value *T, name, shorthand, usage string, choices ...T) {
+	flag := choiceFlag[T]{value: value}
+	for _, choice := range choices {
+		flag.choices = append(flag.choices, string(choice))
+	}
+	command.Flags().VarP(flag, name, shorthand, usage+": "+strings.Join(flag.choices, " or "))
+	completeFlag(command, name, cobra.FixedCompletions(flag.choices, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (f choiceFlag[T]) Set(text string) error {
+	text = strings.ToLower(text)
+	if !slices.Contains(f.choices, text) {
+		return errors.New("use " + strings.Join(f.choices, " or "))
+	}
+	*f.value = T(text)
+	return nil
+}
+
+func (f choiceFlag[T]) String() string { return string(*f.value) }
+func (choiceFlag[T]) Type() string     { return "WORD" }
+
+func addKubeconfig(command *cobra.Command, path *string) {
+	command.Flags().StringVar(path, "kubeconfig", "", "the kubeconfig `FILE` to change, instead of $KUBECONFIG or ~/.kube/config")
+	completeFlag(command, "kubeconfig", completeFiles)
+}
+
+func addLogDir(command *cobra.Command, path *string) {
+	command.Flags().StringVar(path, "log-dir", "", "the `DIR` that gets the logs on failure (default kjoin-NAME-logs)")
+	completeFlag(command, "log-dir", completeFolders)
+}

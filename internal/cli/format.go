@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kjoin/kjoin/pkg/cluster"
+	"github.com/kjoin/kjoin/pkg/config"
+)
+
+// format is the value of --output. Empty is a command's plain form.
+type format string
+
+const (
+	formatWide format = "wide"
+	formatJSON format = "json"
+)
+
+func (f *format) add(command *cobra.Command, choices ...format) {
+	addChoice(command, f, "output", "o", "the output's `FORMAT`", choices...)
+}
+
+func formatClusters(infos []cluster.Info, form format) string {
+	switch form {
+	case formatJSON:
+		return jsonArray(infos)
+	case formatWide:
+		rows := [][]string{{"NAME", "STATE", "CONTROL-PLANES", "WORKERS", "VERSION", "API", "REGISTRY", "NETWORK"}}
+		for _, info := range infos {
+			count := map[config.Role]int{}
+			for _, node := range info.Nodes {
+				count[node.Role]++
+			}
+			rows = append(rows, []string{
+				info.Name, string(info.State), strconv.Itoa(count[config.ControlPlane]), strconv.Itoa(count[config.Worker]),
+				info.Version, hostAddress(info.API), hostAddress(info.Registry), info.Network,
+			})
+		}
+		return table(rows)
+	}
+	return lines(clusterNames(infos))
+}
+
+func formatNodes(nodes []cluster.NodeInfo, form format) string {
+	switch form {
+	case formatJSON:
+		return jsonArray(nodes)
+	case formatWide:
+		rows := [][]string{{"NAME", "ROLE", "STATE", "VERSION", "ADDRESSES", "PORTS"}}
+		for _, node := range nodes {
+			var ports []string
+			for _, port := range node.Ports {
+				ports = append(ports, fmt.Sprintf("%s->%d/%s", hostAddress(&port), port.ContainerPort, strings.ToLower(string(port.Protocol))))
+			}
+			rows = append(rows, []string{
+				node.Name, string(node.Role), string(node.State), node.Version, strings.Join(node.Addresses, ","), strings.Join(ports, ","),
+			})
+		}
+		return table(rows)
+	}
+	return lines(nodeNames(nodes))
+}
+
+func clusterNames(infos []cluster.Info) (names []string) {
+	for _, info := range infos {
+		names = append(names, info.Name)
+	}
+	return names
+}
+
+func nodeNames(nodes []cluster.NodeInfo) (names []string) {
+	for _, node := range nodes {
+		names = append(names, node.Name)
+	}
+	return names
+}
+
+func hostAddress(port *cluster.Port) string {
+	if port == nil {
+		return ""
+	}
+	return net.JoinHostPort(port.HostAddress, strconv.Itoa(port.HostPort))
+}
+
+func lines(texts []string) string {
+	if len(texts) == 0 {
+		return ""
+	}
+	return strings.Join(texts, "\n") + "\n"
+}
+
+// table aligns rows. An empty cell gets a dash, so that awk counts columns right.
+func table(rows [][]string) string {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = cmp.Or(cell, "-")
+		}
+		fmt.Fprintln(columns, strings.Join(row, "\t"))
+	}
+	_ = columns.Flush() // a Builder takes every write
+	return text.String()
+}
+
+// jsonArray writes no items as [], not null.
+func jsonArray[T cluster.Info | cluster.NodeInfo | cluster.Finding](items []T) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(append([]T{}, items...)) // these types hold only text and numbers
+	return text.String()
+}

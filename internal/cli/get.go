@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kjoin/kjoin/pkg/cluster"
+)
+
+func (a *app) get() *cobra.Command {
+	return group("get", "List clusters or nodes, or print a kubeconfig", a.getClusters(), a.getNodes(), a.getKubeconfig())
+}
+
+func (a *app) getClusters() *cobra.Command {
+	var form format
+	command := &cobra.Command{
+		Use:     "clusters",
+		Aliases: []string{"cluster"},
+		Short:   "List the clusters",
+		Long:    "List the clusters by name. -o wide adds whether each is running, stopped, degraded or incomplete.",
+		Args:    noArgs,
+		RunE:    runs(func(ctx context.Context, _ []string) error { return a.runGetClusters(ctx, form) }),
+	}
+	form.add(command, formatWide, formatJSON)
+	return command
+}
+
+func (a *app) runGetClusters(ctx context.Context, form format) error {
+	var infos []cluster.Info
+	err := a.withProvider(ctx, func(provider *cluster.Provider) (err error) {
+		infos, err = a.list(ctx, provider)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if len(infos) == 0 && form != formatJSON {
+		// These are kind's words, which scripts look for.
+		a.notef("No %s clusters found.", a.program)
+		return nil
+	}
+	return a.print(formatClusters(infos, form))
+}
+
+type getNodesOptions struct {
+	name nameFlag
+	all  bool
+	form format
+}
+
+func (a *app) getNodes() *cobra.Command {
+	var o getNodesOptions
+	command := &cobra.Command{
+		Use:     "nodes",
+		Aliases: []string{"node"},
+		Short:   "List a cluster's nodes",
+		Long:    "List a cluster's nodes by name. -o wide adds each one's role, state, addresses and published ports.",
+		Args:    noArgs,
+		RunE:    runs(func(ctx context.Context, _ []string) error { return a.runGetNodes(ctx, &o) }),
+	}
+	a.addName(command, &o.name)
+	command.Flags().BoolVarP(&o.all, "all-clusters", "A", false, "list the nodes of every cluster")
+	o.form.add(command, formatWide, formatJSON)
+	return command
+}
+
+func (a *app) runGetNodes(ctx context.Context, o *getNodesOptions) error {
+	var nodes []cluster.NodeInfo
+	err := a.withProvider(ctx, func(provider *cluster.Provider) (err error) {
+		nodes, err = a.nodesOf(ctx, provider, o.name.cluster(), o.all)
+		return err
+	})
+	// To kind, a cluster that does not exist is one without nodes.
+	if err != nil && (!a.kind || !errors.Is(err, cluster.ErrNotFound)) {
+		return err
+	}
+	switch {
+	case len(nodes) > 0 || o.form == formatJSON:
+		return a.print(formatNodes(nodes, o.form))
+	case o.all:
+		a.notef("No %s nodes for any cluster.", a.program)
+	default:
+		a.notef("No %s nodes found for cluster %q.", a.program, o.name.cluster())
+	}
+	return nil
+}
+
+// nodesOf describes the nodes of one cluster, or of all.
+func (a *app) nodesOf(ctx context.Context, provider *cluster.Provider, name string, all bool) ([]cluster.NodeInfo, error) {
+	if all {
+		infos, err := a.list(ctx, provider)
+		var nodes []cluster.NodeInfo
+		for _, info := range infos {
+			nodes = append(nodes, info.Nodes...)
+		}
+		return nodes, err
+	}
+	found, err := provider.Get(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	info, err := found.Info(ctx)
+	return info.Nodes, err
+}
+
+type kubeconfigOptions struct {
+	cluster.KubeconfigOptions
+	name nameFlag
+}
+
+func (a *app) addKubeconfigOptions(command *cobra.Command, o *kubeconfigOptions) {
+	a.addName(command, &o.name)
+	command.Flags().BoolVar(&o.Internal, "internal", false, "use the address for containers on the cluster's network")
+}
+
+func (a *app) getKubeconfig() *cobra.Command {
+	var o kubeconfigOptions
+	command := &cobra.Command{
+		Use:   "kubeconfig",
+		Short: "Print an administrator's kubeconfig",
+		Args:  noArgs,
+		RunE:  runs(func(ctx context.Context, _ []string) error { return a.runGetKubeconfig(ctx, &o) }),
+	}
+	a.addKubeconfigOptions(command, &o)
+	return command
+}
+
+func (a *app) runGetKubeconfig(ctx context.Context, o *kubeconfigOptions) error {
+	var kubeconfig []byte
+	err := a.withCluster(ctx, o.name.cluster(), func(c *cluster.Cluster) (err error) {
+		kubeconfig, err = c.Kubeconfig(ctx, o.KubeconfigOptions)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return a.print(string(kubeconfig))
+}

@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/kjoin/kjoin/internal/event"
+	"github.com/kjoin/kjoin/pkg/cluster"
+)
+
+// open opens a file that the user named, which is standard input for "-".
+func (a *app) open(ctx context.Context, path string) (io.ReadCloser, error) {
+	if path == "-" {
+		return interruptible(ctx, io.NopCloser(a.Stdin)), nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, event.Errorf(cluster.ErrInvalid, "%w", err)
+	}
+	info, err := file.Stat()
+	switch {
+	case err != nil || info.Mode().IsRegular():
+		return file, nil
+	case info.IsDir():
+		_ = file.Close()
+		return nil, event.Errorf(cluster.ErrInvalid, "%s is a folder, not a file", path)
+	}
+	return interruptible(ctx, file), nil
+}
+
+// interruptible lets Ctrl-C end a read from a pipe or terminal that has nothing to say.
+func interruptible(ctx context.Context, source io.ReadCloser) io.ReadCloser {
+	reader, writer := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		defer source.Close()
+		defer stop()
+		_, err := io.Copy(writer, source)
+		writer.CloseWithError(err)
+	}()
+	return reader
+}

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/kjoin/kjoin/pkg/config"
+)
+
+// overrides are the flags of `create cluster` that change the config.
+type overrides struct {
+	flags *pflag.FlagSet
+
+	workers, controlPlanes      int
+	image, version              string
+	cpus, memory, gpus          string
+	registry, sharedStorage     bool
+	network, subnet, apiAddress string
+	mtu                         int
+	apiPort, registryPort       int32
+}
+
+func (o *overrides) add(flags *pflag.FlagSet) {
+	o.flags = flags
+	flags.IntVar(&o.workers, "workers", 0, "have `N` workers; with none, pods run on the control planes")
+	flags.IntVar(&o.controlPlanes, "control-planes", 1, "have `N` control planes")
+	flags.StringVar(&o.version, "kubernetes-version", "", "every node's Kubernetes `VERSION` (default "+config.DefaultKubernetesVersion+")")
+	flags.StringVar(&o.image, "image", "", "every node's `IMAGE`: one of kjoin's or a kindest/node")
+	flags.StringVar(&o.cpus, "cpus", "", "limit each node to `N` CPUs, such as 1.5")
+	flags.StringVar(&o.memory, "memory", "", "limit each node's memory to a `SIZE` such as 2Gi")
+	flags.StringVar(&o.gpus, "gpus", "", "give each node `GPUS`: all, a count, or device=0,1")
+	flags.BoolVar(&o.registry, "registry", false, "run an image registry on a loopback port")
+	flags.Int32Var(&o.registryPort, "registry-port", 0, "run that registry on this `PORT`, not on a free one")
+	flags.BoolVar(&o.sharedStorage, "shared-storage", false, `add the StorageClass "shared", for ReadWriteMany volumes`)
+	flags.StringVar(&o.network, "network", "", "share a Docker `NETWORK` instead of having one's own")
+	flags.StringVar(&o.subnet, "subnet", "", "the network's `CIDR`, or one of each family with a comma between")
+	flags.IntVar(&o.mtu, "mtu", 0, "the network's `MTU` (default that of Docker's bridge)")
+	flags.StringVar(&o.apiAddress, "api-server-address", "", "publish the API on this host `ADDRESS` (default loopback)")
+	flags.Int32Var(&o.apiPort, "api-server-port", 0, "publish the API on this `PORT`, not on a free one")
+}
+
+// override sets a field if its flag was given.
+func override[T comparable](o *overrides, flag string, field *T, value T) {
+	if o.flags.Changed(flag) {
+		*field = value
+	}
+}
+
+func (o *overrides) apply(cfg *config.Cluster) error {
+	if err := o.applyCounts(cfg); err != nil {
+		return err
+	}
+	if err := o.applyToNodes(cfg); err != nil {
+		return err
+	}
+	override(o, "shared-storage", &cfg.SharedStorage, o.sharedStorage)
+	override(o, "network", &cfg.Networking.Network, o.network)
+	override(o, "subnet", &cfg.Networking.Subnet, o.subnet)
+	override(o, "mtu", &cfg.Networking.MTU, o.mtu)
+	override(o, "api-server-address", &cfg.Networking.APIServerAddress, o.apiAddress)
+	override(o, "api-server-port", &cfg.Networking.APIServerPort, o.apiPort)
+	return o.applyRegistry(cfg)
+}
+
+func (o *overrides) applyCounts(cfg *config.Cluster) error {
+	for _, flag := range []string{"workers", "control-planes"} {
+		if o.flags.Changed(flag) && len(cfg.Nodes) > 0 {
+			return usagef("--%s cannot be used with a config file that lists its own nodes", flag)
+		}
+	}
+	if len(cfg.Nodes) > 0 {
+		return nil
+	}
+	if err := checkRange("control-planes", o.controlPlanes, 1, config.MaxNodes); err != nil {
+		return err
+	}
+	if err := checkRange("workers", o.workers, 0, config.MaxNodes-o.controlPlanes); err != nil {
+		return err
+	}
+	cfg.Nodes = slices.Concat(
+		slices.Repeat([]config.Node{{Role: config.ControlPlane}}, o.controlPlanes),
+		slices.Repeat([]config.Node{{Role: config.Worker}}, o.workers))
+	return nil
+}
+
+func (o *overrides) applyToNodes(cfg *config.Cluster) error {
+	if o.image != "" && o.version != "" {
+		return usagef("--image and --kubernetes-version both choose the nodes' image; give one")
+	}
+	err := errors.Join(
+		checkImageFlags(o.image, o.version),
+		checkNodeFlag("cpus", config.Node{Resources: config.Resources{CPUs: o.cpus}}),
+		checkNodeFlag("memory", config.Node{Resources: config.Resources{Memory: o.memory}}),
+		checkNodeFlag("gpus", config.Node{GPUs: o.gpus}))
+	if err != nil {
+		return err
+	}
+	if o.version != "" {
+		cfg.KubernetesVersion = o.version
+	}
+	for i := range cfg.Nodes {
+		node := &cfg.Nodes[i]
+		// An empty --image changes nothing: scripts pass one for "the default".
+		if o.image != "" || o.version != "" {
+			node.Image = o.image
+		}
+		override(o, "cpus", &node.Resources.CPUs, o.cpus)
+		override(o, "memory", &node.Resources.Memory, o.memory)
+		override(o, "gpus", &node.GPUs, o.gpus)
+	}
+	return nil
+}
+
+func (o *overrides) applyRegistry(cfg *config.Cluster) error {
+	off, port := o.flags.Changed("registry") && !o.registry, o.flags.Changed("registry-port")
+	switch {
+	case off && port:
+		return usagef("--registry-port cannot be used with --registry=false")
+	case off:
+		cfg.LocalRegistry = nil
+	case o.registry || port:
+		if cfg.LocalRegistry == nil {
+			cfg.LocalRegistry = new(config.LocalRegistry)
+		}
+		override(o, "registry-port", &cfg.LocalRegistry.Port, o.registryPort)
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) version() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Long:  "Print the version, with the Go release and the platform. With -q, print only its number.",
+		Args:  noArgs,
+		RunE:  runs(a.runVersion),
+	}
+}
+
+func (a *app) runVersion(context.Context, []string) error {
+	if a.quiet {
+		return a.print(a.shortVersion() + "\n")
+	}
+	line := fmt.Sprintf("%s v%s %s %s/%s", a.program, a.shortVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	if a.kind {
+		// Tools read the second word, so the truth goes last.
+		line += " (kjoin v" + a.ownVersion() + ")"
+	}
+	return a.print(line + "\n")
+}
+
+// shortVersion is the version that the program answers to, without a "v".
+func (a *app) shortVersion() string {
+	if a.kind {
+		return kindVersion
+	}
+	return a.ownVersion()
+}
+
+func (a *app) ownVersion() string {
+	if a.Version != "" {
+		return strings.TrimPrefix(a.Version, "v")
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version[1:]
+	}
+	return "0.0.0-devel"
+}
