@@ -41,10 +41,11 @@ func Decode(manifest []byte) ([]runtime.Object, error) {
 	}
 }
 
-// Create goes in three waves, so that no controller backs off because a pod's
-// namespace, account or permissions were not there yet.
+// Create goes in waves, so that no controller backs off because a pod's
+// namespace, account or permissions were not there yet. Services wait until the
+// server is ready, before which it may call their addresses invalid.
 func (c *client) Create(ctx context.Context, objects []runtime.Object) error {
-	var waves [3][]runtime.Object
+	var waves [4][]runtime.Object
 	for _, object := range objects {
 		wave := 1
 		switch object.GetObjectKind().GroupVersionKind().Kind {
@@ -52,10 +53,17 @@ func (c *client) Create(ctx context.Context, objects []runtime.Object) error {
 			wave = 0
 		case "Deployment", "DaemonSet":
 			wave = 2
+		case "Service":
+			wave = 3
 		}
 		waves[wave] = append(waves[wave], object)
 	}
-	for _, wave := range waves {
+	for i, wave := range waves {
+		if i == 3 && len(wave) > 0 {
+			if err := c.AwaitReady(ctx); err != nil {
+				return err
+			}
+		}
 		group, ctx := errgroup.WithContext(ctx)
 		for _, object := range wave {
 			group.Go(func() error { return c.create(ctx, object) })
