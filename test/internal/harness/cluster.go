@@ -44,6 +44,9 @@ func Shared(t testing.TB) *Cluster {
 	t.Helper()
 	cli := NewCLI(t)
 	made := shared.Get(t)
+	if restarted.Swap(false) {
+		Check(t, made.Start(t.Context(), cluster.StartOptions{}))
+	}
 	cli.Kubeconfig = made.KubeconfigPath
 	return &Cluster{Cluster: made.Cluster, CLI: cli, loaded: &sharedLoaded}
 }

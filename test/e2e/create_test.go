@@ -1,0 +1,87 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kjoin/kjoin/pkg/cluster"
+	"github.com/kjoin/kjoin/test/internal/harness"
+)
+
+// stage is a subtest that needs the cluster as the one before has left it.
+func stage(t *testing.T, name string, run func(*testing.T)) {
+	t.Helper()
+	if !t.Run(name, run) {
+		t.FailNow()
+	}
+}
+
+var fourNodes = []string{"control-plane", "worker", "worker2", "worker3"}
+
+// TestFourNodes follows a cluster from create to delete. It is not the shared
+// one, because what create promises must hold the moment that it returns.
+func TestFourNodes(t *testing.T) {
+	cli := harness.NewCLI(t)
+	harness.ProbeImage(t)
+	c := cli.Create(t, "four", "--workers", "3")
+	c.AssertNodes(t, fourNodes...)
+	stage(t, "usable", func(t *testing.T) { checkUsable(t, c) })
+	stage(t, "if absent", func(t *testing.T) {
+		before := containerIDs(t, c)
+		harness.Contains(t, cli.Fail(t, 1, "create", "cluster", "--name", c.Name()).Stderr, "already exists")
+		c.Kjoin(t, "create", "cluster", "--if-absent")
+		harness.Equal(t, "containers", containerIDs(t, c), before)
+	})
+
+	witness, before := newWitness(t, c, "worker"), c.Describe(t)
+	stage(t, "stop", func(t *testing.T) {
+		if took := c.Kjoin(t, "stop", "cluster").Took; took > 5*time.Second {
+			t.Errorf("stopping four nodes took %s", took)
+		}
+		assertState(t, c, cluster.Stopped)
+		for _, node := range before.Nodes {
+			harness.Equal(t, "exit code of "+node.Name, harness.Docker(t, "inspect", "--format", "{{.State.ExitCode}}", node.Name), "0")
+		}
+		harness.Contains(t, cli.Fail(t, 1, "create", "cluster", "--name", c.Name(), "--if-absent").Stderr, "kjoin start cluster")
+	})
+
+	other := cli.Create(t, "single")
+	stage(t, "a single node takes pods", func(t *testing.T) {
+		other.AssertNodes(t, "control-plane")
+		other.AssertDNS(t, "")
+	})
+	otherWitness := newWitness(t, other, "control-plane")
+	stage(t, "the engine restarts", func(t *testing.T) {
+		harness.RestartEngine(t)
+		assertState(t, c, cluster.Stopped)
+		assertState(t, other, cluster.Running)
+		awaitRecovery(t, other)
+		otherWitness.check(t)
+	})
+	stage(t, "start beside another cluster", func(t *testing.T) {
+		c.Kjoin(t, "start", "cluster")
+		harness.Check(t, heartbeatsAreFresh(t, c))
+		c.AssertNodes(t, fourNodes...)
+		witness.check(t)
+		assertState(t, c, cluster.Running)
+		harness.Equal(t, "addresses and ports", c.Describe(t), before)
+		other.AssertNodes(t, "control-plane")
+	})
+	stage(t, "delete leaves nothing", func(t *testing.T) {
+		other.Kjoin(t, "delete", "cluster")
+		harness.AssertGone(t, other.Name(), cli.Kubeconfig)
+		c.AssertNodes(t, fourNodes...)
+		c.Kjoin(t, "delete", "cluster")
+		harness.AssertGone(t, c.Name(), cli.Kubeconfig)
+		again := c.Kjoin(t, "delete", "cluster")
+		harness.Contains(t, again.Stdout+again.Stderr, c.Name())
+	})
+}
+
+func containerIDs(t *testing.T, c *harness.Cluster) []string {
+	t.Helper()
+	return strings.Fields(harness.Docker(t, "ps", "--all", "--quiet", "--filter", "label=io.kjoin.cluster="+c.Name()))
+}
