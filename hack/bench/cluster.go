@@ -1,0 +1,143 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// tool is one of the two programs under test. They take the same verbs.
+type tool string
+
+const (
+	kjoin tool = "kjoin"
+	kind  tool = "kind"
+)
+
+// shape is how many nodes of each role a cluster has.
+type shape struct{ controlPlanes, workers int }
+
+func (s shape) nodes() int { return s.controlPlanes + s.workers }
+
+func (s shape) config() string {
+	return "kind: Cluster\napiVersion: kind.x-k8s.io/v1alpha4\nnodes:\n" +
+		strings.Repeat("- role: control-plane\n", s.controlPlanes) + strings.Repeat("- role: worker\n", s.workers)
+}
+
+// cluster is one that the benchmark has made.
+type cluster struct {
+	*bench
+	shape
+	tool             tool
+	name, kubeconfig string
+}
+
+// with creates a cluster, records how long it took to be usable, does more work
+// with it, and deletes it whatever happens. A failure is noted, and ends only this run.
+func (b *bench) with(ctx context.Context, t tool, s shape, usable row, work func(*cluster, context.Context) error) {
+	if ctx.Err() != nil {
+		return
+	}
+	b.clusters++
+	name := fmt.Sprintf("%s-%d", b.id, b.clusters)
+	c := &cluster{bench: b, shape: s, tool: t, name: name, kubeconfig: filepath.Join(b.folder, name)}
+	limited, cancel := context.WithTimeout(ctx, b.timeout)
+	defer cancel()
+	err := c.time(usable, func(began time.Time) error { return c.create(limited, began) })
+	if err == nil && work != nil {
+		err = work(c, limited)
+	}
+	if ctx.Err() != nil {
+		err = nil
+	}
+	if err = errors.Join(err, c.remove(context.WithoutCancel(ctx))); err != nil {
+		failure := fmt.Sprintf("%s, %d + %d: %v", t, s.controlPlanes, s.workers, err)
+		fmt.Fprintln(os.Stderr, "failed:", failure)
+		b.failures = append(b.failures, failure)
+	}
+}
+
+// command returns a command of the cluster's tool that applies to the cluster.
+func (c *cluster) command(args ...string) command {
+	binary := c.kjoin
+	if c.tool == kind {
+		binary = c.kind
+	}
+	return command{
+		args: append(append([]string{binary}, args...), "--name", c.name),
+		env:  []string{"KUBECONFIG=" + c.kubeconfig, "KIND_EXPERIMENTAL_PROVIDER=docker"},
+	}
+}
+
+func (c *cluster) do(ctx context.Context, args ...string) error {
+	_, err := c.command(args...).run(ctx)
+	return err
+}
+
+func (c *cluster) create(ctx context.Context, began time.Time) error {
+	create := c.command("create", "cluster", "--config", "-")
+	create.stdin = strings.NewReader(c.config())
+	if c.tool == kind {
+		create.args = append(create.args, "--image", c.kindImage)
+	}
+	if _, err := create.run(ctx); err != nil {
+		return err
+	}
+	return c.usable(ctx, began)
+}
+
+func (c *cluster) usable(ctx context.Context, began time.Time) error {
+	version, err := awaitUsable(ctx, c.kubeconfig, c.nodes(), began)
+	if err != nil {
+		return err
+	}
+	if c.setting.Kubernetes != "" && version != c.setting.Kubernetes {
+		return fmt.Errorf("it runs Kubernetes %s, but the first cluster ran %s", version, c.setting.Kubernetes)
+	}
+	c.setting.Kubernetes = version
+	return nil
+}
+
+// containers lists the cluster's containers: the running ones, unless a flag says otherwise.
+func (c *cluster) containers(ctx context.Context, flags ...string) ([]string, error) {
+	names, err := docker(ctx, append([]string{"ps", "--format", "{{.Names}}", "--filter", "name=^" + c.name + "-"}, flags...)...)
+	return strings.Fields(names), err
+}
+
+// remove deletes the cluster unless it is gone. It tries again because a docker
+// command that outlived an interrupted kind may still add a node.
+func (c *cluster) remove(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	var err error
+	for range 3 {
+		err = c.do(ctx, "delete", "cluster")
+		left, listErr := c.containers(ctx, "--all")
+		if len(left) > 0 {
+			err = errors.Join(err, fmt.Errorf("left behind: %s", strings.Join(left, " ")))
+		}
+		if err = errors.Join(err, listErr); err == nil {
+			break
+		}
+	}
+	return err
+}
+
+// time records how long work takes, if it succeeds.
+func (c *cluster) time(r row, work func(began time.Time) error) error {
+	began := time.Now()
+	if err := work(began); err != nil {
+		return err
+	}
+	c.record(r, time.Since(began).Seconds())
+	return nil
+}
+
+func (c *cluster) record(r row, value float64) {
+	c.samples.add(r, c.tool, value)
+	fmt.Fprintf(os.Stderr, "%-5s  %s: %s\n", c.tool, r.title, r.unit.format(value))
+}

@@ -1,0 +1,57 @@
+package main
+
+import "fmt"
+
+// target is a goal of the project: a quotient of two figures, and its bound.
+type target struct {
+	Title   string  `json:"title"`
+	Value   float64 `json:"value"`
+	AtLeast float64 `json:"atLeast,omitempty"`
+	AtMost  float64 `json:"atMost,omitempty"`
+	Met     bool    `json:"met"`
+}
+
+// targets returns those whose figures were measured.
+func targets(s samples) []target {
+	median := func(r row, t tool) float64 {
+		if summary := summarize(s.of(r, t)); summary != nil {
+			return summary.Median
+		}
+		return 0
+	}
+	var found []target
+	judge := func(t target, dividend, divisor float64) {
+		if dividend > 0 && divisor > 0 {
+			t.Value = dividend / divisor
+			t.Met = t.Value >= t.AtLeast && (t.AtMost == 0 || t.Value <= t.AtMost)
+			found = append(found, t)
+		}
+	}
+	for _, goal := range []struct {
+		row   row
+		times float64
+	}{{rowUsable, 3}, {rowSingle, 3}, {rowLoad, 2.5}, {rowLayer, 5}, {rowDelete, 2}, {rowDisk, 10}, {rowRSS, 1}, {rowCPU, 1}} {
+		judge(target{Title: goal.row.title + ": kind / kjoin", AtLeast: goal.times}, median(goal.row, kind), median(goal.row, kjoin))
+	}
+	if creates := summarize(s.of(rowUsable, kjoin)); creates != nil && len(creates.Samples) > 1 {
+		judge(target{Title: fmt.Sprintf("slowest of %d creates / their median", len(creates.Samples)), AtMost: 1.3}, creates.Slowest, creates.Median)
+	}
+	judge(target{Title: "3 + 2 / kind's 1 + 3", AtMost: 1}, median(rowHA, kjoin), median(rowUsable, kind))
+	judge(target{Title: "add one worker / create 1 + 3", AtMost: 1.0 / 3}, median(rowAdd, kjoin), median(rowUsable, kjoin))
+	judge(target{Title: "start 1 + 3 / create 1 + 3", AtMost: 1}, median(rowStart, kjoin), median(rowUsable, kjoin))
+
+	// perWorker is what each worker adds to a lone control plane.
+	perWorker := func(workers int) (time, memory float64) {
+		aloneTime, aloneMemory, _ := scaleRows(0)
+		usable, rss, _ := scaleRows(workers)
+		if median(aloneMemory, kjoin) == 0 {
+			return 0, 0
+		}
+		return (median(usable, kjoin) - median(aloneTime, kjoin)) / float64(workers), (median(rss, kjoin) - median(aloneMemory, kjoin)) / float64(workers)
+	}
+	time10, memory10 := perWorker(10)
+	time30, memory30 := perWorker(30)
+	judge(target{Title: fmt.Sprintf("time per worker: %s at 30 / %s at 10", seconds.format(time30), seconds.format(time10)), AtMost: 1}, time30, time10)
+	judge(target{Title: fmt.Sprintf("RSS per worker: %s at 30 / %s at 10", mebibytes.format(memory30), mebibytes.format(memory10)), AtMost: 1}, memory30, memory10)
+	return found
+}
