@@ -11,10 +11,17 @@ import (
 	"github.com/kjoin/kjoin/test/internal/harness"
 )
 
-// stage is a subtest that needs the cluster as the one before has left it.
+// stage is a subtest that needs the cluster as the one before has left it. So
+// one that is cut short ends the test, and one that only reports an error does not.
 func stage(t *testing.T, name string, run func(*testing.T)) {
 	t.Helper()
-	if !t.Run(name, run) {
+	cutShort := false
+	passed := t.Run(name, func(t *testing.T) {
+		cutShort = true
+		run(t)
+		cutShort = false
+	})
+	if cutShort && !passed {
 		t.FailNow()
 	}
 }
@@ -43,7 +50,10 @@ func TestFourNodes(t *testing.T) {
 		}
 		assertState(t, c, cluster.Stopped)
 		for _, node := range before.Nodes {
-			harness.Equal(t, "exit code of "+node.Name, harness.Docker(t, "inspect", "--format", "{{.State.ExitCode}}", node.Name), "0")
+			// systemd exits with 0 or, where it may, halts, which the kernel reports as SIGINT.
+			if code := harness.Docker(t, "inspect", "--format", "{{.State.ExitCode}}", node.Name); code != "0" && code != "130" {
+				t.Errorf("%s did not halt by itself: its exit code is %s", node.Name, code)
+			}
 		}
 		harness.Contains(t, cli.Fail(t, 1, "create", "cluster", "--name", c.Name(), "--if-absent").Stderr, "kjoin start cluster")
 	})
@@ -61,6 +71,7 @@ func TestFourNodes(t *testing.T) {
 		awaitRecovery(t, other)
 		otherWitness.check(t)
 	})
+	stage(t, "kjointest reuses a cluster", func(t *testing.T) { checkReuse(t, other) })
 	stage(t, "start beside another cluster", func(t *testing.T) {
 		c.Kjoin(t, "start", "cluster")
 		harness.Check(t, heartbeatsAreFresh(t, c))

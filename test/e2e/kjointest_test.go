@@ -1,0 +1,41 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/kjoin/kjoin/pkg/cluster"
+	"github.com/kjoin/kjoin/pkg/kjointest"
+	"github.com/kjoin/kjoin/test/internal/harness"
+)
+
+// failed is a test that seems to have failed.
+type failed struct{ testing.TB }
+
+func (failed) Failed() bool { return true }
+
+// checkReuse takes up a stopped cluster as a later run of someone's tests would.
+func checkReuse(t *testing.T, c *harness.Cluster) {
+	logs, users := t.TempDir(), filepath.Join(t.TempDir(), "config")
+	t.Setenv("KUBECONFIG", users)
+	c.Kjoin(t, "stop", "cluster")
+	before := containerIDs(t, c)
+
+	t.Run("a failing test", func(t *testing.T) {
+		reused := kjointest.New(failed{t}, kjointest.Options{Reuse: c.Name(), LogDir: logs})
+		_, err := kubernetes.NewForConfigOrDie(reused.REST).Discovery().ServerVersion()
+		harness.Check(t, err)
+	})
+	assertState(t, c, cluster.Running)
+	harness.Equal(t, "containers", containerIDs(t, c), before)
+	_, err := os.Stat(filepath.Join(logs, "kjoin-"+c.Name()+"-logs", c.Node("control-plane")))
+	harness.Check(t, err)
+	if _, err := os.Stat(users); err == nil {
+		t.Error("the user's kubeconfig was written")
+	}
+}
