@@ -45,6 +45,9 @@ func checkEngine(host engine.Info) Finding {
 		return Finding{"engine", Failure, "the engine runs " + host.OSType + " containers", "switch Docker to Linux containers"}
 	case err != nil || api.LessThan(version.MajorMinor(1, 41)):
 		return Finding{"engine", Failure, "Docker " + host.Version + " cannot give a container its own cgroup namespace", "upgrade to Docker 20.10 or later"}
+	case host.Remap:
+		// A privileged container's files keep their shifted owners, so Docker cannot commit it and mount refuses to run.
+		return Finding{"engine", Failure, "the engine has userns-remap on, under which nodes cannot be built or booted", "turn userns-remap off, or use rootless Docker"}
 	}
 	return Finding{"engine", OK, fmt.Sprintf("Docker %s at %s, %s, storage driver %s", host.Version, host.Host, host.Architecture, host.Driver), ""}
 }

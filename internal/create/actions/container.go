@@ -121,11 +121,20 @@ func (e *Env) addMounts(spec *engine.Spec, mounts []config.Mount) {
 	if !mounted("/lib/modules") {
 		spec.Binds = append(spec.Binds, engine.Bind{Source: "/lib/modules", Target: "/lib/modules", Options: []string{"ro"}})
 	}
-	// On these, the kubelet looks for the block device behind its folder.
-	if layered := []string{"btrfs", "zfs", "xfs"}; !e.Host.Rootless && !mounted("/dev/mapper") &&
-		(slices.Contains(layered, e.Host.Driver) || slices.Contains(layered, e.Host.BackingFS)) {
+	if needsMapper(e.Host) && !mounted("/dev/mapper") {
 		spec.Binds = append(spec.Binds, engine.Bind{Source: "/dev/mapper", Target: "/dev/mapper"})
 	}
+}
+
+// needsMapper reports whether the engine's disk may be one on which the kubelet
+// looks for the block device behind its folder.
+func needsMapper(host engine.Info) bool {
+	if host.Rootless || host.System == "Docker Desktop" {
+		return false
+	}
+	layered := []string{"btrfs", "zfs", "xfs"}
+	// overlayfs is the containerd image store, which does not say what it is on.
+	return host.Driver == "overlayfs" || slices.Contains(layered, host.Driver) || slices.Contains(layered, host.BackingFS)
 }
 
 // hostName is how pods and nodes reach the host.
