@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kjoin/kjoin/pkg/config/internal/suggest"
+	"github.com/kjoin/kjoin/internal/suggest"
 	"github.com/kjoin/kjoin/pkg/config/internal/yamldoc"
 )
 
