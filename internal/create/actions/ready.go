@@ -40,7 +40,7 @@ func (e *Env) AwaitDNS(ctx context.Context, node *Node) error {
 		if ctx.Err() != nil {
 			return fmt.Errorf("%w: cluster DNS does not answer", context.Cause(ctx))
 		}
-		if exit, ok := errors.AsType[*engine.ExitError](err); !ok || exit.Code != 1 {
+		if exit, ok := errors.AsType[*engine.ExitError](err); !ok || exit.Code != 124 {
 			return err
 		}
 	}
