@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/kjoin/kjoin/internal/cli"
 )
@@ -30,10 +31,23 @@ func untilInterrupted() context.Context {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	go func() {
-		<-signals
+		first := <-signals
 		cancel(errors.New("interrupted"))
-		<-signals
+		awaitAnother(signals, first)
 		os.Exit(cli.ExitInterrupted)
 	}()
 	return ctx
+}
+
+// echo is how long a repeated signal counts as the same one: timeout(1) signals
+// both its child and its process group, and so delivers each twice.
+const echo = 100 * time.Millisecond
+
+func awaitAnother(signals <-chan os.Signal, first os.Signal) {
+	began := time.Now()
+	for next := range signals {
+		if next != first || time.Since(began) > echo {
+			return
+		}
+	}
 }

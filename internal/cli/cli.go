@@ -91,3 +91,6 @@ func (a *app) withCluster(ctx context.Context, name string, work func(*cluster.C
 func (a *app) notef(format string, args ...any) {
 	a.display.Handle(cluster.Event{Type: cluster.Notice, Message: fmt.Sprintf(format, args...)})
 }
+
+// warn prints a warning before any work has begun.
+func (a *app) warn(message string) { fmt.Fprintln(a.Stderr, "warning:", message) }

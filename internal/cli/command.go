@@ -51,6 +51,9 @@ func addBuiltins(root *cobra.Command) {
 	for _, command := range root.Commands() {
 		switch command.Name() {
 		case "completion":
+			command.Use, command.Short = "completion bash|zsh|fish|powershell", "Print a shell's completion script"
+			command.Long = "Print a script that completes commands, flags, and the names of clusters and nodes.\n" +
+				"Each shell's own --help says where it goes."
 			needSubcommand(command)
 			for _, shell := range command.Commands() {
 				shell.Args = noArgs

@@ -64,7 +64,7 @@ func (a *app) runCreate(ctx context.Context, o *createOptions) error {
 	}
 	if o.dryRun {
 		for _, warning := range warnings {
-			fmt.Fprintln(a.Stderr, "warning:", warning)
+			a.warn(warning)
 		}
 		return a.print(string(documents))
 	}
@@ -101,8 +101,8 @@ func (a *app) readConfig(ctx context.Context, o *createOptions) (*config.Cluster
 		}
 	}
 	cfg.Name = o.name.or(cfg.Name)
-	if network := a.Getenv(kindNetworkVariable); a.kind && network != "" {
-		cfg.Networking.Network = network
+	if a.kind {
+		a.followKindVariables(cfg)
 	}
 	return cfg, o.overrides.apply(cfg)
 }

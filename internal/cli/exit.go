@@ -43,6 +43,10 @@ func (a *app) exit(ctx context.Context, command *cobra.Command, err error) int {
 	if errors.Is(err, errOutputClosed) {
 		return exitFailed
 	}
+	// A call that the signal cut short is no fault of the engine's.
+	if ctx.Err() != nil && errors.Is(err, cluster.ErrNoEngine) {
+		err = context.Cause(ctx)
+	}
 	var fix, logs string
 	if details, ok := errors.AsType[*cluster.Error](err); ok {
 		fix, logs = details.Fix, details.Logs

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -13,9 +14,6 @@ import (
 // kindVersion is the release of kind whose commands and files kjoin follows.
 // Tools compare it with the oldest that they work with.
 const kindVersion = "0.33.0"
-
-// kindNetworkVariable is kind's way to say --network.
-const kindNetworkVariable = "KIND_EXPERIMENTAL_DOCKER_NETWORK"
 
 // persona is what depends on the name that the program was started by.
 type persona struct {
@@ -31,6 +29,14 @@ func personaOf(path string) persona {
 		return persona{kind: true, program: "kind", nameVariable: "KIND_CLUSTER_NAME"}
 	}
 	return persona{program: config.DefaultName, nameVariable: "KJOIN_CLUSTER_NAME"}
+}
+
+// followKindVariables applies what kind takes from the environment for a new cluster.
+func (a *app) followKindVariables(cfg *config.Cluster) {
+	cfg.Networking.Network = cmp.Or(a.Getenv("KIND_EXPERIMENTAL_DOCKER_NETWORK"), cfg.Networking.Network)
+	if provider := a.Getenv("KIND_EXPERIMENTAL_PROVIDER"); provider != "" && provider != "docker" {
+		a.warn("KIND_EXPERIMENTAL_PROVIDER=" + provider + " is ignored: this is kjoin, which runs clusters on Docker only")
+	}
 }
 
 // list describes the clusters. As kind it leaves out those that were not made
