@@ -5,13 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/kjoin/kjoin/internal/access"
-	"github.com/kjoin/kjoin/internal/create/actions"
-	"github.com/kjoin/kjoin/internal/engine"
-	"github.com/kjoin/kjoin/internal/etcd"
 	"github.com/kjoin/kjoin/internal/event"
 	"github.com/kjoin/kjoin/internal/logs"
 	"github.com/kjoin/kjoin/internal/state"
@@ -21,7 +17,7 @@ import (
 const (
 	revokeTimeout  = 3 * time.Second
 	logsTimeout    = 15 * time.Second
-	cleanupTimeout = time.Minute
+	cleanupTimeout = 110 * time.Second
 )
 
 // undoCreate removes what a failed create made. It goes by the cluster's ID, so
@@ -89,33 +85,4 @@ func (j *job) saveLogs(ctx context.Context, made *state.Cluster) string {
 		return ""
 	}
 	return dir
-}
-
-// withdraw removes nodes that may have joined. An etcd member that votes must
-// leave while it still runs, or it may take the quorum with it.
-func (j *job) withdraw(ctx context.Context, made *state.Cluster) error {
-	controlPlanes := made.With(state.ControlPlane)
-	leaveEtcd := func() error {
-		if len(controlPlanes) == 0 || j.Record.Facts.ExternalEtcd {
-			return nil
-		}
-		return access.Etcd(j.Engine, j.Record, j.Source.ID, j.Source.Slot).Remove(ctx, func(member etcd.Member) bool {
-			return slices.ContainsFunc(controlPlanes, func(node state.Container) bool { return member.At(node.Addresses) })
-		})
-	}
-	for _, node := range controlPlanes {
-		// These fail where there is nothing to end, or where the node cannot run at all.
-		if node.Running() {
-			_ = j.Engine.Exec(ctx, node.ID, engine.Command{Args: []string{"pkill", "-KILL", "-x", "kubeadm"}})
-		} else {
-			_ = j.Engine.Start(ctx, node.ID)
-		}
-	}
-	if err := leaveEtcd(); err != nil {
-		return err
-	}
-	if err := made.Remove(ctx, j.Engine); err != nil {
-		return err
-	}
-	return state.Each(j.nodes, func(node *actions.Node) error { return j.API.DeleteNode(ctx, node.Kubeadm.RegisteredName) })
 }

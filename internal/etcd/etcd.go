@@ -54,13 +54,17 @@ type reply struct {
 	Message, Reason string
 }
 
-func (c Client) call(ctx context.Context, path string, more ...string) (reply, error) {
-	args := []string{
+// curl is the command that requests a path.
+func (c Client) curl(path string) []string {
+	return []string{
 		"curl", "--silent", "--show-error", "--max-time", "4", "--noproxy", "*",
 		"--cacert", c.PKI + "/etcd/ca.crt", "--cert", c.PKI + "/etcd/healthcheck-client.crt", "--key", c.PKI + "/etcd/healthcheck-client.key",
 		"https://" + netip.AddrPortFrom(c.Address, 2379).String() + path,
 	}
-	out, err := engine.Output(ctx, c.Engine, c.Container, append(args, more...)...)
+}
+
+func (c Client) call(ctx context.Context, path string, more ...string) (reply, error) {
+	out, err := engine.Output(ctx, c.Engine, c.Container, append(c.curl(path), more...)...)
 	if exit, ok := errors.AsType[*engine.ExitError](err); ok {
 		return reply{}, fmt.Errorf("etcd does not answer: %s", exit.Output)
 	} else if err != nil {
@@ -91,16 +95,22 @@ func (c Client) Check(ctx context.Context) error {
 	return err
 }
 
+// Pause is the time between two tries at a change.
+const Pause = 300 * time.Millisecond
+
 // Remove removes the members that match. It keeps trying, because etcd refuses
 // a change for some seconds after the last one.
 func (c Client) Remove(ctx context.Context, match func(Member) bool) error {
-	return retry.Until(ctx, 300*time.Millisecond, func() error {
-		members, err := c.Members(ctx)
-		for _, member := range members {
-			if err == nil && match(member) {
-				_, err = c.call(ctx, "/v3/cluster/member/remove", "--data", fmt.Sprintf(`{"ID":%q}`, member.ID))
-			}
+	return retry.Until(ctx, Pause, func() error { return c.TryRemove(ctx, match) })
+}
+
+// TryRemove is one try of Remove.
+func (c Client) TryRemove(ctx context.Context, match func(Member) bool) error {
+	members, err := c.Members(ctx)
+	for _, member := range members {
+		if err == nil && match(member) {
+			_, err = c.call(ctx, "/v3/cluster/member/remove", "--data", fmt.Sprintf(`{"ID":%q}`, member.ID))
 		}
-		return err
-	})
+	}
+	return err
 }

@@ -17,32 +17,8 @@ func TestControlPlanesComeAndGo(t *testing.T) {
 	c := harness.New(t, kjointest.Options{Workers: 1})
 	witness := newWitness(t, c, "worker")
 
-	stage(t, "a join that fails halfway", func(t *testing.T) {
-		before, containers := c.Describe(t), containerIDs(t, c)
-		ended := make(chan harness.Result, 1)
-		go func() { ended <- c.CLI.Try(t, "add", "node", "--role", "control-plane", "--name", c.Name()) }()
-		// This is the worst moment: the first member has no quorum without the second.
-		harness.Eventually(t, harness.Patience, func() error {
-			if voters := etcdVoters(t, c, "control-plane"); !slices.Contains(voters, "control-plane2") && len(ended) == 0 {
-				return fmt.Errorf("the members are %v", voters)
-			}
-			return nil
-		})
-		harness.TryDocker("kill", c.Node("control-plane2"))
-		result := <-ended
-		harness.Equal(t, "exit code", result.Code, 1)
-		harness.Contains(t, result.Stderr, c.Node("control-plane2")+": its container exited", "2 control planes survive no more")
-
-		harness.Equal(t, "containers", containerIDs(t, c), containers)
-		harness.Equal(t, "etcd's members", etcdVoters(t, c, "control-plane"), []string{"control-plane"})
-		harness.Equal(t, "the cluster", c.Describe(t), before)
-		c.AssertNodes(t, "control-plane", "worker")
-		witness.check(t)
-		assertNoToken(t, c)
-		if t.Failed() {
-			t.Log(result.Stderr)
-		}
-	})
+	stage(t, "a node dies halfway through its join", func(t *testing.T) { checkRollback(t, witness, "kill") })
+	stage(t, "a node vanishes halfway through its join", func(t *testing.T) { checkRollback(t, witness, "rm", "--force") })
 	stage(t, "one becomes three", func(t *testing.T) {
 		result := c.Kjoin(t, "add", "node", "--role", "control-plane", "--count", "2")
 		harness.Contains(t, result.Stderr, fmt.Sprintf(":%d, behind a load balancer", c.Describe(t).API.HostPort))
@@ -76,4 +52,33 @@ func TestControlPlanesComeAndGo(t *testing.T) {
 		witness.check(t)
 		refused(t, c, "delete node control-plane3 --force", "last control plane")
 	})
+}
+
+// checkRollback runs a docker command on a second control plane once its etcd member votes.
+func checkRollback(t *testing.T, witness witness, fault ...string) {
+	c := witness.cluster
+	before, containers := c.Describe(t), containerIDs(t, c)
+	ended := make(chan harness.Result, 1)
+	go func() { ended <- c.CLI.Try(t, "add", "node", "--role", "control-plane", "--name", c.Name()) }()
+	// This is the worst moment: the first member has no quorum without the second.
+	harness.Eventually(t, harness.Patience, func() error {
+		if voters := etcdVoters(t, c, "control-plane"); !slices.Contains(voters, "control-plane2") && len(ended) == 0 {
+			return fmt.Errorf("the members are %v", voters)
+		}
+		return nil
+	})
+	harness.TryDocker(append(fault, c.Node("control-plane2"))...)
+	result := <-ended
+	harness.Equal(t, "exit code", result.Code, 1)
+	harness.Contains(t, result.Stderr, c.Node("control-plane2")+": its container ", "2 control planes survive no more")
+
+	harness.Equal(t, "containers", containerIDs(t, c), containers)
+	harness.Equal(t, "etcd's members", etcdVoters(t, c, "control-plane"), []string{"control-plane"})
+	harness.Equal(t, "the cluster", c.Describe(t), before)
+	c.AssertNodes(t, "control-plane", "worker")
+	witness.check(t)
+	assertNoToken(t, c)
+	if t.Failed() {
+		t.Log(result.Stderr)
+	}
 }

@@ -30,7 +30,7 @@ type supervisor struct {
 	fresh   bool
 	running sync.WaitGroup
 	// turn lets one node be examined at a time, however many there are.
-	turn sync.Mutex
+	turn chan struct{}
 	mu   sync.Mutex
 	seen map[string]*Node
 }
@@ -44,7 +44,7 @@ func (f fault) Unwrap() error { return f.error }
 // looks for programs that crash in them.
 func (e *Env) Execute(ctx context.Context, steps *plan.Plan, fresh bool) error {
 	watched, fail := context.WithCancelCause(ctx)
-	s := &supervisor{env: e, ctx: watched, fail: fail, fresh: fresh, seen: map[string]*Node{}}
+	s := &supervisor{env: e, ctx: watched, fail: fail, fresh: fresh, turn: make(chan struct{}, 1), seen: map[string]*Node{}}
 	e.supervisor = s
 	err := steps.Run(watched, e.Events)
 	fail(nil)
@@ -85,10 +85,10 @@ func (s *supervisor) add(node *Node) {
 	})
 	s.running.Go(func() {
 		for pause := firstExamination; s.fresh && sleep(s.ctx, pause); pause = examinationPause {
-			s.turn.Lock()
+			s.turn <- struct{}{}
 			report(s.examine(s.ctx, node))
 			sleep(s.ctx, 500*time.Millisecond)
-			s.turn.Unlock()
+			<-s.turn
 		}
 	})
 }
@@ -108,8 +108,14 @@ func (s *supervisor) examine(ctx context.Context, node *Node) error {
 	if err := s.env.checkAlive(ctx, node); err != nil || !s.fresh {
 		return err
 	}
-	// When the examination itself fails, the next one will tell why.
-	found, _ := engine.Output(ctx, s.env.Engine, node.ID, scripts+"diagnose")
+	found, err := engine.Output(ctx, s.env.Engine, node.ID, scripts+"diagnose")
+	if err != nil {
+		// Docker lists a node as running for a moment after its processes have died.
+		brief, cancel := access.Within(ctx, 2*time.Second)
+		defer cancel()
+		_ = s.env.Engine.Wait(brief, node.ID)
+		return s.env.checkAlive(ctx, node)
+	}
 	what, words, ok := strings.Cut(strings.TrimSpace(string(found)), "\n")
 	if !ok {
 		return nil
