@@ -60,9 +60,8 @@ func (c *Cluster) checkSubnets(p *problems) {
 		nodes = parseSubnets(p, nodeSubnetField, n.Subnet, DualStack)
 	}
 
-	// A patch can change the size of a node's share. That is checked once it is applied.
-	if !c.kubeadmPatchMentions("node-cidr-mask-size") {
-		checkPodRoom(p, pods, len(c.Nodes))
+	if !n.DisableDefaultCNI {
+		c.checkPodRoom(p, pods)
 	}
 	// kubeadm gives the tenth address to DNS.
 	checkSize(p, serviceSubnetField, services, 28, 124)
@@ -104,11 +103,28 @@ func parseSubnets(p *problems, at field, text string, family IPFamily) []netip.P
 	return nil
 }
 
-func checkPodRoom(p *problems, pods []netip.Prefix, nodes int) {
+// podRoomWarnings is checkPodRoom for the user's own CNI, which may not go by the nodes' shares.
+func (c *Cluster) podRoomWarnings() []string {
+	var found problems
+	if n := c.Networking; n.DisableDefaultCNI {
+		c.checkPodRoom(&found, parseSubnets(&found, podSubnetField, n.PodSubnet, n.IPFamily))
+	}
+	var warnings []string
+	for _, problem := range found {
+		warnings = append(warnings, problem.describe()+", unless your CNI assigns addresses by itself")
+	}
+	return warnings
+}
+
+func (c *Cluster) checkPodRoom(p *problems, pods []netip.Prefix) {
+	// A patch can change the size of a node's share. That is checked once it is applied.
+	if c.kubeadmPatchMentions("node-cidr-mask-size") {
+		return
+	}
 	for _, prefix := range pods {
 		share := byFamily(prefix, 24, 64)
 		needed := share
-		for room := 1; room < nodes; room *= 2 {
+		for room := 1; room < len(c.Nodes); room *= 2 {
 			needed--
 		}
 		if prefix.Bits() > needed {

@@ -44,7 +44,7 @@ func (c *Cluster) clone() *Cluster {
 }
 
 func (c *Cluster) warnings() []string {
-	var warnings []string
+	warnings := c.podRoomWarnings()
 	if count := c.count(ControlPlane); count%2 == 0 {
 		warnings = append(warnings, fmt.Sprintf(
 			"%d control planes survive no more failures than %d, because etcd needs a majority; use an odd number", count, count-1))

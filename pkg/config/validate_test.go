@@ -97,6 +97,12 @@ func TestValidEdges(t *testing.T) {
 	}
 }
 
+func TestSmallPodRangeOnlyWarnsWithOwnCNI(t *testing.T) {
+	_, warnings := mustResolve(t, mustRead(t, ownHead+"networking: {podSubnet: 10.0.0.0/23, disableDefaultCNI: true}\nnodes: [{}, {}, {}]"))
+	equal(t, "warnings", []string{"networking.podSubnet: 10.0.0.0/23 is too small: each node takes a /24, " +
+		"so this cluster needs a /22 or larger, unless your CNI assigns addresses by itself"}, warnings)
+}
+
 func TestParseTaint(t *testing.T) {
 	for text, want := range map[string]Taint{
 		"a.io/b=c:NoSchedule": {"a.io/b", "c", "NoSchedule"},
