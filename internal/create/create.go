@@ -176,7 +176,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return hostcheck.Probe(ctx, j.Site, cfg, j.Source.Image.Ref)
+	return hostcheck.Probe(ctx, j.Site, j.Record, j.Source.Image.Ref)
 }
 
 // build makes the cluster.

@@ -43,6 +43,8 @@ type Details struct {
 	Ports       []Port
 	// Volumes maps a path in the container to the volume that is mounted there.
 	Volumes map[string]string
+	// Binds does the same for paths of the host.
+	Binds map[string]string
 	// Raw is Docker's own JSON.
 	Raw []byte
 }
@@ -84,6 +86,7 @@ func (d *docker) Inspect(ctx context.Context, name string) (Details, error) {
 		ImageID: raw.Image, Pid: raw.State.Pid, ExitCode: raw.State.ExitCode, OOMKilled: raw.State.OOMKilled,
 		KeptRunning: !raw.HostConfig.RestartPolicy.IsNone(),
 		Volumes:     map[string]string{},
+		Binds:       map[string]string{},
 		Raw:         text,
 	}
 	details.StartedAt, _ = time.Parse(time.RFC3339Nano, raw.State.StartedAt)
@@ -99,6 +102,8 @@ func (d *docker) Inspect(ctx context.Context, name string) (Details, error) {
 	for _, mounted := range raw.Mounts {
 		if mounted.Name != "" {
 			details.Volumes[mounted.Destination] = mounted.Name
+		} else if mounted.Source != "" {
+			details.Binds[mounted.Destination] = mounted.Source
 		}
 	}
 	return details, nil

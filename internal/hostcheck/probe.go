@@ -14,6 +14,7 @@ import (
 	"github.com/kjoin/kjoin/internal/engine"
 	"github.com/kjoin/kjoin/internal/event"
 	"github.com/kjoin/kjoin/internal/nodeimage"
+	"github.com/kjoin/kjoin/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
@@ -36,11 +37,10 @@ for wanted; do
 done`
 
 // probe runs probeScript in a container that is like a node.
-func probe(ctx context.Context, e engine.Engine, image, gpus string, wanted ...string) (map[string]string, error) {
-	id, err := e.Create(ctx, engine.Spec{
-		Image: image, Command: append([]string{"bash", "-c", probeScript, "probe"}, wanted...), Privileged: true, GPUs: gpus,
-		Binds: []engine.Bind{{Source: "/lib/modules", Target: "/lib/modules", Options: []string{"ro"}}},
-	})
+func probe(ctx context.Context, e engine.Engine, spec engine.Spec, wanted ...string) (map[string]string, error) {
+	spec.Command, spec.Privileged = append([]string{"bash", "-c", probeScript, "probe"}, wanted...), true
+	spec.Binds = []engine.Bind{{Source: "/lib/modules", Target: "/lib/modules", Options: []string{"ro"}}}
+	id, err := e.Create(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,8 @@ func checkFeature(answers map[string]string, feature string, missing Level) Find
 
 // Probe makes the checks for a config that need a container of the node image.
 // Most configs need none, and pay nothing.
-func Probe(ctx context.Context, site access.Site, cluster *config.Cluster, image string) error {
+func Probe(ctx context.Context, site access.Site, record *state.Record, image string) error {
+	cluster := record.Config
 	var wanted []string
 	if mode := cluster.Networking.KubeProxyMode; mode == config.IPVSProxy || mode == config.NFTablesProxy {
 		wanted = append(wanted, string(mode))
@@ -97,7 +98,10 @@ func Probe(ctx context.Context, site access.Site, cluster *config.Cluster, image
 		return nil
 	}
 	return site.Events.Step("check the host", "", func() error {
-		answers, err := probe(ctx, site.Engine, image, gpus, wanted...)
+		// With the cluster's labels, a delete removes it if this command is killed.
+		spec := engine.Spec{Name: record.Name + "-check-" + record.ID, Image: image, GPUs: gpus}
+		record.Label(&spec, state.Tool)
+		answers, err := probe(ctx, site.Engine, spec, wanted...)
 		if err != nil {
 			return err
 		}
@@ -120,7 +124,7 @@ func Doctor(ctx context.Context, site access.Site) []Finding {
 		return append(findings, Finding{"node image", Warning, "there is no node image yet, so privileged containers, inotify, disk and the kernel were not checked",
 			"run `kjoin build node-image`, then this again"})
 	}
-	answers, err := probe(ctx, site.Engine, image, "", "limits", "overlayfs", "iptables", "nftables", "ipvs", "ipv6")
+	answers, err := probe(ctx, site.Engine, engine.Spec{Image: image}, "limits", "overlayfs", "iptables", "nftables", "ipvs", "ipv6")
 	if err != nil {
 		return append(findings, FromError("privileged containers", err))
 	}

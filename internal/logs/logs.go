@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -108,9 +109,15 @@ func (x *exporter) gather(ctx context.Context, node state.Container, details eng
 			args = append(args, "api")
 		}
 	} else {
-		spec := engine.Spec{
-			Name: fmt.Sprintf("%s-logs-%.6s", node.Name, rand.Text()), Image: details.ImageID, Command: []string{"sleep", "600"},
-			Volumes: []engine.Mount{{Volume: details.Volumes["/var"], Target: "/var", ReadOnly: true}},
+		spec := engine.Spec{Name: fmt.Sprintf("%s-logs-%.6s", node.Name, rand.Text()), Image: details.ImageID, Command: []string{"sleep", "600"}}
+		if volume := details.Volumes["/var"]; volume != "" {
+			spec.Volumes = []engine.Mount{{Volume: volume, Target: "/var", ReadOnly: true}}
+		}
+		// The user may have put the logs, or all of /var, on the host.
+		for target, source := range details.Binds {
+			if target == "/var" || strings.HasPrefix(target+"/", "/var/log/") {
+				spec.Binds = append(spec.Binds, engine.Bind{Source: source, Target: target, Options: []string{"ro"}})
+			}
 		}
 		x.cluster.Label(&spec, state.Tool)
 		var err error

@@ -16,7 +16,7 @@ var patterns = []*regexp.Regexp{
 	regexp.MustCompile(`()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}`),
 	regexp.MustCompile(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?-----END [A-Z ]*PRIVATE KEY-----`),
 	// A setting of YAML, TOML, JSON or Go's own printing.
-	regexp.MustCompile(`(?i)(\b(?:password|auth|identitytoken|token-secret|client-key-data|certificateKey|authorization)\\*["']?\s*[:=]\s*\[?\\*["']?(?:(?:Basic|Bearer) )?)[^\s"'\\,}{]+`),
+	regexp.MustCompile(`(?i)((?:password|\b(?:auth|identitytoken|token-secret|client-key-data|certificateKey|authorization))\\*["']?\s*[:=]\s*\[?\\*["']?(?:(?:Basic|Bearer) )?)[^\s"'\\,}{]+`),
 }
 
 var urlPassword = regexp.MustCompile(`(\b[a-z][a-z0-9+]*://)[^/\s"']+@`)

@@ -31,6 +31,10 @@ func (i Identity) ClaimName(ctx context.Context, e engine.Engine, image string) 
 	}
 	// A claim is stopped, so a prune may have taken it from a cluster that lives on.
 	found, findErr := Find(ctx, e, i.Name)
+	if findErr == nil {
+		// A rival that is still checking the host has lost already.
+		found = found.where(func(labels map[string]string) bool { return Role(labels[labelRole]) != Tool })
+	}
 	switch {
 	case findErr == nil && !found.Only(i.ID).covers(found):
 		return i.ErrExists()

@@ -189,7 +189,7 @@ func (e *Env) proxyVariables(node *Node) []string {
 		return nil
 	}
 	direct := slices.Concat(
-		[]string{proxy.No, "localhost", "127.0.0.1", "::1", e.Record.Endpoint(), e.Record.NameOf(state.Registry), node.Name},
+		[]string{proxy.No, "localhost", "127.0.0.1", "::1", hostName, e.Record.Endpoint(), e.Record.NameOf(state.Registry), node.Name},
 		e.Record.Config.NodeNames(), layout.Strings(facts.PodSubnets), layout.Strings(facts.ServiceSubnets),
 		[]string{".svc", ".svc." + facts.DNSDomain, "." + facts.DNSDomain},
 	)
