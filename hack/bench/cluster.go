@@ -53,6 +53,8 @@ func (b *bench) with(ctx context.Context, t tool, s shape, usable row, work func
 	}
 	if ctx.Err() != nil {
 		err = nil
+	} else if err != nil && limited.Err() != nil {
+		err = fmt.Errorf("--timeout ran out: %w", err)
 	}
 	if err = errors.Join(err, c.remove(context.WithoutCancel(ctx))); err != nil {
 		failure := fmt.Sprintf("%s, %d + %d: %v", t, s.controlPlanes, s.workers, err)

@@ -24,13 +24,15 @@ const (
 
 // lookUp tries until the name resolves, for a second each time. The pod's image
 // has either busybox, or bash and next to no programs; bash resolves a name to open
-// a socket, and pauses by reading from a silent one.
+// a socket, and pauses by reading from a silent one. A loop ends with the status
+// of its last pause, hence the exit.
 const lookUp = `
 if command -v nslookup; then
   until nslookup -type=a -timeout=1 -retry=1 "$0"; do sleep 0.1; done
 else
   until true <"/dev/udp/$0/53"; do read -t 0.1 </dev/udp/127.0.0.1/9; done
-fi`
+fi
+exit 0`
 
 func connect(kubeconfig string) (coreclient.CoreV1Interface, error) {
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
@@ -77,7 +79,11 @@ func runPod(ctx context.Context, client coreclient.CoreV1Interface) error {
 		return err
 	})
 	if err == nil && pod.Status.Phase == corev1.PodFailed {
-		return fmt.Errorf("the pod failed: %s %s", pod.Status.Reason, pod.Status.Message)
+		why := pod.Status.Message
+		for _, container := range pod.Status.ContainerStatuses {
+			why += container.State.Terminated.String()
+		}
+		return fmt.Errorf("the pod failed: %s", why)
 	}
 	return err
 }
