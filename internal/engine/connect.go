@@ -124,6 +124,8 @@ func (t target) options() ([]client.Opt, error) {
 	if ssh != nil {
 		return []client.Opt{client.WithHost(ssh.Host), client.WithDialContext(ssh.Dialer)}, nil
 	}
+	// A context may do without TLS. DOCKER_TLS_VERIFY asks for it, with or without files.
+	optional := t.tlsDir != "" && !t.SkipTLSVerify
 	if t.tlsDir == "" {
 		if os.Getenv(client.EnvTLSVerify) == "" || os.Getenv(client.EnvOverrideCertPath) != "" {
 			return []client.Opt{client.WithTLSClientConfigFromEnv(), client.WithHost(t.Host)}, nil
@@ -141,7 +143,7 @@ func (t target) options() ([]client.Opt, error) {
 		CAFile: existing("ca.pem"), CertFile: existing("cert.pem"), KeyFile: existing("key.pem"),
 		InsecureSkipVerify: t.SkipTLSVerify,
 	}
-	if files.CAFile == "" && files.CertFile == "" && !t.SkipTLSVerify {
+	if files.CAFile == "" && files.CertFile == "" && optional {
 		return []client.Opt{client.WithHost(t.Host)}, nil
 	}
 	config, err := tlsconfig.Client(files)
