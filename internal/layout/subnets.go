@@ -43,16 +43,14 @@ func free(bits int, taken []netip.Prefix, pools ...string) iter.Seq[netip.Prefix
 
 // Divide describes a subnet for Docker, with the bottom set aside for the
 // containers whose addresses Docker picks: an eighth of a small subnet, and half
-// of any other.
+// of any other, up to 32,768.
 func Divide(prefix netip.Prefix) engine.Subnet {
 	bits := prefix.Bits() + 1
 	if size(prefix) <= blockSize {
 		bits = prefix.Bits() + 3
 	}
-	if prefix.Addr().Is6() {
-		// Blocks lie in the first 65,536 addresses, which keeps them short to write.
-		bits = max(bits, 113)
-	}
+	// Blocks lie in the first 65,536 addresses, which keeps them short to write.
+	bits = max(bits, prefix.Addr().BitLen()-15)
 	return engine.Subnet{Prefix: prefix, Dynamic: netip.PrefixFrom(prefix.Addr(), bits), Gateway: prefix.Addr().Next()}
 }
 
@@ -73,14 +71,14 @@ func Own(network engine.Network) Network {
 func Shared(network engine.Network, taken []netip.Addr) iter.Seq[Network] {
 	return func(yield func(Network) bool) {
 		room := size(network.Subnets[0].Prefix)
-		each := min(blockSize, max(32, room/8))
-		for offset := room - each; offset >= 0; offset -= each {
+		each := min(blockSize, max(32, room/8), max(16, room/2))
+		for depth := each; depth <= room; depth += each {
 			placed := Network{Name: network.Name, MTU: network.MTU, Size: each}
 			for _, subnet := range network.Subnets {
-				if offset+each > size(subnet.Prefix) {
+				if depth > size(subnet.Prefix) {
 					continue
 				}
-				first := add(subnet.Prefix.Addr(), offset, 0)
+				first := add(subnet.Prefix.Addr(), size(subnet.Prefix)-depth, 0)
 				last := add(first, each-1, 0)
 				inside := func(address netip.Addr) bool { return address.Compare(first) >= 0 && address.Compare(last) <= 0 }
 				if !inside(subnet.Gateway) && !slices.ContainsFunc(taken, inside) &&
