@@ -24,6 +24,8 @@ type Site struct {
 	Events event.Sink
 	Images nodeimage.Builder
 	Dial   kube.Dialer
+	// SigningKey, if set, stands in for pki.SigningKey, which is slow.
+	SigningKey func() (private, public []byte, err error)
 }
 
 // Cluster is a cluster whose creation has finished.
@@ -33,6 +35,8 @@ type Cluster struct {
 	Record *state.Record
 	// Finished are its nodes, less any that an interrupted command left half-made.
 	Finished []state.Container
+	// halfMade is a load balancer that such a command left. It is not among the Containers.
+	halfMade []state.Container
 }
 
 // Open finds a cluster, and refuses one whose creation has not finished.
@@ -52,6 +56,9 @@ func (s Site) Open(ctx context.Context, name string) (*Cluster, error) {
 	if len(cluster.Finished) == 0 || cluster.Finished[0].Role != state.ControlPlane {
 		return nil, found.ErrIncomplete()
 	}
+	if cluster.halfMade, err = found.DropHalfMadeBalancer(ctx, s.Engine); err != nil {
+		return nil, err
+	}
 	return cluster, nil
 }
 
@@ -70,6 +77,10 @@ func (s Site) Change(ctx context.Context, name, command string, limit time.Durat
 	// What was found before the lock was held may be out of date.
 	cluster, err := s.Open(ctx, name)
 	if err != nil {
+		return err
+	}
+	// With the lock held, no command can still be making it.
+	if err := state.Each(cluster.halfMade, func(c state.Container) error { return s.Engine.Remove(ctx, c.ID) }); err != nil {
 		return err
 	}
 	return change(cluster)

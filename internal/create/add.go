@@ -39,7 +39,7 @@ func Nodes(ctx context.Context, site access.Site, name string, request Request, 
 	}
 	var balancer string
 	if request.Role == config.ControlPlane {
-		found, err := state.Find(ctx, site.Engine, name)
+		found, err := site.Open(ctx, name)
 		// The image may take long to get, so that comes before the lock.
 		if err == nil && len(found.With(state.Balancer)) == 0 {
 			balancer, err = site.Images.Companion(ctx, nodeimage.HAProxy())

@@ -211,7 +211,7 @@ func (p *planner) patience() func(step) step {
 // complete marks what the job made as finished. Control planes come last, since
 // a cluster counts as created once one of them is marked.
 func (p *planner) complete(ctx context.Context) error {
-	if err := state.Each(p.companions, func(id *string) error { return p.Engine.KeepRunning(ctx, *id) }); err != nil {
+	if err := state.Each(p.companions, func(id *string) error { return state.MarkComplete(ctx, p.Engine, *id) }); err != nil {
 		return err
 	}
 	mark := func(node *actions.Node) error { return state.MarkComplete(ctx, p.Engine, node.ID) }

@@ -153,10 +153,11 @@ const completeMark = "/etc/kjoin/complete"
 
 // MarkComplete records that a node is finished, and makes it survive restarts of Docker.
 func MarkComplete(ctx context.Context, e engine.Engine, id string) error {
-	if err := e.WriteFiles(ctx, id, []engine.File{{Path: completeMark, Mode: 0o644}}); err != nil {
+	// Either alone counts as finished, so the one that has an effect comes first.
+	if err := e.KeepRunning(ctx, id); err != nil {
 		return err
 	}
-	return e.KeepRunning(ctx, id)
+	return e.WriteFiles(ctx, id, []engine.File{{Path: completeMark, Mode: 0o644}})
 }
 
 // Complete reports whether the command that made a node finished it. The
@@ -174,8 +175,23 @@ func Complete(ctx context.Context, e engine.Engine, node engine.Details) (bool, 
 
 // Finished returns the nodes that were finished.
 func (c *Cluster) Finished(ctx context.Context, e engine.Engine) ([]Container, error) {
+	return finished(ctx, e, c.Nodes())
+}
+
+// DropHalfMadeBalancer takes a load balancer that was not finished out of
+// Containers, and returns it. It may lead nowhere, and would not survive a restart.
+func (c *Cluster) DropHalfMadeBalancer(ctx context.Context, e engine.Engine) ([]Container, error) {
+	balancers := c.With(Balancer)
+	if whole, err := finished(ctx, e, balancers); err != nil || len(whole) > 0 {
+		return nil, err
+	}
+	c.Containers = slices.DeleteFunc(c.Containers, func(container Container) bool { return container.Role == Balancer })
+	return balancers, nil
+}
+
+func finished(ctx context.Context, e engine.Engine, containers []Container) ([]Container, error) {
 	var finished []Container
-	for _, node := range c.Nodes() {
+	for _, node := range containers {
 		details, err := e.Inspect(ctx, node.ID)
 		if errors.Is(err, engine.ErrNotFound) {
 			continue

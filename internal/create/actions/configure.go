@@ -19,7 +19,11 @@ func secret(path string, data []byte) engine.File {
 
 // MakeSigningKey makes a new cluster's key for service account tokens.
 func (e *Env) MakeSigningKey(context.Context) error {
-	private, public, err := pki.SigningKey()
+	generate := pki.SigningKey
+	if e.SigningKey != nil {
+		generate = e.SigningKey
+	}
+	private, public, err := generate()
 	folder := e.Record.Facts.CertificatesDir
 	e.signingKey = []engine.File{secret(folder+"/sa.key", private), secret(folder+"/sa.pub", public)}
 	return err
