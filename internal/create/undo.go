@@ -52,6 +52,10 @@ func (j *job) undo(ctx context.Context, cause error, advice string, part func(*s
 	}
 	if err == nil {
 		made := part(found)
+		// The loser of a race for the name has nothing to keep, remove or advise on.
+		if j.Source.Bootstrap && len(made.Containers)+len(made.Networks) == 0 {
+			return failure
+		}
 		// Who interrupts wants it to end, and knows why it did.
 		if ctx.Err() == nil && len(made.Nodes()) > 0 {
 			failure.Logs = j.saveLogs(cleanup, made)

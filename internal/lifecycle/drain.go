@@ -56,8 +56,8 @@ func (s *shrinker) check(ctx context.Context) error {
 }
 
 func forceable(err error) error {
-	if err == nil {
-		return nil
+	if !errors.Is(err, event.ErrRefused) && !errors.Is(err, event.ErrTimeout) {
+		return err
 	}
 	return event.WithFix(err, "change the disruption budget, or pass --force")
 }
