@@ -86,7 +86,10 @@ func Dial(e engine.Engine, container string, credentials kubeconfig.Entry) (API,
 	config.UserAgent = "kjoin"
 	config.WarningHandler = rest.NoWarnings{}
 	clientset, err := kubernetes.NewForConfig(config)
-	return &client{Interface: clientset, connections: connections}, err
+	if err != nil {
+		return nil, err
+	}
+	return &client{Interface: clientset, connections: connections}, nil
 }
 
 func (c *client) Close() { c.connections.CloseAll() }
