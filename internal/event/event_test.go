@@ -1,0 +1,44 @@
+package event
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"testing"
+)
+
+func TestStepBracketsItsWork(t *testing.T) {
+	var got []string
+	sink := Sink(func(e Event) { got = append(got, fmt.Sprintf("%s %s %s %t", e.Type, e.Step, e.Node, e.Time.IsZero())) })
+	if err := sink.Step("boot", "a", func() error { return nil }); err != nil {
+		t.Error(err)
+	}
+	if err := sink.Step("join", "b", func() error { return io.EOF }); !errors.Is(err, io.EOF) || err.Error() != "join b: EOF" {
+		t.Errorf("got %v", err)
+	}
+	if want := []string{"started boot a false", "done boot a false", "started join b false", "failed join b false"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	Sink(nil).Warnf("dropped")
+}
+
+func TestInnermostStepAndItsFixSurvive(t *testing.T) {
+	inner := InStep("join", "a", WithFix(io.EOF, "try again"))
+	if got := Describe(InStep("create", "", inner)); got.Error() != "join a: EOF" || got.Fix != "try again" {
+		t.Errorf("got %+v", *got)
+	}
+	if got := Describe(fmt.Errorf("twice: %w", inner)); got.Error() != "twice: join a: EOF" || got.Fix != "try again" {
+		t.Errorf("got %+v", *got)
+	}
+	if changed := WithFix(inner, "give up"); Describe(changed).Fix != "give up" || Describe(inner).Fix != "try again" {
+		t.Error("adding to an error changed the original")
+	}
+}
+
+func TestErrorfMatchesItsKindWithoutSayingIt(t *testing.T) {
+	err := Errorf(ErrBusy, "read: %w", io.EOF)
+	if err.Error() != "read: EOF" || !errors.Is(err, ErrBusy) || !errors.Is(err, io.EOF) || errors.Is(err, ErrExists) {
+		t.Errorf("got %v", err)
+	}
+}

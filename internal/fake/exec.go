@@ -1,0 +1,115 @@
+package fake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kjoin/kjoin/internal/engine"
+	"github.com/kjoin/kjoin/internal/event"
+	"github.com/kjoin/kjoin/pkg/config"
+)
+
+// Exec implements engine.Engine. A command that it does not know succeeds.
+func (w *World) Exec(ctx context.Context, name string, command engine.Command) error {
+	line := strings.Join(command.Args, " ")
+	call, duration := Call{Op: "Exec", Target: name, Detail: line}, time.Millisecond
+	if strings.Contains(line, "kubeadm init") || strings.Contains(line, "kubeadm join") {
+		duration = 500 * time.Millisecond
+	}
+	var c *container
+	var output string
+	err := w.slowly(ctx, call, duration, func() (err error) {
+		if c, err = w.container(name); err != nil {
+			return err
+		}
+		if !c.running() {
+			return event.Errorf(engine.ErrConflict, "container %s is not running", c.spec.Name)
+		}
+		if output, err = w.run(c, path.Base(command.Args[0]), line); err != nil {
+			return &engine.ExitError{Container: name, Args: command.Args, Code: 1, Output: err.Error()}
+		}
+		return nil
+	})
+	if err == nil && strings.Contains(line, "kubeadm join") {
+		err = w.slowly(ctx, Call{Op: Joining, Target: name}, duration, func() error {
+			if !c.running() {
+				return &engine.ExitError{Container: name, Args: command.Args, Code: 137}
+			}
+			w.clusterOf(c).finishJoin(c)
+			return nil
+		})
+	}
+	if err == nil && command.Stdout != nil && output != "" {
+		_, err = io.WriteString(command.Stdout, output)
+	}
+	return err
+}
+
+func (w *World) run(c *container, program, line string) (string, error) {
+	switch {
+	case strings.Contains(line, "kubeadm init"):
+		w.kubeadmInit(c, line)
+	case strings.Contains(line, "kubeadm join"):
+		return "", w.kubeadmJoin(c)
+	case program == "curl" && strings.Contains(line, ":2379/"):
+		return w.clusterOf(c).etcd(c, line)
+	case program == "diagnose":
+		return w.Diagnoses[c.spec.Name], nil
+	case program == "prepare":
+		return "version=" + config.DefaultKubernetesVersion + "\npause=pause:1\nprovisioner=provisioner:1\nhelper=helper:1\n", nil
+	}
+	return "", nil
+}
+
+// Logs implements engine.Engine.
+func (w *World) Logs(ctx context.Context, name string, _ time.Time, _ bool) (io.ReadCloser, error) {
+	var log strings.Builder
+	err := w.on(ctx, "Logs", name, "", func(c *container) error {
+		if at := slices.Index(c.spec.Command, "probe"); at >= 0 {
+			log.WriteString("instances=8192\nwatches=524288\ndisk=107374182400\n")
+			for _, feature := range c.spec.Command[at+1:] {
+				fmt.Fprintf(&log, "%s=%s\r\n", feature, map[bool]string{true: "no", false: "yes"}[slices.Contains(w.Lacks, feature)])
+			}
+		} else if c.running() {
+			log.WriteString("kjoin: node is up\r\n")
+		} else {
+			log.WriteString("last words\r\n")
+		}
+		return nil
+	})
+	return io.NopCloser(strings.NewReader(log.String())), err
+}
+
+// Pipe implements engine.Engine, but the APIs here need no connection.
+func (w *World) Pipe(context.Context, string, ...string) (net.Conn, error) {
+	return nil, errors.ErrUnsupported
+}
+
+// WriteFiles implements engine.Engine.
+func (w *World) WriteFiles(ctx context.Context, name string, files []engine.File) error {
+	return w.on(ctx, "WriteFiles", name, "", func(c *container) error {
+		for _, file := range files {
+			c.files[file.Path] = file.Data
+		}
+		return nil
+	})
+}
+
+// ReadFile implements engine.Engine.
+func (w *World) ReadFile(ctx context.Context, name, file string) (data []byte, err error) {
+	err = w.on(ctx, "ReadFile", name, file, func(c *container) error {
+		var ok bool
+		if data, ok = c.files[file]; !ok {
+			return event.Errorf(engine.ErrNotFound, "Could not find the file %s in container %s", file, name)
+		}
+		return nil
+	})
+	return data, err
+}

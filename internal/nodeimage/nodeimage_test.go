@@ -1,0 +1,175 @@
+package nodeimage_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+
+	"github.com/kjoin/kjoin/internal/engine"
+	"github.com/kjoin/kjoin/internal/event"
+	"github.com/kjoin/kjoin/internal/fake"
+	"github.com/kjoin/kjoin/internal/nodeimage"
+	"github.com/kjoin/kjoin/internal/state"
+	"github.com/kjoin/kjoin/pkg/config"
+)
+
+const (
+	version  = config.DefaultKubernetesVersion
+	official = "kindest/node:" + version
+)
+
+// run runs a test on an engine without images. Its host has no tools to build from packages.
+func run(t *testing.T, test func(*testing.T, *fake.World, nodeimage.Builder)) {
+	synctest.Test(t, func(t *testing.T) {
+		w := fake.New(t)
+		test(t, w, w.Site.Images)
+	})
+}
+
+func wantCalls(t *testing.T, w *fake.World, pulls, commits int) {
+	t.Helper()
+	if len(w.Calls("Pull")) != pulls || len(w.Calls("Commit")) != commits {
+		t.Errorf("got %q and %q, want %d pulls and %d commits", w.Calls("Pull"), w.Calls("Commit"), pulls, commits)
+	}
+	w.WantSnapshot(nil)
+	w.Forget()
+}
+
+func TestImageIsBuiltOnceHoweverItIsAskedFor(t *testing.T) {
+	run(t, func(t *testing.T, w *fake.World, b nodeimage.Builder) {
+		w.Must(state.Each([]int{1, 2, 3}, func(int) error { _, err := b.ForVersion(t.Context(), version); return err }))
+		wantCalls(t, w, 1, 2)
+		image, err := b.ForVersion(t.Context(), version)
+		if w.Must(err); image.Version != version || image.Pause != "pause:1" || !strings.HasPrefix(image.Ref, nodeimage.DefaultName(version)+"-") {
+			t.Errorf("got %+v", image)
+		}
+		for _, name := range []string{official, nodeimage.DefaultName(version), image.Ref} {
+			if named, err := b.Named(t.Context(), name); err != nil || named != image {
+				t.Errorf("%s: got %+v, %v", name, named, err)
+			}
+		}
+		wantCalls(t, w, 0, 0)
+	})
+}
+
+func TestOutdatedLayerIsReplacedWithoutUnpackingAgain(t *testing.T) {
+	run(t, func(t *testing.T, w *fake.World, b nodeimage.Builder) {
+		image, err := b.ForVersion(t.Context(), version)
+		w.Must(err)
+		w.Untag(image.Ref)
+		w.AddImage(nodeimage.DefaultName(version), engine.Image{
+			Architecture: "amd64", Labels: map[string]string{"io.kjoin.image.layer": "older", "io.kjoin.image.origin": "registry"},
+		})
+		w.Forget()
+		_, err = b.ForVersion(t.Context(), version)
+		w.Must(err)
+		wantCalls(t, w, 0, 1)
+	})
+}
+
+func TestImageBuiltOnANodeImageGetsItsOwnTag(t *testing.T) {
+	run(t, func(t *testing.T, w *fake.World, b nodeimage.Builder) {
+		parent, err := b.ForVersion(t.Context(), version)
+		w.Must(err)
+		inherited, err := w.Image(t.Context(), parent.Ref)
+		w.Must(err)
+		w.AddImage("mine", inherited)
+		child, err := b.Named(t.Context(), "mine")
+		w.Must(err)
+		want, _ := w.Image(t.Context(), "mine")
+		if got, _ := w.Image(t.Context(), child.Ref); got.ID != want.ID {
+			t.Errorf("%s is not the user's image", child.Ref)
+		}
+	})
+}
+
+func TestBuildSparesRunningNodes(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		w.MustMake(fake.Config("demo", 1, 0))
+		before := w.Snapshot()
+		_, err := w.Site.Images.Build(t.Context(), nodeimage.Request{Version: version, Name: "mine"})
+		w.Must(err)
+		w.WantSnapshot(before)
+	})
+}
+
+func TestSources(t *testing.T) {
+	for _, test := range []struct {
+		source nodeimage.Source
+		pulls  int
+		words  []string
+	}{
+		{nodeimage.Registry, 1, []string{"not found"}},
+		{nodeimage.Packages, 0, []string{"building from packages needs"}},
+		{"", 1, []string{"not found", "building from packages needs"}},
+	} {
+		run(t, func(t *testing.T, w *fake.World, b nodeimage.Builder) {
+			b.Source = test.source
+			clear(w.Registry)
+			_, err := b.ForVersion(t.Context(), version)
+			w.WantError(err, nil, test.words...)
+			wantCalls(t, w, test.pulls, 0)
+			_, err = b.Companion(t.Context(), nodeimage.HAProxy())
+			w.WantError(err, nil, test.words...)
+			wantCalls(t, w, test.pulls, 0)
+			_, err = b.Named(t.Context(), "mine")
+			w.WantError(err, nil, "mine")
+			wantCalls(t, w, test.pulls, 0)
+		})
+	}
+	if _, err := nodeimage.ParseSource("hub"); !errors.Is(err, event.ErrInvalid) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestPackagesDoesNotTakeAnImageFromTheRegistry(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		w.Site.Images.Source = nodeimage.Packages
+		_, err := w.Site.Images.ForVersion(t.Context(), version)
+		w.WantError(err, nil, "building from packages needs")
+	})
+}
+
+func TestUnfitBases(t *testing.T) {
+	run(t, func(t *testing.T, w *fake.World, b nodeimage.Builder) {
+		w.AddImage("arm", engine.Image{Architecture: "arm64"})
+		_, err := b.Named(t.Context(), "arm")
+		w.WantError(err, nil, "arm is for the architecture arm64, but the engine runs amd64")
+
+		w.AddImage("plain", engine.Image{Architecture: "amd64"})
+		w.Fail(&engine.ExitError{Code: 64, Output: "it has no kubeadm"}, "Exec")
+		_, err = b.Named(t.Context(), "plain")
+		w.WantError(err, nil, "plain is not a node image: it has no kubeadm")
+		w.Fail(errors.New(`exec: "/bin/bash": no such file`), "Start")
+		_, err = b.Named(t.Context(), "plain")
+		w.WantError(err, nil, "plain is not a node image")
+		wantCalls(t, w, 0, 0)
+	})
+}
+
+func TestBuildThatIsKilledAtAnyCall(t *testing.T) {
+	for last, done := int32(0), false; !done && !t.Failed(); last++ {
+		run(t, func(t *testing.T, w *fake.World, b nodeimage.Builder) {
+			var calls atomic.Int32
+			w.Intercept(func(context.Context, fake.Call) error {
+				if calls.Add(1) > last {
+					return errors.New("killed")
+				}
+				return nil
+			})
+			_, err := b.ForVersion(t.Context(), version)
+			done = err == nil
+			w.Intercept(nil)
+			image, err := b.ForVersion(t.Context(), version)
+			if w.Must(err); image.Version != version || image.Helper == "" {
+				t.Errorf("after %d calls, the next build gives %+v", last, image)
+			}
+			_, err = b.Build(t.Context(), nodeimage.Request{Version: version})
+			w.Must(err)
+			w.WantSnapshot(nil)
+		})
+	}
+}
