@@ -86,7 +86,7 @@ func readAtMost(name string, limit int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close() //nolint:errcheck // only read from
+	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
 	if len(data) > limit {
 		return nil, fmt.Errorf("is larger than %d MiB", limit>>20)

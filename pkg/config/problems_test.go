@@ -9,7 +9,7 @@ import (
 
 func TestReadListsEveryProblem(t *testing.T) {
 	_, err := Read(strings.NewReader(kindHead + `name: My_Cluster
-netwroking: {}
+netwrking: {}
 podSubnet: 10.0.0.0/16
 nodes:
 - role: wroker
@@ -24,7 +24,7 @@ name: again
 `))
 	equal(t, "error", `invalid config: 10 problems
   line 3: name: "My_Cluster" cannot start a host name: use lower-case letters and digits, with dashes or dots between them; did you mean "my-cluster"?
-  line 4: netwroking: unknown field; did you mean "networking"?
+  line 4: netwrking: unknown field; did you mean "networking"?
   line 5: podSubnet: unknown field here; it belongs under networking
   line 7: nodes[0].role: must be control-plane or worker, not "wroker"; did you mean "worker"?
   line 8: nodes[0].taints: kind has no such field; to use it, switch apiVersion to kjoin/v1alpha1

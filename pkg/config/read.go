@@ -19,7 +19,7 @@ func ReadFile(path string) (*Cluster, error) {
 	if err != nil {
 		return nil, event.Errorf(event.ErrInvalid, "read config: %w", err)
 	}
-	defer file.Close() //nolint:errcheck // only read from
+	defer file.Close()
 	return Read(file)
 }
 
