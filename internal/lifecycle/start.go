@@ -120,7 +120,8 @@ func (s *starter) addWaits(containers []state.Container, companions []*plan.Acti
 		ready := s.Add("ready", node.Name, func(ctx context.Context) error { return s.AwaitReady(ctx, node) }, expected, s.booted[node.Name])
 		// DNS may be on a node that stays stopped, and then comes back only when its pods are moved.
 		if s.othersUp() {
-			s.Add("DNS", node.Name, func(ctx context.Context) error { return s.AwaitDNS(ctx, node) }, ready)
+			// Until there is a controller manager, DNS's Service lists the replicas from before.
+			s.Add("DNS", node.Name, func(ctx context.Context) error { return s.AwaitDNS(ctx, node) }, ready, led)
 		}
 		if node.IsControlPlane() && node != s.Source {
 			s.Add("await API", node.Name, func(ctx context.Context) error { return s.AwaitOwnAPI(ctx, node) }, s.booted[node.Name])
