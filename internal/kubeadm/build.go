@@ -88,7 +88,7 @@ func (r *renderer) initConfiguration() initConfiguration {
 func (r *renderer) joinConfiguration() joinConfiguration {
 	join := joinConfiguration{
 		nodeConfiguration: r.nodeConfiguration(),
-		Discovery: discovery{BootstrapToken: tokenDiscovery{
+		Discovery: discovery{TLSBootstrapToken: r.LoginToken, BootstrapToken: tokenDiscovery{
 			APIServerEndpoint: r.JoinEndpoint,
 			Token:             r.Token,
 			CACertHashes:      []string{r.CAHash},

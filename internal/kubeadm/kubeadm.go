@@ -31,6 +31,8 @@ type Input struct {
 	// JoinEndpoint is the host:port at which a joining node finds the cluster.
 	JoinEndpoint string
 	Token        string
+	// LoginToken, if set, is what a joining node authenticates with. Token then only finds the CA.
+	LoginToken string
 	// TokenTTL of 0 keeps kubeadm's default.
 	TokenTTL time.Duration
 	// CAHash is the "sha256:..." that a joining node pins.

@@ -70,7 +70,7 @@ featureGates:
   AllAlpha: false
   AllBeta: true
 iptables:
-  minSyncPeriod: 1s
+  minSyncPeriod: 100ms
 kind: KubeProxyConfiguration
 mode: iptables
 ---

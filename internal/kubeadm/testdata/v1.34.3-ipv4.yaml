@@ -53,7 +53,7 @@ apiVersion: kubeproxy.config.k8s.io/v1alpha1
 conntrack:
   maxPerCore: 0
 iptables:
-  minSyncPeriod: 1s
+  minSyncPeriod: 100ms
 kind: KubeProxyConfiguration
 mode: iptables
 ---

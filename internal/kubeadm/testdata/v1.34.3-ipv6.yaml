@@ -73,7 +73,7 @@ conntrack:
 featureGates:
   KubeletInUserNamespace: true
 iptables:
-  minSyncPeriod: 1s
+  minSyncPeriod: 100ms
 kind: KubeProxyConfiguration
 mode: iptables
 ---
