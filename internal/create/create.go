@@ -125,7 +125,7 @@ func newJob(site access.Site, resolved *config.Cluster, options Options) (*job, 
 
 func jobFor(site access.Site, record *state.Record, options Options) (*job, error) {
 	token, err := chooseToken(options.Token, record.Config.Networking.APIServerAddress)
-	env := &actions.Env{Site: site, Record: record, Token: token}
+	env := &actions.Env{Site: site, Record: record, Token: token, LoginToken: loginToken(token)}
 	if !options.NoWait {
 		env.Wait = options.limit()
 	}

@@ -54,6 +54,8 @@ func DryRun(resolved *config.Cluster, options Options, events event.Sink) ([]byt
 	}
 	if j.Token != wellKnownToken {
 		j.Token = "<token>"
+	} else {
+		j.LoginToken = "<token>"
 	}
 	j.guessImages()
 	warnings, err := j.render()

@@ -29,3 +29,14 @@ func chooseToken(given, apiAddress string) (string, error) {
 	random := strings.ToLower(rand.Text())
 	return random[:6] + "." + random[6:22], nil
 }
+
+// loginToken returns what nodes authenticate with in place of the well-known
+// token. The API server remembers an accepted token for 10 s, revoked or not, so
+// that one would outlive the command. The ID is fixed, so that the next command
+// revokes what a killed one has left.
+func loginToken(token string) string {
+	if token != wellKnownToken {
+		return ""
+	}
+	return "kjoin0." + strings.ToLower(rand.Text()[:16])
+}

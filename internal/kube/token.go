@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"errors"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,6 +19,8 @@ type Grant struct {
 	// Sign signs cluster-info with the token, for a cluster whose controller
 	// manager has not started. That later arrives at the same signature.
 	Sign bool
+	// LoginOnly is for a token that is not used to find the cluster, and needs no signature.
+	LoginOnly bool
 }
 
 func (c *client) GrantToken(ctx context.Context, token string, grant Grant) error {
@@ -29,7 +32,7 @@ func (c *client) GrantToken(ctx context.Context, token string, grant Grant) erro
 			"token-id": id, "token-secret": secret,
 			"expiration":                     time.Now().Add(grant.TTL).UTC().Format(time.RFC3339),
 			"usage-bootstrap-authentication": "true",
-			"usage-bootstrap-signing":        "true",
+			"usage-bootstrap-signing":        strconv.FormatBool(!grant.LoginOnly),
 			"auth-extra-groups":              "system:bootstrappers:kubeadm:default-node-token",
 		},
 	}
@@ -41,7 +44,7 @@ func (c *client) GrantToken(ctx context.Context, token string, grant Grant) erro
 		}
 		return err
 	})
-	if err != nil {
+	if err != nil || grant.LoginOnly {
 		return err
 	}
 	public, signature := c.CoreV1().ConfigMaps(metav1.NamespacePublic), "jws-kubeconfig-"+id

@@ -54,7 +54,7 @@ func (e *Env) kubeadmInput(node *Node) kubeadm.Input {
 		JoinEndpoint: "<address of " + e.Source.Name + ">:" + port,
 		CAHash:       "<hash of the CA>",
 		Endpoint:     net.JoinHostPort(e.Record.Endpoint(), port),
-		Token:        e.Token, TokenTTL: e.tokenTTL(),
+		Token:        e.Token, LoginToken: e.LoginToken, TokenTTL: e.tokenTTL(),
 		// The host's kubeconfig has one of these when the API is published on every address.
 		ExtraSANs: []string{"127.0.0.1", "::1"},
 		// Cloud providers for kind find a node's container by this.

@@ -30,6 +30,8 @@ type Env struct {
 	// Source is the control plane that others join, and whose API is used.
 	Source *Node
 	Token  string
+	// LoginToken, if set, is a second token, with which nodes authenticate.
+	LoginToken string
 	// Wait is the command's time limit, which kubeadm's own follow; 0 keeps those.
 	Wait time.Duration
 	// API is set by Connect, unless the caller has set it.

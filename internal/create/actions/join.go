@@ -17,11 +17,21 @@ import (
 
 // GrantToken opens the cluster to joining nodes.
 func (e *Env) GrantToken(ctx context.Context) error {
+	if e.LoginToken != "" {
+		if err := e.API.GrantToken(ctx, e.LoginToken, kube.Grant{TTL: e.tokenTTL(), LoginOnly: true}); err != nil {
+			return err
+		}
+	}
 	return e.API.GrantToken(ctx, e.Token, kube.Grant{TTL: e.tokenTTL(), Sign: e.Source.Bootstrap})
 }
 
 // RevokeToken closes it again.
-func (e *Env) RevokeToken(ctx context.Context) error { return e.API.RevokeToken(ctx, e.Token) }
+func (e *Env) RevokeToken(ctx context.Context) error {
+	if err := e.API.RevokeToken(ctx, e.Token); err != nil || e.LoginToken == "" {
+		return err
+	}
+	return e.API.RevokeToken(ctx, e.LoginToken)
+}
 
 // Join runs `kubeadm join`. kjoin's host checks stand for its preflight phase.
 func (e *Env) Join(ctx context.Context, node *Node) error {
