@@ -4,6 +4,7 @@ package logs
 
 import (
 	"archive/tar"
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -83,7 +84,7 @@ func (x *exporter) container(ctx context.Context, container state.Container) err
 	if err != nil {
 		return err
 	}
-	missed := x.write(filepath.Join(container.Name, "inspect.json"), details.Raw)
+	missed := x.write(filepath.Join(container.Name, "inspect.json"), indented(details.Raw))
 	console, err := x.Engine.Logs(ctx, container.ID, time.Time{}, false)
 	if err == nil {
 		err = x.copy(filepath.Join(container.Name, "serial.log"), console)
@@ -98,6 +99,15 @@ func (x *exporter) container(ctx context.Context, container state.Container) err
 		err = x.write(filepath.Join(container.Name, "kubeadm.yaml"), documents)
 	}
 	return errors.Join(missed, err, x.gather(ctx, container, details))
+}
+
+// indented lays out Docker's JSON, which is one line.
+func indented(raw []byte) []byte {
+	var text bytes.Buffer
+	if json.Indent(&text, raw, "", "  ") != nil {
+		return raw
+	}
+	return text.Bytes()
 }
 
 // gather runs a node's own script, in a stand-in container if the node is stopped.

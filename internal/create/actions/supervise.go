@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -141,8 +142,11 @@ func (e *Env) checkAlive(ctx context.Context, node *Node) error {
 		last, _ = io.ReadAll(log)
 		_ = log.Close()
 	}
-	return withKnownFix(fmt.Errorf("its container exited with code %d; its last output:\n%s", details.ExitCode, engine.LastLines(string(last), 5)))
+	return withKnownFix(fmt.Errorf("its container exited with code %d; its last output:\n%s", details.ExitCode, engine.LastLines(colours.ReplaceAllString(string(last), ""), 5)))
 }
+
+// colours matches the escape sequences in systemd's console output.
+var colours = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // withKnownFix adds advice for the host's faults that surface in a node's own words.
 func withKnownFix(err error) error {
