@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kjoin/kjoin/internal/access"
+	"github.com/kjoin/kjoin/internal/create/actions"
 	"github.com/kjoin/kjoin/internal/event"
 	"github.com/kjoin/kjoin/pkg/config"
 )
@@ -52,7 +53,7 @@ func DryRun(resolved *config.Cluster, options Options, events event.Sink) ([]byt
 	if err != nil {
 		return nil, err
 	}
-	if j.Token != wellKnownToken {
+	if j.Token != actions.WellKnownToken {
 		j.Token = "<token>"
 	} else {
 		j.LoginToken = "<token>"

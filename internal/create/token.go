@@ -6,11 +6,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/kjoin/kjoin/internal/create/actions"
 	"github.com/kjoin/kjoin/internal/event"
 )
-
-// wellKnownToken is the one that kind's users have in their patches.
-const wellKnownToken = "abcdef.0123456789abcdef" // it is public, and valid only during a join
 
 var tokenForm = regexp.MustCompile(`^[a-z0-9]{6}\.[a-z0-9]{16}$`)
 
@@ -24,7 +22,7 @@ func chooseToken(given, apiAddress string) (string, error) {
 		return given, nil
 	}
 	if address, err := netip.ParseAddr(apiAddress); err == nil && address.IsLoopback() {
-		return wellKnownToken, nil
+		return actions.WellKnownToken, nil
 	}
 	random := strings.ToLower(rand.Text())
 	return random[:6] + "." + random[6:22], nil
@@ -35,8 +33,8 @@ func chooseToken(given, apiAddress string) (string, error) {
 // that one would outlive the command. The ID is fixed, so that the next command
 // revokes what a killed one has left.
 func loginToken(token string) string {
-	if token != wellKnownToken {
+	if token != actions.WellKnownToken {
 		return ""
 	}
-	return "kjoin0." + strings.ToLower(rand.Text()[:16])
+	return actions.LoginTokenID + "." + strings.ToLower(rand.Text()[:16])
 }

@@ -63,6 +63,11 @@ func DeleteNodes(ctx context.Context, site access.Site, name string, nodes []str
 		if err := s.check(ctx); err != nil {
 			return err
 		}
+		if len(s.Finished) < len(s.Nodes()) {
+			if err := actions.RevokeLeftovers(ctx, s.api); err != nil {
+				return err
+			}
+		}
 		if err := s.drain(ctx); err != nil {
 			return err
 		}

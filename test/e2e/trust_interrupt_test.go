@@ -59,12 +59,12 @@ func TestTrustInterruptedAdd(t *testing.T) {
 		add := begin(t, cli, "add", "node", "--name", c.Name()).until(t, done).signal(t, signal)
 		if signal != syscall.SIGKILL {
 			add.ends(t, interrupted, interruptLimit)
-			assertTokenRefused(t, c)
 		} else {
 			add.ends(t, killed, interruptLimit)
 			harness.Equal(t, "state", c.Describe(t).State, cluster.Incomplete)
 			c.Kjoin(t, "delete", "node", "worker")
 		}
+		assertTokenRefused(t, c)
 		c.AssertNodes(t, "control-plane")
 		harness.Equal(t, "state", c.Describe(t).State, cluster.Running)
 		harness.Equal(t, "volumes", volumes(), before)
