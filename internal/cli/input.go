@@ -20,7 +20,10 @@ func (a *app) open(ctx context.Context, path string) (io.ReadCloser, error) {
 	}
 	info, err := file.Stat()
 	switch {
-	case err != nil || info.Mode().IsRegular():
+	case err != nil:
+		_ = file.Close()
+		return nil, err
+	case info.Mode().IsRegular():
 		return file, nil
 	case info.IsDir():
 		_ = file.Close()
