@@ -144,7 +144,7 @@ func (x *exporter) gather(ctx context.Context, node state.Container, details eng
 	go func() { writer.CloseWithError(x.Engine.Exec(ctx, id, engine.Command{Args: args, Stdout: writer})) }()
 	for reader := tar.NewReader(archive); ; {
 		header, err := reader.Next()
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // an error that wraps it is the engine hanging up
 			return nil
 		}
 		if err == nil && header.Typeflag == tar.TypeReg && filepath.IsLocal(header.Name) {
