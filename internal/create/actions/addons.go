@@ -1,7 +1,6 @@
 package actions
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kjoin/kjoin/images/node"
-	"github.com/kjoin/kjoin/internal/engine"
 	"github.com/kjoin/kjoin/internal/kube"
 )
 
@@ -25,15 +23,11 @@ func (e *Env) Addons(ctx context.Context) ([]runtime.Object, error) {
 		if e.skips("addon/" + addon) {
 			continue
 		}
-		var manifest bytes.Buffer
-		err := e.exec(ctx, e.Source, engine.Command{
-			Args: []string{"kubeadm", "init", "phase", "addon", addon, "--print-manifest", "--config=" + kubeadmConfigPath},
-			Env:  []string{"GOGC=off"}, Stdout: &manifest,
-		})
+		manifest, err := e.manifest(ctx, addon)
 		if err != nil {
 			return nil, err
 		}
-		printed, err := kube.Decode(manifest.Bytes())
+		printed, err := kube.Decode(manifest)
 		if err != nil {
 			return nil, fmt.Errorf("kubeadm's manifest of %s: %w", addon, err)
 		}
