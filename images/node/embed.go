@@ -9,8 +9,8 @@ import "embed"
 //   - prepare.sh, which readies a base and unpacks its images;
 //   - rootfs/, kjoin's own files in a node;
 //   - packages/ and programs/, the recipe of a base that needs no registry.
-//     Each folder in programs/ is a Go module whose files end in .in, because
-//     go:embed skips a folder that holds a go.mod;
+//     Each folder in programs/ is a Go module whose files end in .in, because a
+//     folder that holds a go.mod cannot be embedded;
 //   - manifests/, objects that kjoin adds to a cluster.
 //
 //go:embed prepare.sh rootfs packages programs manifests

@@ -111,9 +111,9 @@ func annotated(d v1.Descriptor, key, value string) v1.Descriptor {
 
 func named(d v1.Descriptor, name string) v1.Descriptor { return annotated(d, containerdName, name) }
 
-func ociArchive(architecture, name string, layers ...string) string {
+func ociArchive(name string, layers ...string) string {
 	b := new(builder)
-	return b.oci(named(b.image(architecture, layers...), name))
+	return b.oci(named(b.image("amd64", layers...), name))
 }
 
 // dockerArchive is in the format of Docker before 25. store turns a layer into its file.

@@ -128,7 +128,7 @@ func wantRejected(t *testing.T, source io.Reader, message string) {
 
 func TestBadArchives(t *testing.T) {
 	tags := []string{"app:v1"}
-	oci, docker := ociArchive("amd64", app, base), dockerArchive("amd64", tags, plain, base)
+	oci, docker := ociArchive(app, base), dockerArchive("amd64", tags, plain, base)
 	for name, tc := range map[string]struct{ archive, message string }{
 		"empty":                 {"", "neither manifest.json nor index.json"},
 		"text":                  {"hello", "not a tar archive"},
@@ -141,7 +141,7 @@ func TestBadArchives(t *testing.T) {
 		"corrupt Docker config": {strings.Replace(docker, "rootfs", "rootFS", 1), "does not match its digest"},
 		"wrong gzip layer":      {dockerArchive("amd64", tags, func(string) string { return gzipped(top) }, base), "does not match"},
 		"link loop":             {dockerArchive("amd64", tags, func(string) string { return "->layer.tar" }, base), "lacks 0/layer.tar"},
-		"bad name":              {ociArchive("amd64", "App:v1", base), `"App:v1"`},
+		"bad name":              {ociArchive("App:v1", base), `"App:v1"`},
 		"Docker for arm64": {
 			dockerArchive("arm64", tags, plain, base),
 			app + " has no image for the nodes' platform, linux/amd64, only for linux/arm64",
@@ -161,7 +161,7 @@ func TestBadArchives(t *testing.T) {
 }
 
 func TestTruncationAnywhere(t *testing.T) {
-	for _, archive := range []string{ociArchive("amd64", app, base, top), dockerArchive("amd64", []string{app}, plain, base, top)} {
+	for _, archive := range []string{ociArchive(app, base, top), dockerArchive("amd64", []string{app}, plain, base, top)} {
 		for end := range len(strings.TrimRight(archive, "\x00")) / 128 {
 			wantRejected(t, strings.NewReader(archive[:end*128]), "")
 		}

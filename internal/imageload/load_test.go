@@ -41,8 +41,8 @@ func load(t *testing.T, archive string, nodes ...Node) {
 func TestOnlyLackingBlobsAreSent(t *testing.T) {
 	warm, cold, events := newNode("warm"), newNode("cold"), new(recorder)
 	cold.old = true
-	load(t, ociArchive("amd64", app, base), warm)
-	rebuilt := ociArchive("amd64", app, base, top)
+	load(t, ociArchive(app, base), warm)
+	rebuilt := ociArchive(app, base, top)
 	_, err := Load(t.Context(), strings.NewReader(rebuilt), []Node{warm, cold}, events.options())
 	must(t, err)
 
@@ -66,19 +66,19 @@ func TestOnlyLackingBlobsAreSent(t *testing.T) {
 
 func TestBlobCollectedAfterTheSurveyIsSentAfterAll(t *testing.T) {
 	node := newNode("a")
-	load(t, ociArchive("amd64", app, base), node)
+	load(t, ociArchive(app, base), node)
 	node.before = func(string) error {
 		delete(node.blobs, digestOf(base))
 		return nil
 	}
-	load(t, ociArchive("amd64", app, base, top), node)
+	load(t, ociArchive(app, base, top), node)
 	equal(t, []string{base, top}, node.layers(app))
 }
 
 func TestFailedNodeIsNamedAndStopsNoOther(t *testing.T) {
 	good, bad := newNode("good"), newNode("bad")
 	bad.before = func(string) error { return errors.New("no space left on device") }
-	_, err := Load(t.Context(), strings.NewReader(ociArchive("amd64", app, base)), []Node{bad, good}, amd64)
+	_, err := Load(t.Context(), strings.NewReader(ociArchive(app, base)), []Node{bad, good}, amd64)
 	equal(t, "load images bad: no space left on device", err.Error())
 	equal(t, []string{base}, good.layers(app))
 }
@@ -110,7 +110,7 @@ func TestPlainFileIsReadInPlaceFromItsPosition(t *testing.T) {
 	file, err := os.Create(filepath.Join(t.TempDir(), "archive"))
 	must(t, err)
 	defer func() { must(t, file.Close()) }()
-	_, err = file.WriteString("skip" + ociArchive("amd64", app, base))
+	_, err = file.WriteString("skip" + ociArchive(app, base))
 	must(t, err)
 	_, err = file.Seek(4, io.SeekStart)
 	must(t, err)
@@ -123,8 +123,8 @@ func TestPlainFileIsReadInPlaceFromItsPosition(t *testing.T) {
 func TestCopy(t *testing.T) {
 	const gone = "docker.io/library/gone:v1"
 	from, to := newNode("from"), newNode("to")
-	load(t, ociArchive("amd64", app, base, top), from)
-	load(t, ociArchive("amd64", "private:v1", foreign), from)
+	load(t, ociArchive(app, base, top), from)
+	load(t, ociArchive("private:v1", foreign), from)
 
 	must(t, Copy(t.Context(), from, []string{gone}, []Node{to}, amd64))
 	equal(t, 0, len(to.tags))

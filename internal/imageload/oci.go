@@ -84,6 +84,8 @@ func (f files) imagesUnder(ctx context.Context, d v1.Descriptor) (images []image
 }
 
 // imageAt returns nothing for the manifest of an artifact that is not an image.
+//
+//nolint:nilerr // a missing blob is the image's fault, and matters only if that image is chosen
 func (f files) imageAt(ctx context.Context, d v1.Descriptor) ([]image, error) {
 	img := image{mediaType: d.MediaType}
 	if d.Platform != nil {
