@@ -7,23 +7,32 @@ import (
 	"github.com/kjoin/kjoin/internal/engine"
 )
 
-// standAlone runs etcd once with --force-new-cluster. Its arguments are a health
-// check. It is one script, which outlives kjoin, because a manifest that kept the
-// flag would drop every later member at each restart.
+// standAlone runs the member's own program and flags once more, outside its pod,
+// with --force-new-cluster. Its arguments are a health check. Changing the
+// manifest instead takes over a minute, since the kubelet waits for an API that
+// hangs. It is one script so that it ends properly even if kjoin does not.
 const standAlone = `
-manifest=/etc/kubernetes/manifests/etcd.yaml
-original=$(<$manifest)
-# The kubelet ignores a hidden file, and must not see half of one.
-install() { (umask 077 && cat >"${manifest%/*}/.etcd") && mv "${manifest%/*}/.etcd" $manifest; }
-forced() { pgrep -a -x etcd | grep -q force-new-cluster; }
-healthy() { "$@" 2>/dev/null | grep -q '"health":"true"'; }
-trap 'install <<<"$original"' EXIT
+set -e
+await() { until "$@" 2>/dev/null | grep -q '"health":"true"'; do ((SECONDS < 50)); sleep 0.2; done; }
+pid=$(pgrep -o -x etcd)
+mapfile -d '' command </proc/$pid/cmdline
+exec 9</proc/$pid/exe
 
-sed 's/^\( *\)- etcd$/&\n\1- --force-new-cluster/' <<<"$original" | install
-until forced && healthy "$@"; do ((SECONDS < 60)) || exit 1; sleep 0.3; done
-install <<<"$original"
+# The kubelet would start the pod's etcd again too soon.
+trap 'pkill -CONT -x kubelet' EXIT
+pkill -STOP -x kubelet
+kill -KILL $pid
+while [[ -e /proc/$pid/exe ]]; do sleep 0.05; done
+
+/proc/self/fd/9 "${command[@]:1}" --force-new-cluster &>/var/log/etcd-alone.log &
+alone=$!
+trap 'kill -KILL $alone || true; pkill -CONT -x kubelet' EXIT
+await "$@"
+kill -KILL $alone
+wait $alone 2>/dev/null || true
 trap - EXIT
-while forced || ! healthy "$@"; do ((SECONDS < 120)) || exit 1; sleep 0.3; done
+pkill -CONT -x kubelet
+await "$@"
 `
 
 // StandAlone makes this member the only one, with the data that it has. It is

@@ -14,6 +14,8 @@ import (
 var threeControlPlanes = []string{"control-plane", "control-plane2", "control-plane3"}
 
 func TestControlPlanesComeAndGo(t *testing.T) {
+	// Much of it is waiting for etcd, and it checks no time limit.
+	t.Parallel()
 	c := harness.New(t, kjointest.Options{Workers: 1})
 	witness := newWitness(t, c, "worker")
 
@@ -78,7 +80,4 @@ func checkRollback(t *testing.T, witness witness, fault ...string) {
 	c.AssertNodes(t, "control-plane", "worker")
 	witness.check(t)
 	assertNoToken(t, c)
-	if t.Failed() {
-		t.Log(result.Stderr)
-	}
 }
