@@ -3,7 +3,6 @@ package kubeadm
 import (
 	"maps"
 
-	"github.com/kjoin/kjoin/internal/patch"
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
@@ -30,11 +29,6 @@ func (r *renderer) tune() {
 		cluster.setDefault(true, "featureGates", "PublicKeysECDSA")
 	}
 
-	if r.release >= kubeadmTakesV1beta4 {
-		// The API server's heap grows from nothing as it starts, which sets off
-		// one collection after another while everything else waits for it.
-		cluster.setDefault(patch.List{patch.Object{"name": "GOGC", "value": "200"}}, "apiServer", "extraEnvs")
-	}
 	if r.release < 29 {
 		// A member that joins as a voter costs etcd its quorum until it is up.
 		cluster.setDefault(true, "featureGates", "EtcdLearnerMode")

@@ -2,9 +2,6 @@ apiServer:
   certSANs:
   - localhost
   - 127.0.0.1
-  extraEnvs:
-  - name: GOGC
-    value: "200"
 apiVersion: kubeadm.k8s.io/v1beta4
 clusterName: demo
 controlPlaneEndpoint: demo-api:6443

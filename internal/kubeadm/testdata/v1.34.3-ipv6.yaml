@@ -5,9 +5,6 @@ apiServer:
   extraArgs:
   - name: feature-gates
     value: KubeletInUserNamespace=true
-  extraEnvs:
-  - name: GOGC
-    value: "200"
 apiVersion: kubeadm.k8s.io/v1beta4
 clusterName: demo
 controlPlaneEndpoint: demo-api:6443

@@ -8,9 +8,6 @@ apiServer:
     value: api/alpha=false
   - name: feature-gates
     value: AllAlpha=false,AllBeta=true
-  extraEnvs:
-  - name: GOGC
-    value: "200"
 apiVersion: kubeadm.k8s.io/v1beta4
 clusterName: demo
 controlPlaneEndpoint: demo-api:6443
