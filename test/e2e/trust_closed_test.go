@@ -34,8 +34,10 @@ func assertTokenRefused(t *testing.T, c *harness.Cluster) {
 	}
 }
 
-// failWhenOpen is a hook that fails on a worker once the token has been granted.
-const failWhenOpen = `[[ $HOSTNAME != *-worker$FAILING ]] || { until curl -sk https://${HOSTNAME%-worker*}-api:6443/api/v1/namespaces/kube-public/configmaps/cluster-info | grep -q jws-kubeconfig; do sleep 0.2; done; exit 1; }`
+// failWhenOpen is a hook that fails on a worker once the API is ready and the token has been granted.
+const failWhenOpen = `[[ $HOSTNAME != *-worker$FAILING ]] || { api=https://${HOSTNAME%-worker*}-api:6443; ` +
+	`until curl -fsk $api/readyz && curl -sk $api/api/v1/namespaces/kube-public/configmaps/cluster-info | grep -q jws-kubeconfig; ` +
+	`do sleep 0.2; done; exit 1; }`
 
 func failingWorker(t *testing.T, cli harness.CLI, number string) string {
 	return clusterFile(t, cli, "hooks: {preKubeadm: ['FAILING="+number+"; "+failWhenOpen+"']}")
