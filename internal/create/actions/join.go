@@ -36,7 +36,12 @@ func (e *Env) RevokeToken(ctx context.Context) error {
 // Join runs `kubeadm join`. kjoin's host checks stand for its preflight phase.
 func (e *Env) Join(ctx context.Context, node *Node) error {
 	skipped := append([]string{"preflight"}, node.Kubeadm.Facts.SkipPhases...)
-	err := e.kubeadm(ctx, node, "join", "--skip-phases="+strings.Join(skipped, ","))
+	err := e.exec(ctx, node, engine.Command{
+		Args: []string{scripts + "kubeadm", "join", "--skip-phases=" + strings.Join(skipped, ",")},
+		// The API's name also leads to control planes that are joining. A server that
+		// has just started refuses every token, and kubeadm gives up on that.
+		Env: []string{"KJOIN_HOSTS=" + e.address(e.Source).String() + " " + e.Record.Endpoint()},
+	})
 	if err != nil || !node.IsControlPlane() {
 		return err
 	}
