@@ -22,6 +22,7 @@ const controlPlaneKey = "node-role.kubernetes.io/control-plane"
 type Node struct {
 	Name         string
 	ControlPlane bool
+	Cordoned     bool
 	Addresses    []netip.Addr
 }
 
@@ -49,7 +50,7 @@ func (c *client) Nodes(ctx context.Context) ([]Node, error) {
 	}
 	var nodes []Node
 	for _, item := range list.Items {
-		node := Node{Name: item.Name}
+		node := Node{Name: item.Name, Cordoned: item.Spec.Unschedulable}
 		_, node.ControlPlane = item.Labels[controlPlaneKey]
 		for _, address := range item.Status.Addresses {
 			if ip, err := netip.ParseAddr(address.Address); err == nil {

@@ -62,15 +62,23 @@ func forceable(err error) error {
 	return event.WithFix(err, "change the disruption budget, or pass --force")
 }
 
-// drain moves the pods off all the nodes. If it fails, they take pods again.
+// drain moves the pods off all the nodes. If it fails, those that the user had
+// not cordoned take pods again.
 func (s *shrinker) drain(ctx context.Context) error {
-	drainable := slices.DeleteFunc(slices.Clone(s.leavers), func(l leaver) bool { return !l.drainable() })
-	cordon := func(ctx context.Context, on bool) error {
-		return state.Each(drainable, func(l leaver) error { return s.api.EditNode(ctx, l.object, kube.NodeEdit{Unschedulable: &on}) })
+	known, err := s.api.Nodes(ctx)
+	if err != nil {
+		return err
 	}
-	err := cordon(ctx, true)
+	drainable := slices.DeleteFunc(slices.Clone(s.leavers), func(l leaver) bool { return !l.drainable() })
+	open := slices.DeleteFunc(slices.Clone(drainable), func(l leaver) bool {
+		return slices.ContainsFunc(known, func(node kube.Node) bool { return node.Name == l.object && node.Cordoned })
+	})
+	cordon := func(ctx context.Context, on bool) error {
+		return state.Each(open, func(l leaver) error { return s.api.EditNode(ctx, l.object, kube.NodeEdit{Unschedulable: &on}) })
+	}
+	err = cordon(ctx, true)
 	if err == nil {
-		err = s.openControlPlanes(ctx)
+		err = s.openControlPlanes(ctx, known)
 	}
 	if err == nil {
 		err = state.Each(drainable, func(l leaver) error {
@@ -95,12 +103,11 @@ func (s *shrinker) drain(ctx context.Context) error {
 }
 
 // openControlPlanes lets pods onto the control planes when the last worker leaves.
-func (s *shrinker) openControlPlanes(ctx context.Context) error {
-	known, err := s.api.Nodes(ctx)
-	if err != nil || !slices.ContainsFunc(s.leavers, func(l leaver) bool { return !l.controlPlane }) {
-		return err
+func (s *shrinker) openControlPlanes(ctx context.Context, known []kube.Node) error {
+	if !slices.ContainsFunc(s.leavers, func(l leaver) bool { return !l.controlPlane }) {
+		return nil
 	}
-	staying := slices.DeleteFunc(known, func(node kube.Node) bool {
+	staying := slices.DeleteFunc(slices.Clone(known), func(node kube.Node) bool {
 		return slices.ContainsFunc(s.leavers, func(l leaver) bool { return l.object == node.Name })
 	})
 	if slices.ContainsFunc(staying, func(node kube.Node) bool { return !node.ControlPlane }) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kjoin/kjoin/internal/event"
 	"github.com/kjoin/kjoin/internal/fake"
+	"github.com/kjoin/kjoin/internal/kube"
 	"github.com/kjoin/kjoin/internal/lifecycle"
 	"github.com/kjoin/kjoin/pkg/config"
 )
@@ -145,6 +146,11 @@ func TestRefusalsChangeNothingAndForceOverridesThem(t *testing.T) {
 func TestFailedDrainUncordons(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		w.MustMake(fake.Config("demo", 1, 2))
+		// What the user has cordoned stays so.
+		api, err := w.Site.APIOf(t.Context(), "demo-control-plane")
+		w.Must(err)
+		w.Must(api.EditNode(t.Context(), "demo-worker2", kube.NodeEdit{Unschedulable: new(true)}))
+		api.Close()
 		before := w.Snapshot()
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
@@ -154,7 +160,7 @@ func TestFailedDrainUncordons(t *testing.T) {
 			}
 			return nil
 		})
-		err := lifecycle.DeleteNodes(ctx, w.Site, "demo", []string{"worker"}, lifecycle.ShrinkOptions{})
+		err = lifecycle.DeleteNodes(ctx, w.Site, "demo", []string{"worker", "worker2"}, lifecycle.ShrinkOptions{})
 		w.WantError(err, context.Canceled)
 		if fix := event.Describe(err).Fix; fix != "" {
 			t.Errorf("an interruption comes with the advice %q", fix)

@@ -84,7 +84,9 @@ func start(ctx context.Context, cluster *access.Cluster, containers []state.Cont
 			s.controlPlanes = append(s.controlPlanes, node)
 		}
 	}
-	if 2*len(s.controlPlanes) <= len(cluster.With(state.ControlPlane)) && !noWait {
+	// A half-made control plane may never have joined etcd.
+	members := slices.DeleteFunc(slices.Clone(cluster.Finished), func(node state.Container) bool { return node.Role != state.ControlPlane })
+	if 2*len(s.controlPlanes) <= len(members) && !noWait {
 		s.Events.Noticef("not waiting for the nodes: too few control planes run for the API to answer")
 	} else if !noWait {
 		s.addWaits(containers, companions)
