@@ -14,11 +14,12 @@ type final struct{ error }
 // Stop makes Until return err at once.
 func Stop(err error) error { return final{err} }
 
-// Until calls try, with a pause between calls, until it returns nil. When ctx
+// Until calls try, with a pause between calls, until it returns nil. The pause
+// grows in a long wait, which may be long because the machine is busy. When ctx
 // ends first, the error holds ctx's cause and the last thing that try said.
 func Until(ctx context.Context, pause time.Duration, try func() error) error {
 	var last error
-	for {
+	for began := time.Now(); ; {
 		err := try()
 		if err == nil {
 			return nil
@@ -36,7 +37,7 @@ func Until(ctx context.Context, pause time.Duration, try func() error) error {
 				return context.Cause(ctx)
 			}
 			return fmt.Errorf("%w: %w", context.Cause(ctx), last)
-		case <-time.After(pause):
+		case <-time.After(max(pause, min(time.Since(began)/100, time.Second))):
 		}
 	}
 }

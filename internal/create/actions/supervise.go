@@ -85,9 +85,12 @@ func (s *supervisor) add(node *Node) {
 		report(err)
 	})
 	s.running.Go(func() {
-		for pause := firstExamination; s.fresh && sleep(s.ctx, pause); pause = examinationPause {
+		for pause := firstExamination; s.fresh && sleep(s.ctx, pause); {
 			s.turn <- struct{}{}
+			began := time.Now()
 			report(s.examine(s.ctx, node))
+			// On a machine that is short of CPU, looking must not be what slows it down.
+			pause = max(examinationPause, min(5*time.Since(began), firstExamination))
 			sleep(s.ctx, 500*time.Millisecond)
 			<-s.turn
 		}
