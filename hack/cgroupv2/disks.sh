@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Makes the guest's disks. Sourced, not run. Emulation is some 40 times slower
+# Makes the guest's disks. Sourced, not run. Emulation is tens of times slower
 # than the host, so the guest is handed everything unpacked and in place.
 
 # make_disk FOLDER FILE SIZE makes a sparse file system of a folder's contents.
