@@ -52,7 +52,7 @@ func (s Site) Open(ctx context.Context, name string) (*Cluster, error) {
 	if cluster.Finished, err = found.Finished(ctx, s.Engine); err != nil {
 		return nil, err
 	}
-	// Create finishes its first control plane last.
+	// Create finishes its control planes last.
 	if len(cluster.Finished) == 0 || cluster.Finished[0].Role != state.ControlPlane {
 		return nil, found.ErrIncomplete()
 	}

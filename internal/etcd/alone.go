@@ -14,7 +14,8 @@ import (
 const standAlone = `
 set -e
 await() { until "$@" 2>/dev/null | grep -q '"health":"true"'; do ((SECONDS < 50)); sleep 0.2; done; }
-pid=$(pgrep -o -x etcd)
+# A user's pod may run an etcd too, but not on the node's own network.
+pid=$(pgrep -o -x --ns 1 --nslist net etcd)
 mapfile -d '' command </proc/$pid/cmdline
 exec 9</proc/$pid/exe
 

@@ -89,7 +89,7 @@ func (s *shrinker) drain(ctx context.Context) error {
 				brief, cancel := access.Within(ctx, forcedDrain)
 				defer cancel()
 				// Whatever is left goes with the node.
-				_ = s.api.Drain(brief, l.object, kube.DrainOptions{})
+				_ = s.api.Drain(brief, l.object, kube.DrainOptions{Patience: forcedDrain})
 				return context.Cause(ctx)
 			})
 		})

@@ -25,11 +25,6 @@ type Cluster struct {
 	loaded *sync.Once
 }
 
-var (
-	shared       = kjointest.Share(kjointest.Options{Workers: 3})
-	sharedLoaded sync.Once
-)
-
 // New creates a cluster for one test.
 func New(t testing.TB, options kjointest.Options) *Cluster {
 	t.Helper()
@@ -37,18 +32,6 @@ func New(t testing.TB, options kjointest.Options) *Cluster {
 	made := kjointest.New(t, options)
 	cli.Kubeconfig = made.KubeconfigPath
 	return &Cluster{Cluster: made.Cluster, CLI: cli, loaded: new(sync.Once)}
-}
-
-// Shared returns a control plane with three workers, for tests that only read or add workloads.
-func Shared(t testing.TB) *Cluster {
-	t.Helper()
-	cli := NewCLI(t)
-	made := shared.Get(t)
-	if restarted.Swap(false) {
-		Check(t, made.Start(t.Context(), cluster.StartOptions{}))
-	}
-	cli.Kubeconfig = made.KubeconfigPath
-	return &Cluster{Cluster: made.Cluster, CLI: cli, loaded: &sharedLoaded}
 }
 
 // Create runs `kjoin create cluster` with a new name and further arguments.

@@ -3,12 +3,8 @@ package harness
 import (
 	"os/exec"
 	"path/filepath"
-	"sync/atomic"
 	"testing"
 )
-
-// restarted is set while the shared cluster may still be coming back.
-var restarted atomic.Bool
 
 // RestartEngine restarts Docker. It skips the test unless the engine in use is
 // the one that hack/ci/setup started.
@@ -18,7 +14,6 @@ func RestartEngine(t testing.TB) {
 	if run(exec.Command(script, "ours")).Code != 0 || Docker(t, "info", "--format", "{{.DockerRootDir}}") != "/var/lib/kjoin-engine" {
 		t.Skip("this engine was not started by hack/ci/setup, so it is not the tests' to restart")
 	}
-	restarted.Store(true)
 	if result := run(exec.Command(script, "restart")); result.Code != 0 {
 		t.Fatalf("restart the engine: %s", result.Stderr)
 	}

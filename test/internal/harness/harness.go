@@ -22,7 +22,7 @@ import (
 // scratch holds the programs that are built once for all tests.
 var scratch string
 
-// Main runs the tests, then deletes the shared cluster.
+// Main runs the tests, then removes the programs that they built.
 func Main(m *testing.M) int {
 	var err error
 	if scratch, err = os.MkdirTemp("", "kjoin-e2e-"); err != nil {
@@ -30,7 +30,7 @@ func Main(m *testing.M) int {
 		return 1
 	}
 	defer os.RemoveAll(scratch)
-	return shared.Run(m)
+	return m.Run()
 }
 
 // Root returns the top folder of the checkout.
