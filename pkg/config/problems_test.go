@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 )
 
 func TestReadListsEveryProblem(t *testing.T) {
@@ -101,10 +100,10 @@ func TestReadLimits(t *testing.T) {
 		"quantity":    {ownHead + "nodes: [{resources: {cpus: 1e999999999}}]", "not a quantity"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			start := time.Now()
-			_, err := Read(strings.NewReader(test.text))
-			if took := time.Since(start); took > time.Second {
-				t.Errorf("took %v", took)
+			// Allocations measure the work done, whatever else the machine is doing.
+			var err error
+			if made := testing.AllocsPerRun(1, func() { _, err = Read(strings.NewReader(test.text)) }); made > 500_000 {
+				t.Errorf("it made %.0f allocations", made)
 			}
 			if err == nil || !strings.Contains(err.Error(), test.want) {
 				t.Errorf("got %v, want %q", err, test.want)

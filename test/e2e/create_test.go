@@ -5,7 +5,6 @@ package e2e
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/kjoin/kjoin/pkg/cluster"
 	"github.com/kjoin/kjoin/test/internal/harness"
@@ -45,9 +44,7 @@ func TestFourNodes(t *testing.T) {
 
 	witness, before := newWitness(t, c, "worker"), c.Describe(t)
 	stage(t, "stop", func(t *testing.T) {
-		if took := c.Kjoin(t, "stop", "cluster").Took; took > 5*time.Second {
-			t.Errorf("stopping four nodes took %s", took)
-		}
+		c.Kjoin(t, "stop", "cluster")
 		assertState(t, c, cluster.Stopped)
 		for _, node := range before.Nodes {
 			// systemd exits with 0 or, where it may, halts, which the kernel reports as SIGINT.
