@@ -21,6 +21,8 @@ type Grant struct {
 	Sign bool
 	// LoginOnly is for a token that is not used to find the cluster, and needs no signature.
 	LoginOnly bool
+	// FindOnly is for a token that is used for nothing else, and must not authenticate.
+	FindOnly bool
 }
 
 func (c *client) GrantToken(ctx context.Context, token string, grant Grant) error {
@@ -31,7 +33,7 @@ func (c *client) GrantToken(ctx context.Context, token string, grant Grant) erro
 		StringData: map[string]string{
 			"token-id": id, "token-secret": secret,
 			"expiration":                     time.Now().Add(grant.TTL).UTC().Format(time.RFC3339),
-			"usage-bootstrap-authentication": "true",
+			"usage-bootstrap-authentication": strconv.FormatBool(!grant.FindOnly),
 			"usage-bootstrap-signing":        strconv.FormatBool(!grant.LoginOnly),
 			"auth-extra-groups":              "system:bootstrappers:kubeadm:default-node-token",
 		},

@@ -59,7 +59,7 @@ func forceable(err error) error {
 	if !errors.Is(err, event.ErrRefused) && !errors.Is(err, event.ErrTimeout) {
 		return err
 	}
-	return event.WithFix(err, "change the disruption budget, or pass --force")
+	return event.WithFix(err, "remove what holds the pod back, or pass --force")
 }
 
 // drain moves the pods off all the nodes. If it fails, those that the user had

@@ -22,7 +22,7 @@ func (e *Env) GrantToken(ctx context.Context) error {
 			return err
 		}
 	}
-	return e.API.GrantToken(ctx, e.Token, kube.Grant{TTL: e.tokenTTL(), Sign: e.Source.Bootstrap})
+	return e.API.GrantToken(ctx, e.Token, kube.Grant{TTL: e.tokenTTL(), Sign: e.Source.Bootstrap, FindOnly: e.LoginToken != ""})
 }
 
 // RevokeToken closes it again.
