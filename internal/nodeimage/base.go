@@ -116,7 +116,7 @@ func (w *workshop) buildBase(ctx context.Context, request Request, ref string) e
 	})
 	group.Go(func() (err error) {
 		// One at a time: each compile uses every core, and they share a cache.
-		for _, name := range []string{"containerd", "etcd", "cni", "crictl", "localpath", "coredns"} {
+		for _, name := range []string{"containerd", "etcd", "cni", "crictl", "addons"} {
 			if made.programs[name], err = w.compile(groupCtx, name); err != nil {
 				break
 			}

@@ -81,7 +81,7 @@ func (p parts) images(wanted []string) ([]containerImage, error) {
 		{ref: repository + "local-path-helper:v1", system: p.systems["minimal"], entries: busyboxLinks()},
 		{
 			ref:     repository + "local-path-provisioner:v1",
-			entries: []entry{program("localpath", "local-path-provisioner", "/usr/local/bin/local-path-provisioner")},
+			entries: []entry{program("addons", "local-path-provisioner", "/usr/local/bin/local-path-provisioner")},
 		},
 	}
 	for _, ref := range wanted {
@@ -97,7 +97,7 @@ func (p parts) images(wanted []string) ([]containerImage, error) {
 		case "etcd":
 			image.entries = []entry{program("etcd", "server", "/usr/local/bin/etcd"), program("etcd", "etcdctl", "/usr/local/bin/etcdctl")}
 		case "coredns":
-			image.entries, image.entrypoint = []entry{program("coredns", "coredns", "/coredns")}, []string{"/coredns"}
+			image.entries, image.entrypoint = []entry{program("addons", "coredns", "/coredns")}, []string{"/coredns"}
 		case "pause":
 			pause, err := fileIn(p.systems["pause"], "usr/bin/catatonit")
 			if err != nil {

@@ -73,20 +73,25 @@ func (w *workshop) conda(ctx context.Context, what string, packages ...string) (
 // compile returns a folder of the programs of one of images/node/programs' modules.
 func (w *workshop) compile(ctx context.Context, module string) (string, error) {
 	dir, err := w.cached("go-"+module+"-"+embeddedHash("programs/"+module), "compile "+module, func(dir string) error {
-		target := "tool"
+		// Debug information would only be stripped again.
+		args := []string{
+			"build", "-trimpath", "-buildvcs=false", "-mod=readonly", "-tags", "no_btrfs,no_devmapper,no_zfs,no_aufs",
+			"-gcflags", "all=-dwarf=false", "-ldflags", "-s -w", "-o", "bin/", "tool",
+		}
 		for _, file := range embedded("programs/" + module) {
 			name := strings.TrimSuffix(file.Path, ".in")
 			if strings.HasSuffix(name, ".go") {
-				target = "."
+				args = append(args, ".")
 			}
 			if err := os.WriteFile(filepath.Join(dir, name), file.Data, 0o644); err != nil {
 				return err
 			}
 		}
-		command := hostCommand(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-mod=readonly",
-			"-tags", "no_btrfs,no_devmapper,no_zfs,no_aufs", "-ldflags", "-s -w", "-o", "bin/", target)
+		command := hostCommand(ctx, "go", args...)
 		command.Dir = dir
 		command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+w.Architecture, "GOWORK=off", "GOFLAGS=")
+		// The compiler collects less garbage, until it nears what its largest packages need anyway.
+		command.Env = append(command.Env, "GOGC=400", "GOMEMLIMIT=1500MiB")
 		return run(command)
 	})
 	return filepath.Join(dir, "bin"), err
