@@ -76,7 +76,9 @@ func (a api) AwaitServing(ctx context.Context) error {
 
 func (a api) AwaitReady(ctx context.Context) error { return a.call(ctx, "AwaitReady", a.on.id, nil) }
 
-func (a api) AwaitRBAC(ctx context.Context) error { return a.call(ctx, "AwaitRBAC", "", nil) }
+func (a api) AwaitClusterRole(ctx context.Context, _ string) error {
+	return a.call(ctx, "AwaitClusterRole", "", nil)
+}
 
 func (a api) Create(ctx context.Context, _ []runtime.Object) error {
 	return a.call(ctx, "Create", "", nil)

@@ -11,6 +11,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -31,8 +32,7 @@ type API interface {
 	// AwaitServing returns when the server answers, and AwaitReady when it says that it is ready.
 	AwaitServing(ctx context.Context) error
 	AwaitReady(ctx context.Context) error
-	// AwaitRBAC returns when a new server has begun to create its default roles.
-	AwaitRBAC(ctx context.Context) error
+	AwaitClusterRole(ctx context.Context, name string) error
 	// Create creates objects, and leaves alone any that exists.
 	Create(ctx context.Context, objects []runtime.Object) error
 	AwaitServiceAccount(ctx context.Context) error
@@ -70,6 +70,8 @@ type Dialer func(e engine.Engine, container string, credentials kubeconfig.Entry
 type client struct {
 	kubernetes.Interface
 	connections *connrotation.Dialer
+	// asking lets one caller at a time poll for readiness, which is costly to judge.
+	asking sync.Mutex
 }
 
 // Dial is the Dialer of real clusters.
@@ -127,7 +129,9 @@ func (c *client) AwaitServing(ctx context.Context) error {
 }
 
 func (c *client) AwaitReady(ctx context.Context) error {
-	return retry.Until(ctx, pause, func() error {
+	c.asking.Lock()
+	defer c.asking.Unlock()
+	return retry.Until(ctx, 2*pause, func() error {
 		body, err := c.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).DoRaw(ctx)
 		var failing []string
 		for line := range strings.Lines(string(body)) {

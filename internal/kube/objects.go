@@ -108,6 +108,6 @@ func (c *client) AwaitServiceAccount(ctx context.Context) error {
 	return await(ctx, c.CoreV1().ServiceAccounts("default"), "service account", "default", func(*corev1.ServiceAccount) error { return nil })
 }
 
-func (c *client) AwaitRBAC(ctx context.Context) error {
-	return await(ctx, c.RbacV1().ClusterRoles(), "cluster role", "cluster-admin", func(*rbacv1.ClusterRole) error { return nil })
+func (c *client) AwaitClusterRole(ctx context.Context, name string) error {
+	return await(ctx, c.RbacV1().ClusterRoles(), "cluster role", name, func(*rbacv1.ClusterRole) error { return nil })
 }

@@ -18,7 +18,14 @@ import (
 // Addons returns the objects that a new cluster starts with. kubeadm prints its
 // own while the API server starts, and they are adjusted before any pod exists.
 func (e *Env) Addons(ctx context.Context) ([]runtime.Object, error) {
-	var objects []runtime.Object
+	permissions, err := node.Files.ReadFile("manifests/node-reader.yaml")
+	if err != nil {
+		return nil, err
+	}
+	objects, err := kube.Decode(permissions)
+	if err != nil {
+		return nil, err
+	}
 	for _, addon := range []string{"kube-proxy", "coredns"} {
 		if e.skips("addon/" + addon) {
 			continue

@@ -44,11 +44,16 @@ func (e *Env) initExcept(ctx context.Context, phases ...string) error {
 // Init makes the certificates, and starts the kubelet with etcd and the API server.
 func (e *Env) Init(ctx context.Context) error { return e.initExcept(ctx, apiPhases, controllerPhases) }
 
-// StartControllers starts the controller manager and the scheduler just as the
-// API server starts to set up their permissions. Any sooner they would slow it
-// down, be refused, and back off for seconds.
+// StartControllers starts the controller manager and the scheduler while the API
+// server sets up their permissions, so that they are up as it ends. Any sooner
+// they would slow it down, be refused, and back off for seconds.
 func (e *Env) StartControllers(ctx context.Context) error {
-	if err := e.API.AwaitRBAC(ctx); err != nil {
+	// The server makes its roles in a fixed order, and takes longer while nodes join.
+	cue := "cluster-admin"
+	if len(e.Record.Config.Nodes) > 1 {
+		cue = "system:controller:service-account-controller"
+	}
+	if err := e.API.AwaitClusterRole(ctx, cue); err != nil {
 		return err
 	}
 	return e.initExcept(ctx, apiPhases, "certs,kubeconfig,etcd,control-plane/apiserver,kubelet-start")

@@ -18,8 +18,9 @@ import (
 
 // A healthy node is done before it is first examined, and pays nothing for it.
 const (
-	firstExamination = 12 * time.Second
+	firstExamination = 18 * time.Second
 	examinationPause = 4 * time.Second
+	longestPause     = 12 * time.Second
 )
 
 // supervisor ends a plan as soon as one of its nodes cannot succeed.
@@ -90,7 +91,7 @@ func (s *supervisor) add(node *Node) {
 			began := time.Now()
 			report(s.examine(s.ctx, node))
 			// On a machine that is short of CPU, looking must not be what slows it down.
-			pause = max(examinationPause, min(5*time.Since(began), firstExamination))
+			pause = max(examinationPause, min(5*time.Since(began), longestPause))
 			sleep(s.ctx, 500*time.Millisecond)
 			<-s.turn
 		}
