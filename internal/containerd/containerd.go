@@ -64,6 +64,7 @@ func render(in Input) (Output, error) {
 		return Output{}, err
 	}
 	r.disableUnusedPlugins()
+	r.sampleLessOften()
 	r.out.Config, err = encode(r.tree)
 	return r.out, err
 }

@@ -13,6 +13,8 @@ const (
 	criPlugin = "io.containerd.grpc.v1.cri"
 	// imagesPlugin is the part of criPlugin that pulls, from containerd 2 on.
 	imagesPlugin = "io.containerd.cri.v1.images"
+	// runtimePlugin is the part that runs containers.
+	runtimePlugin = "io.containerd.cri.v1.runtime"
 )
 
 // The types below have every table and key of kind's config, which JSON
@@ -106,6 +108,16 @@ func (r *renderer) disableUnusedPlugins() {
 		}
 	}
 	r.tree["disabled_plugins"] = disabled
+}
+
+// sampleLessOften has containerd read each container's CPU use as often as the
+// kubelet asks for it. Its default, every second, is much of an idle node's work.
+// An older containerd ignores the setting.
+func (r *renderer) sampleLessOften() {
+	plugins := patch.Get[patch.Object](r.tree, "plugins")
+	if plugins != nil && plugins[runtimePlugin] == nil {
+		plugins[runtimePlugin] = patch.Object{"stats_collect_period": "10s"}
+	}
 }
 
 // mentions reports whether one of words is a key or a string in value.

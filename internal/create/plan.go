@@ -115,7 +115,7 @@ func (p *planner) join(started *plan.Action, open ...*plan.Action) {
 		granted := p.Add("grant token", "", p.GrantToken, open...)
 		// etcd takes one new member at a time.
 		var previous *plan.Action
-		for i, node := range joining {
+		for _, node := range joining {
 			configured := p.on(node, "configure", p.Configure, p.boot(node, started), shared)
 			needs := []*plan.Action{configured, granted}
 			if node.IsControlPlane() {
@@ -126,10 +126,9 @@ func (p *planner) join(started *plan.Action, open ...*plan.Action) {
 			if !node.IsControlPlane() {
 				joined.Slots = p.joins
 			} else {
-				if slices.ContainsFunc(joining[i+1:], (*actions.Node).IsControlPlane) {
-					previous = p.on(node, "join etcd", p.AwaitVoter, needs...)
-				}
-				joined = p.on(node, "await API", p.AwaitOwnAPI, joined)
+				previous = p.on(node, "join etcd", p.AwaitVoter, needs...)
+				serving := p.on(node, "await API", p.AwaitOwnAPI, previous)
+				p.registered = append(p.registered, p.on(node, "restart kubelet", p.RestartKubelet, serving))
 			}
 			open = append(open, joined)
 			p.afterKubeadm(node, joined)

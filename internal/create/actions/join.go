@@ -77,12 +77,25 @@ func (e *Env) AwaitVoter(ctx context.Context, node *Node) error {
 
 // AwaitOwnAPI waits until a control plane's own API server is ready.
 func (e *Env) AwaitOwnAPI(ctx context.Context, node *Node) error {
-	api, err := e.APIOf(ctx, node.ID)
+	var api kube.API
+	err := retry.Until(ctx, 500*time.Millisecond, func() (err error) {
+		// kubeadm may not have written the node's kubeconfig yet.
+		if api, err = e.APIOf(ctx, node.ID); err != nil && !errors.Is(err, engine.ErrNotFound) {
+			return retry.Stop(err)
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	defer api.Close()
 	return api.AwaitReady(ctx)
+}
+
+// RestartKubelet ends the back-offs of a joining control plane's kubelet, which
+// have grown to many seconds while its own API server did not answer.
+func (e *Env) RestartKubelet(ctx context.Context, node *Node) error {
+	return e.exec(ctx, node, engine.Command{Args: []string{"systemctl", "try-restart", "kubelet"}})
 }
 
 // Register waits for a node's Node object, and sets what its kubelet cannot.
