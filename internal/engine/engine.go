@@ -43,6 +43,8 @@ type Engine interface {
 	// WriteFiles and ReadFile also work on a container that is not running.
 	WriteFiles(ctx context.Context, container string, files []File) error
 	ReadFile(ctx context.Context, container, path string) ([]byte, error)
+	// Unpack unpacks a tar stream at a container's root.
+	Unpack(ctx context.Context, container string, archive io.Reader) error
 
 	Networks(ctx context.Context) ([]Network, error)
 	// Attached lists the names of the running containers on a network, and their addresses.

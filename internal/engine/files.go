@@ -65,6 +65,10 @@ func (d *docker) WriteFiles(ctx context.Context, name string, files []File) erro
 	if err != nil {
 		return err
 	}
+	return d.Unpack(ctx, name, archive)
+}
+
+func (d *docker) Unpack(ctx context.Context, name string, archive io.Reader) error {
 	return d.explain(d.api.CopyToContainer(ctx, name, "/", archive, container.CopyToContainerOptions{}))
 }
 

@@ -92,6 +92,9 @@ func (w *World) Pipe(context.Context, string, ...string) (net.Conn, error) {
 	return nil, errors.ErrUnsupported
 }
 
+// Unpack implements engine.Engine, but the nodes here hold no images.
+func (w *World) Unpack(context.Context, string, io.Reader) error { return errors.ErrUnsupported }
+
 // WriteFiles implements engine.Engine.
 func (w *World) WriteFiles(ctx context.Context, name string, files []engine.File) error {
 	return w.on(ctx, "WriteFiles", name, "", func(c *container) error {

@@ -12,14 +12,14 @@ import (
 
 const tarBlock = 512
 
-// layout is an OCI archive that is read straight from the pieces of another.
+// layout is an archive that is read straight from the pieces of another.
 type layout struct {
 	parts []io.Reader
 	size  int64
 }
 
-// newLayout names all the images but holds only the given blobs. ctr looks for
-// the rest in the content store.
+// newLayout returns an OCI archive that names all the images but holds only the
+// given blobs. ctr looks for the rest in the content store.
 func newLayout(images []image, blobs []*blob) (*layout, error) {
 	index := v1.IndexManifest{SchemaVersion: 2, MediaType: types.OCIImageIndex}
 	for _, img := range images {
@@ -44,9 +44,11 @@ func newLayout(images []image, blobs []*blob) (*layout, error) {
 	if err := l.add(ociIndexFile, memoryFile(data)); err != nil {
 		return nil, err
 	}
-	l.append(memoryFile(make([]byte, 2*tarBlock)))
+	l.end()
 	return &l, nil
 }
+
+func (l *layout) end() { l.append(memoryFile(make([]byte, 2*tarBlock))) }
 
 func (l *layout) add(name string, content *io.SectionReader) error {
 	var header bytes.Buffer

@@ -24,6 +24,8 @@ const (
 type Node interface {
 	Name() string
 	Run(ctx context.Context, stdin io.Reader, stdout io.Writer, command ...string) error
+	// Unpack unpacks a tar stream at the node's root.
+	Unpack(ctx context.Context, archive io.Reader) error
 }
 
 // Options holds what Load and Copy share.

@@ -19,7 +19,7 @@ type meter struct {
 	reported time.Time
 }
 
-// newMeter takes the step, the node and the total from progress.
+// newMeter takes the step, the node, the start and the total from progress.
 func newMeter(ctx context.Context, source io.Reader, events event.Sink, progress event.Event) *meter {
 	progress.Type = event.Progress
 	return &meter{ctx: ctx, source: source, events: events, progress: progress}

@@ -7,11 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/kjoin/kjoin/internal/engine"
 )
 
 // fakeNode answers as ctr does, down to moving a tag before it misses a layer.
@@ -21,9 +24,11 @@ type fakeNode struct {
 	old   bool
 	blobs map[v1.Hash]string
 	tags  map[string]v1.Descriptor
+	// files are those that were unpacked, by path.
+	files map[string][]byte
 	// received lists the files of the last import.
 	received []string
-	// before runs ahead of each ctr command, and may fail it.
+	// before runs ahead of each ctr command and at the end of an unpacking, and may fail it.
 	before func(verb string) error
 }
 
@@ -33,7 +38,26 @@ func newNode(name string) *fakeNode {
 
 func (n *fakeNode) Name() string { return n.name }
 
+func (n *fakeNode) Unpack(_ context.Context, archive io.Reader) (err error) {
+	if n.files, err = engine.Untar(archive); err == nil && n.before != nil {
+		return n.before("unpack")
+	}
+	return err
+}
+
 func (n *fakeNode) Run(_ context.Context, stdin io.Reader, stdout io.Writer, command ...string) (err error) {
+	if command[0] == "rm" || slices.Contains(command, depositScript) {
+		folder := command[len(command)-1]
+		for name, data := range n.files {
+			if "/"+path.Dir(name) != folder {
+				continue
+			}
+			if delete(n.files, name); command[0] != "rm" {
+				n.blobs[v1.Hash{Algorithm: "sha256", Hex: path.Base(name)}] = string(data)
+			}
+		}
+		return nil
+	}
 	if command[0] == "bash" {
 		out := "native\n"
 		if !n.old {

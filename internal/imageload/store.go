@@ -49,24 +49,34 @@ func (s *store) load(ctx context.Context, images []image, events event.Sink) err
 	all := blobsOf(images)
 	lacking := slices.DeleteFunc(slices.Clone(all), s.has)
 	events.Debugf("%s lacks %d of %d blobs", s.node.Name(), len(lacking), len(all))
-	err := s.send(ctx, images, lacking, events)
-	if err == nil || ctx.Err() != nil || len(lacking) == len(all) || !strings.Contains(err.Error(), "not found") {
+	ahead, rest, err := newDeposit(lacking)
+	if err != nil {
 		return err
 	}
-	// The garbage collector took a blob after the survey.
+	err = s.send(ctx, images, ahead, rest, events)
+	if err == nil || ctx.Err() != nil || len(rest) == len(all) || !strings.Contains(err.Error(), "not found") {
+		return err
+	}
+	// The garbage collector took a blob before the import could claim it.
 	events.Debugf("sending %s every blob after: %v", s.node.Name(), err)
 	if err := verify(ctx, all); err != nil {
 		return err
 	}
-	return s.send(ctx, images, all, events)
+	return s.send(ctx, images, deposit{}, all, events)
 }
 
-func (s *store) send(ctx context.Context, images []image, blobs []*blob, events event.Sink) error {
+func (s *store) send(ctx context.Context, images []image, ahead deposit, blobs []*blob, events event.Sink) error {
 	l, err := newLayout(images, blobs)
 	if err != nil {
 		return err
 	}
-	progress := event.Event{Step: stepLoad, Node: s.node.Name(), Total: l.size}
+	progress := event.Event{Step: stepLoad, Node: s.node.Name(), Total: ahead.size + l.size}
+	if ahead.size > 0 {
+		if err := ahead.send(ctx, s.node, newMeter(ctx, io.MultiReader(ahead.parts...), events, progress)); err != nil {
+			return err
+		}
+		progress.Current = ahead.size
+	}
 	stream := newMeter(ctx, io.MultiReader(l.parts...), events, progress)
 	// The platform is chosen already, and ctr's own filter is stricter about variants.
 	return s.node.Run(ctx, stream, io.Discard, s.transfer("import", "--all-platforms", "--snapshotter="+s.snapshotter, "-")...)

@@ -31,6 +31,10 @@ func (r runner) Run(ctx context.Context, stdin io.Reader, stdout io.Writer, comm
 	return r.engine.Exec(ctx, r.name, engine.Command{Args: command, Stdin: stdin, Stdout: stdout})
 }
 
+func (r runner) Unpack(ctx context.Context, archive io.Reader) error {
+	return r.engine.Unpack(ctx, r.name, archive)
+}
+
 // Load puts the images of an archive into some nodes or, with no names, into
 // all. It calls open only when the nodes are known to be there.
 func Load(ctx context.Context, site access.Site, name string, nodes []string, open func() (io.Reader, error)) ([]string, error) {

@@ -18,11 +18,13 @@ import (
 // buildApp makes an image that is the probe's plus a layer, and prints its edition.
 func buildApp(t *testing.T, name, edition string) {
 	t.Helper()
-	file := filepath.Join(t.TempDir(), "edition")
-	harness.Check(t, os.WriteFile(file, []byte(edition), 0o644))
+	folder := t.TempDir()
+	harness.Check(t, os.WriteFile(filepath.Join(folder, "edition"), []byte(edition), 0o644))
+	// A large layer takes another way into a node than the small blobs.
+	harness.Check(t, os.WriteFile(filepath.Join(folder, "bulk"), make([]byte, 9<<20), 0o644))
 	container := harness.Docker(t, "create", "--pull=never", harness.ProbeImage(t), "read", "/edition")
 	defer harness.TryDocker("rm", container)
-	harness.Docker(t, "cp", file, container+":/edition")
+	harness.Docker(t, "cp", folder+"/.", container+":/")
 	id := harness.Docker(t, "commit", container, name)
 	t.Cleanup(func() { harness.TryDocker("image", "rm", "--force", id) })
 }
