@@ -21,7 +21,10 @@ func (p *planner) waits(addons *plan.Action) []*plan.Action {
 	waits := []*plan.Action{p.Add("service account", "", patiently(func(ctx context.Context) error { return p.API.AwaitServiceAccount(ctx) }), expected)}
 	for _, node := range p.nodes {
 		ready := p.Add("ready", node.Name, patiently(func(ctx context.Context) error { return p.AwaitReady(ctx, node) }), expected)
-		waits = append(waits, p.Add("DNS", node.Name, patiently(func(ctx context.Context) error { return p.AwaitDNS(ctx, node) }), ready))
+		answered := p.Add("DNS", node.Name, patiently(func(ctx context.Context) error { return p.AwaitDNS(ctx, node) }), ready)
+		// Many nodes that ask at once would take the CPU from what they wait for.
+		answered.Slots = p.joins
+		waits = append(waits, answered)
 	}
 	return waits
 }

@@ -70,8 +70,8 @@ func (e *Env) spec(node *Node) engine.Spec {
 		spec.Sysctls["net.ipv6.conf.default.accept_dad"] = "0"
 	}
 	if node.IsControlPlane() {
-		// Everything else waits for it, and a starved one loses its leases.
-		spec.CPUShares = 4096
+		// Everything else waits for it, and a starved one loses its leases. A worker has 1024.
+		spec.CPUShares = 1024 * int64(max(4, len(e.Record.Config.Nodes)))
 	}
 	for _, address := range e.hostAddresses() {
 		spec.Hosts = append(spec.Hosts, hostName+":"+address.String())
