@@ -71,9 +71,10 @@ func (c *cluster) exercise(ctx context.Context) error {
 	}{
 		{c.wants("idle"), c.measureIdle},
 		{c.wants("disk"), c.measureDisk},
+		// A worker that is added after the load would be given the images too.
+		{c.wants("add") && c.tool == kjoin, c.addWorker},
 		{c.wants("load"), c.load},
 		{c.wants("start") && c.tool == kjoin, c.restart},
-		{c.wants("add") && c.tool == kjoin, c.addWorker},
 		{c.wants("delete"), c.delete},
 	} {
 		if step.wanted {
@@ -123,10 +124,10 @@ func (c *cluster) addWorker(ctx context.Context) error {
 		}
 		return err
 	})
-	if err != nil || !c.wants("delete") {
+	if err != nil {
 		return err
 	}
-	// Both tools delete as many nodes.
+	// The later rows need as many nodes of both tools.
 	return c.do(ctx, "delete", "node", fmt.Sprintf("%s-worker%d", c.name, c.workers+1))
 }
 
