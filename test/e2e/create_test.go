@@ -35,6 +35,13 @@ func TestFourNodes(t *testing.T) {
 	c := cli.Create(t, "four", "--workers", "3")
 	c.AssertNodes(t, fourNodes...)
 	stage(t, "usable", func(t *testing.T) { checkUsable(t, c) })
+	stage(t, "systemd keeps the devices cgroup that the kubelet makes for a pod", func(t *testing.T) {
+		// One of three workers has no CoreDNS, whose container would keep it too.
+		for _, worker := range fourNodes[1:] {
+			harness.Equal(t, "cgroups on "+worker, c.OnNode(t, worker, `systemctl start kubelet-kubepods-burstable-check.slice; cd /sys/fs/cgroup
+				[[ -f cgroup.controllers ]] || cd devices; ls -d kubelet.slice/*/*/*-check.slice | wc -l`), "1")
+		}
+	})
 	stage(t, "if absent", func(t *testing.T) {
 		before := containerIDs(t, c)
 		harness.Contains(t, cli.Fail(t, 1, "create", "cluster", "--name", c.Name()).Stderr, "already exists")
