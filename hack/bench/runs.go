@@ -31,10 +31,12 @@ func (b *bench) runAll(ctx context.Context) {
 				b.with(ctx, t, single, rowSingle, nil)
 			}
 		}
-	}
-	if b.wants("slowest") {
-		for range b.creates - len(b.samples.of(rowUsable, kjoin)) {
-			b.with(ctx, kjoin, standard, rowUsable, nil)
+		// The further creates are spread over the pairs, so that a machine whose
+		// speed drifts moves both tools' medians alike.
+		if b.wants("slowest") {
+			for range b.creates*(pair+1)/b.pairs - len(b.samples.of(rowUsable, kjoin)) {
+				b.with(ctx, kjoin, standard, rowUsable, nil)
+			}
 		}
 	}
 	for range b.largeRuns {
