@@ -36,7 +36,8 @@ func (w *workshop) debian(ctx context.Context, name string) (string, error) {
 		if mirror := debianMirror(ctx); mirror != "" {
 			args = append(args, mirror)
 		}
-		return run(hostCommand(ctx, "mmdebstrap", args...))
+		// Interrupted alone, it waits for apt and dpkg before it cleans up.
+		return run(ctx, withChildren(hostCommand(ctx, "mmdebstrap", args...)))
 	})
 	return filepath.Join(dir, "rootfs.tar"), err
 }
@@ -65,7 +66,7 @@ func condaClient() string {
 func (w *workshop) conda(ctx context.Context, what string, packages ...string) (string, error) {
 	dir, err := w.cached("conda-"+hash(packages...), "download "+what, func(dir string) error {
 		args := []string{"create", "--yes", "--quiet", "--no-deps", "--override-channels", "--channel", "conda-forge", "--prefix", filepath.Join(dir, "env")}
-		return run(hostCommand(ctx, condaClient(), append(args, packages...)...))
+		return run(ctx, hostCommand(ctx, condaClient(), append(args, packages...)...))
 	})
 	return filepath.Join(dir, "env", "bin"), err
 }
@@ -92,7 +93,7 @@ func (w *workshop) compile(ctx context.Context, module string) (string, error) {
 		command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+w.Architecture, "GOWORK=off", "GOFLAGS=")
 		// The compiler collects less garbage, until it nears what its largest packages need anyway.
 		command.Env = append(command.Env, "GOGC=400", "GOMEMLIMIT=1500MiB")
-		return run(command)
+		return run(ctx, command)
 	})
 	return filepath.Join(dir, "bin"), err
 }

@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
-	"github.com/alessio/shellescape"
 	"github.com/gofrs/flock"
 
-	"github.com/kjoin/kjoin/internal/engine"
 	"github.com/kjoin/kjoin/internal/event"
 )
 
@@ -88,22 +85,4 @@ func (w *workshop) cached(name, step string, fill func(dir string) error) (strin
 		}
 		return os.Rename(dir, final)
 	})
-}
-
-// hostCommand prepares a program of the host, which ctx can interrupt.
-func hostCommand(ctx context.Context, name string, args ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, name, args...)
-	// mmdebstrap has mounts to undo.
-	command.Cancel = func() error { return command.Process.Signal(os.Interrupt) }
-	command.WaitDelay = 5 * time.Second
-	return command
-}
-
-// run runs a command, and quotes it and the end of its output if it fails.
-func run(command *exec.Cmd) error {
-	output, err := command.CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("`%s`: %w\n%s", shellescape.QuoteCommand(command.Args), err, engine.LastLines(string(output), 15))
-	}
-	return nil
 }
