@@ -103,6 +103,9 @@ func (j *job) prepareToGrow(ctx context.Context, cluster *access.Cluster, reques
 		}
 		image.Ref = details.ImageID
 	}
+	if err := j.spareStoppedPorts(ctx); err != nil {
+		return err
+	}
 	for range request.Count {
 		node := &actions.Node{Config: model, Image: image, TakeWorkloads: len(cluster.With(state.Worker)) == 0}
 		node.Name, node.Slot = j.freeName(cluster, known, request.Role), j.freeSlot(cluster, known)

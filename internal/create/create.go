@@ -59,7 +59,7 @@ type job struct {
 	// balancer and registry are the images of the companions that it makes, if any.
 	balancer, registry string
 	apiPort            engine.Port
-	// picked is the host ports that the command has given out.
+	// picked is the host ports that are spoken for, though nothing listens there yet.
 	picked map[int]bool
 }
 
@@ -166,7 +166,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if err := j.pickPorts(); err != nil {
+	if err := j.pickPorts(ctx); err != nil {
 		return err
 	}
 	warnings, err := j.render()

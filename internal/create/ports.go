@@ -1,6 +1,7 @@
 package create
 
 import (
+	"context"
 	"errors"
 	"math/rand/v2"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/kjoin/kjoin/internal/engine"
 	"github.com/kjoin/kjoin/internal/hostcheck"
 	"github.com/kjoin/kjoin/internal/layout"
+	"github.com/kjoin/kjoin/internal/state"
 )
 
 // kjoin picks host ports itself, because Docker would pick others at each start.
@@ -19,13 +21,35 @@ const (
 	portCount = 10000
 )
 
+// spareStoppedPorts keeps the ports of stopped clusters and nodes from being
+// picked. Nothing listens on them, but they are needed at the next start.
+func (j *job) spareStoppedPorts(ctx context.Context) error {
+	containers, err := j.Engine.Containers(ctx, state.LabelCluster)
+	if err != nil {
+		return err
+	}
+	for _, container := range containers {
+		if container.Running() {
+			continue
+		}
+		details, err := j.Engine.Inspect(ctx, container.ID)
+		if err != nil && !errors.Is(err, engine.ErrNotFound) {
+			return err
+		}
+		for _, port := range details.Ports {
+			j.picked[port.HostPort] = true
+		}
+	}
+	return nil
+}
+
 // pick fills in a port's HostPort if it has none.
 func (j *job) pick(port engine.Port) (engine.Port, error) {
 	if port.HostPort != 0 {
 		return port, nil
 	}
-	for range 100 {
-		port.HostPort = firstPort + rand.IntN(portCount) // it only has to be free
+	for _, offset := range rand.Perm(portCount) {
+		port.HostPort = firstPort + offset
 		if !j.picked[port.HostPort] && !hostcheck.InUse(port) {
 			j.picked[port.HostPort] = true
 			return port, nil
@@ -56,7 +80,10 @@ func (j *job) pickNodePorts(node *actions.Node) error {
 }
 
 // pickPorts chooses every host port of a new cluster.
-func (j *job) pickPorts() error {
+func (j *job) pickPorts(ctx context.Context) error {
+	if err := j.spareStoppedPorts(ctx); err != nil {
+		return err
+	}
 	cfg := j.Record.Config
 	for _, fixed := range hostcheck.FixedPorts(cfg) {
 		j.picked[fixed.HostPort] = true

@@ -91,6 +91,28 @@ func TestStoppedNodesKeepTheirAddressesOnASharedNetwork(t *testing.T) {
 	})
 }
 
+func TestStoppedNodesKeepTheirHostPorts(t *testing.T) {
+	const firstFree = 29900
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		stopped := engine.Spec{Name: "old-control-plane"}
+		for port := 20000; port < firstFree; port++ {
+			stopped.Ports = append(stopped.Ports, engine.Port{HostPort: port, ContainerPort: port, Protocol: "tcp"})
+		}
+		state.Identity{Name: "old"}.Label(&stopped, state.ControlPlane)
+		w.Guest(stopped)
+		w.Crash(stopped.Name, false)
+
+		w.MustMake(fake.Config("demo", 1, 0))
+		_, err := w.Add(t.Context(), "demo", config.ControlPlane, 1)
+		w.Must(err)
+		for _, name := range []string{"demo-control-plane", "demo-external-load-balancer"} {
+			if port := w.Spec(name).Ports[0].HostPort; port < firstFree {
+				t.Errorf("%s took the stopped node's port %d", name, port)
+			}
+		}
+	})
+}
+
 func TestNetworkWithoutASubnetOfItsOwnIsNotUsed(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		_, err := w.CreateNetwork(t.Context(), engine.Network{Name: "kind"})
