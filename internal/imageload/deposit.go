@@ -15,8 +15,10 @@ const largeBlob = 8 << 20
 // depositScript hands the files of a folder to containerd. One that is already in
 // its store's folder it adopts unread, which saves sending it through ctr and
 // hashing it again on each node. Where the link fails, it reads the file as usual.
+// It also removes the folders that killed loads have left.
 const depositScript = `set -e
 trap 'rm -rf "$0"' EXIT
+find /var/tmp -maxdepth 1 -name 'kjoin-load-*' ! -path "$0" -mmin +60 -exec rm -rf {} + || true
 for file in "$0"/*; do
   sync "$file"
   ln "$file" /var/lib/containerd/io.containerd.content.v1.content/blobs/sha256/ 2>/dev/null || true

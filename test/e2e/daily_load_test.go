@@ -57,7 +57,9 @@ func checkLoading(t *testing.T, c *harness.Cluster) {
 	}
 
 	buildApp(t, app+":dev", "first")
+	c.OnNode(t, "worker", "cd /var/tmp; mkdir kjoin-load-killed kjoin-load-running; touch -d yesterday kjoin-load-killed")
 	c.Kjoin(t, "load", "docker-image", app+":dev", tagged(t, app+":dev", app+":stable"))
+	harness.Equal(t, "loads' folders", c.OnNode(t, "worker", "cd /var/tmp; echo kjoin-load-*"), "kjoin-load-running")
 	first := tags("worker")["dev"]
 	harness.Equal(t, "two tags of one image", tags("control-plane"), map[string]string{"dev": first, "stable": first})
 
