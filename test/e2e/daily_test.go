@@ -20,7 +20,12 @@ import (
 func TestDailyLoop(t *testing.T) {
 	const tokenSecret = "9f8e7d6c5b4a3z2y"
 	cli := harness.NewCLI(t)
-	c := cli.Create(t, "daily", "--workers", "1", "--registry", "--token", "daily1."+tokenSecret)
+	name := cli.Reserve(t, "daily")
+	// The local registry, by its name on the network, also stands for a plain one and for a mirror.
+	plain := name + "-registry:5000"
+	file := clusterFile(t, cli, fmt.Sprintf(`registries: [{host: %q, plainHTTP: true}, {host: mirrored.invalid, mirrors: [%q]}]`, plain, "http://"+plain))
+	cli.Run(t, "create", "cluster", "--name", name, "--config", file, "--workers", "1", "--registry", "--token", "daily1."+tokenSecret)
+	c := cli.Open(t, name)
 	info := c.Describe(t)
 	registry := fmt.Sprintf("localhost:%d", info.Registry.HostPort)
 	pushed := tagged(t, harness.ProbeImage(t), registry+"/app:v1")
@@ -36,6 +41,17 @@ func TestDailyLoop(t *testing.T) {
 		hosting, err := c.Client(t).CoreV1().ConfigMaps(metav1.NamespacePublic).Get(t.Context(), "local-registry-hosting", metav1.GetOptions{})
 		harness.Check(t, err)
 		harness.Contains(t, hosting.Data["localRegistryHosting.v1"], `host: "`+registry+`"`)
+	})
+	t.Run("plain HTTP and a mirror", func(t *testing.T) {
+		for _, host := range []string{plain, "mirrored.invalid"} {
+			harness.Contains(t, c.OnNode(t, "worker", "crictl pull "+host+"/app:v1"), "sha256:")
+		}
+	})
+	t.Run("the internal kubeconfig works on the network", func(t *testing.T) {
+		piped := cli
+		piped.Stdin = strings.NewReader(c.Kjoin(t, "get", "kubeconfig", "--internal").Stdout)
+		result := piped.Run(t, "exec", "--name", name, "worker", "--", "sh", "-c", "cat >/tmp/internal; kubectl --kubeconfig /tmp/internal get --raw /readyz")
+		harness.Equal(t, "readyz", result.Stdout, "ok")
 	})
 	t.Run("load", func(t *testing.T) { checkLoading(t, c) })
 	t.Run("exec", func(t *testing.T) {
