@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package versions runs real clusters on each side of kubeadm's change from v1beta3 to v1beta4.
+// Package versions runs real clusters on each supported minor version that conda-forge has.
 package versions
 
 import (
@@ -35,7 +35,7 @@ nodes:
 `
 
 func TestVersions(t *testing.T) {
-	for _, version := range []string{"v1.30.3", "v1.32.3", config.DefaultKubernetesVersion} {
+	for _, version := range []string{"v1.29.4", "v1.30.3", "v1.31.4", "v1.32.3", "v1.33.4", config.DefaultKubernetesVersion} {
 		t.Run(version, func(t *testing.T) {
 			cli := harness.NewCLI(t)
 			c := cli.Create(t, strings.ReplaceAll(version, ".", "-"), "--kubernetes-version", version, "--config", cli.WriteFile(t, "cluster.yaml", file))
