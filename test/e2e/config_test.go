@@ -113,6 +113,9 @@ func checkAPIServerSettings(t *testing.T, c *harness.Cluster) {
 	if gate := `kubernetes_feature_enabled{name="ImageVolume",stage="BETA"} 1`; !strings.Contains(string(metrics), gate) {
 		t.Errorf("the API server's metrics lack %s", gate)
 	}
+	var autoscaling metav1.APIGroup
+	harness.Check(t, client.RESTClient().Get().AbsPath("/apis/autoscaling").Do(t.Context()).Into(&autoscaling))
+	harness.Equal(t, "versions that runtimeConfig leaves on", autoscaling.Versions, []metav1.GroupVersionForDiscovery{{GroupVersion: "autoscaling/v2", Version: "v2"}})
 	_, err = client.CoreV1().Services(metav1.NamespaceDefault).Create(t.Context(), &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: "out-of-range"},
 		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeNodePort, Ports: []corev1.ServicePort{{Port: 80, NodePort: 31000}}},

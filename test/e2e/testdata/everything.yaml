@@ -2,6 +2,8 @@ kind: Cluster
 apiVersion: kjoin/v1alpha1
 featureGates:
   ImageVolume: true
+runtimeConfig:
+  autoscaling/v1: "false"
 networking:
   ipFamily: dual
   kubeProxyMode: nftables
