@@ -60,6 +60,7 @@ type runcOptions struct {
 func baseConfig(in Input) configFile {
 	runc := runtime{
 		Type:     "io.containerd.runc.v2",
+		// Users mount or edit this file to set pods' ulimits. kjoin's sets none.
 		BaseSpec: "/etc/containerd/cri-base.json",
 		Options:  runcOptions{SystemdCgroup: true},
 	}

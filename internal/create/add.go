@@ -95,7 +95,7 @@ func (j *job) prepareToGrow(ctx context.Context, cluster *access.Cluster, reques
 		return err
 	}
 	model, image := modelFor(j.Record, request)
-	if _, err := j.Engine.Image(ctx, image.Ref); err != nil {
+	if _, err := j.Engine.Image(ctx, image.Name(ctx, j.Engine)); err != nil {
 		// Its tag was removed, but a node still holds the image.
 		details, err := j.Engine.Inspect(ctx, append(cluster.With(state.Role(request.Role)), source)[0].ID)
 		if err != nil {

@@ -177,7 +177,7 @@ func (j *job) addressesOn(ctx context.Context, network string) ([]netip.Addr, er
 func (j *job) claimBlock(ctx context.Context, network engine.Network, placed layout.Network) error {
 	spec := engine.Spec{
 		Name:  fmt.Sprintf("kjoin-block-%.12s-%s", network.ID, placed.Blocks[0].First),
-		Image: j.Source.Image.Ref, Endpoint: engine.Endpoint{Network: "bridge"},
+		Image: j.Source.Image.Ref, Command: []string{"true"}, Endpoint: engine.Endpoint{Network: "bridge"},
 	}
 	j.Record.Label(&spec, state.Claim)
 	id, err := j.Engine.Create(ctx, spec)

@@ -77,6 +77,7 @@ func (j *job) addPlan(loaded func(context.Context, *actions.Node) error) *plan.P
 
 // boot adds the actions that bring a node to where kubeadm can run.
 func (p *planner) boot(node *actions.Node, after ...*plan.Action) *plan.Action {
+	node.EarlyBoot = p.load == nil && len(p.Record.Config.Hooks.PreKubeadm)+len(node.Config.Hooks.PreKubeadm) == 0
 	created := p.on(node, "create", p.Create, after...)
 	booted := p.on(node, "boot", p.Boot, created)
 	created.Slots, booted.Slots = p.boots, p.boots

@@ -168,7 +168,7 @@ func TestForeignObjectsWithKjoinsNamesAreUntouched(t *testing.T) {
 func TestDeleteSparesGuestsAndHeirsOfLabels(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		w.MustMake(fake.Config("demo", 1, 0))
-		w.Must(w.Commit(t.Context(), "demo-control-plane", "copy", engine.ImageConfig{}))
+		w.AddImage("copy", engine.Image{Labels: w.Spec("demo-control-plane").Labels})
 		w.Guest(engine.Spec{Name: "heir", Image: "copy"})
 		w.Guest(engine.Spec{Name: "guest", Endpoint: engine.Endpoint{Network: "kjoin-demo"}})
 		remove(t, w, "demo")

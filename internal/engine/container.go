@@ -146,6 +146,30 @@ func (d *docker) Start(ctx context.Context, name string) error {
 	return d.explain(d.api.ContainerStart(ctx, name, container.StartOptions{}))
 }
 
+func (d *docker) Run(ctx context.Context, spec Spec) (io.ReadCloser, error) {
+	spec.autoRemove = true
+	id, err := d.Create(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	// The log of a container that ends at once would be gone before it could be asked for.
+	stream, err := d.api.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdout: true, Stderr: true})
+	if err = d.explain(err); err == nil {
+		if err = d.Start(ctx, id); err != nil {
+			stream.Close()
+		}
+	}
+	if err != nil {
+		return nil, cmp.Or(err, d.Remove(context.WithoutCancel(ctx), id))
+	}
+	// Docker's client leaves an attached stream open when its context ends.
+	context.AfterFunc(ctx, stream.Close)
+	return struct {
+		io.Reader
+		io.Closer
+	}{stream.Reader, stream.Conn}, nil
+}
+
 func (d *docker) Stop(ctx context.Context, name string, grace time.Duration) error {
 	return d.explain(d.api.ContainerStop(ctx, name, container.StopOptions{Timeout: new(int(grace.Seconds()))}))
 }

@@ -28,6 +28,9 @@ type Engine interface {
 	Inspect(ctx context.Context, container string) (Details, error)
 	Create(ctx context.Context, spec Spec) (id string, err error)
 	Start(ctx context.Context, container string) error
+	// Run starts a container that Docker removes when it ends, and returns its
+	// output. The container runs on when the output is closed.
+	Run(ctx context.Context, spec Spec) (io.ReadCloser, error)
 	Stop(ctx context.Context, container string, grace time.Duration) error
 	Remove(ctx context.Context, container string) error
 	// KeepRunning makes Docker restart the container unless it is stopped.
@@ -55,13 +58,14 @@ type Engine interface {
 	Disconnect(ctx context.Context, container, network string) error
 
 	Volumes(ctx context.Context, label string) ([]Volume, error)
+	// CreateVolume leaves a volume of that name as it is.
+	CreateVolume(ctx context.Context, volume Volume) error
 	RemoveVolume(ctx context.Context, volume string) error
 
 	Image(ctx context.Context, ref string) (Image, error)
 	Pull(ctx context.Context, ref string, progress func(current, total int64)) error
 	// Import makes an image of a root file system in a tar stream.
 	Import(ctx context.Context, rootfs io.Reader, ref string) error
-	Commit(ctx context.Context, container, ref string, config ImageConfig) error
 	Tag(ctx context.Context, image, ref string) error
 	Save(ctx context.Context, refs []string) (io.ReadCloser, error)
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"io"
 
-	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/registry"
 	"github.com/google/go-containerregistry/pkg/authn"
@@ -16,13 +15,6 @@ import (
 type Image struct {
 	ID, Architecture string
 	Labels           map[string]string
-}
-
-// ImageConfig is what Commit sets on an image.
-type ImageConfig struct {
-	Entrypoint, Env []string
-	StopSignal      string
-	Labels          map[string]string
 }
 
 func (d *docker) Image(ctx context.Context, ref string) (Image, error) {
@@ -108,14 +100,6 @@ func (d *docker) follow(messages io.ReadCloser, progress func(current, total int
 			progress(sum.Current, sum.Total)
 		}
 	}
-}
-
-func (d *docker) Commit(ctx context.Context, from, ref string, config ImageConfig) error {
-	_, err := d.api.ContainerCommit(ctx, from, container.CommitOptions{
-		Reference: ref,
-		Config:    &container.Config{Entrypoint: config.Entrypoint, Env: config.Env, StopSignal: config.StopSignal, Labels: config.Labels},
-	})
-	return d.explain(err)
 }
 
 func (d *docker) Tag(ctx context.Context, source, ref string) error {

@@ -125,6 +125,11 @@ func (d *docker) Volumes(ctx context.Context, label string) ([]Volume, error) {
 	return volumes, nil
 }
 
+func (d *docker) CreateVolume(ctx context.Context, spec Volume) error {
+	_, err := d.api.VolumeCreate(ctx, volume.CreateOptions{Name: spec.Name, Labels: spec.Labels})
+	return d.explain(err)
+}
+
 func (d *docker) RemoveVolume(ctx context.Context, name string) error {
 	return d.explainRemoval(d.api.VolumeRemove(ctx, name, false))
 }

@@ -19,6 +19,8 @@ type Spec struct {
 	Command []string
 	Env     []string
 	Labels  map[string]string
+	// StopSignal replaces the image's, unless it is empty.
+	StopSignal string
 	// Privileged also gives the container a cgroup namespace of its own.
 	Privileged bool
 	// Endpoint's zero value leaves the container without a network.
@@ -36,6 +38,8 @@ type Spec struct {
 	CPUShares int64
 	// GPUs is "all", a count, or "device=" and a list.
 	GPUs string
+
+	autoRemove bool
 }
 
 // Endpoint is a container's place on a network.
@@ -66,11 +70,13 @@ type Mount struct {
 	Volume, Target string
 	Labels         map[string]string
 	ReadOnly       bool
+	// NoCopy keeps Docker from copying the image's files at Target into a new volume.
+	NoCopy bool
 }
 
 func (s Spec) config() *container.Config {
 	config := &container.Config{
-		Hostname: s.Hostname, Image: s.Image, Entrypoint: s.Command, Env: s.Env, Labels: s.Labels,
+		Hostname: s.Hostname, Image: s.Image, Entrypoint: s.Command, Env: s.Env, Labels: s.Labels, StopSignal: s.StopSignal,
 		// systemd writes to a console, and with one the log is a plain stream.
 		Tty:          true,
 		ExposedPorts: nat.PortSet{},
@@ -86,6 +92,7 @@ func (p Port) key() nat.Port { return nat.Port(strconv.Itoa(p.ContainerPort) + "
 func (s Spec) hostConfig() *container.HostConfig {
 	host := &container.HostConfig{
 		NetworkMode:  container.NetworkMode(cmp.Or(s.Endpoint.Network, network.NetworkNone)),
+		AutoRemove:   s.autoRemove,
 		ExtraHosts:   s.Hosts,
 		Sysctls:      s.Sysctls,
 		PortBindings: nat.PortMap{},
@@ -119,7 +126,7 @@ func (s Spec) hostConfig() *container.HostConfig {
 	for _, volume := range s.Volumes {
 		host.Mounts = append(host.Mounts, mount.Mount{
 			Type: mount.TypeVolume, Source: volume.Volume, Target: volume.Target, ReadOnly: volume.ReadOnly,
-			VolumeOptions: &mount.VolumeOptions{Labels: volume.Labels},
+			VolumeOptions: &mount.VolumeOptions{Labels: volume.Labels, NoCopy: volume.NoCopy},
 		})
 	}
 	for _, path := range s.Tmpfs {

@@ -62,8 +62,6 @@ func (w *World) run(c *container, program, line string) (string, error) {
 		return w.clusterOf(c).etcd(c, line)
 	case program == "diagnose":
 		return w.Diagnoses[c.spec.Name], nil
-	case program == "prepare":
-		return "version=" + config.DefaultKubernetesVersion + "\npause=pause:1\nprovisioner=provisioner:1\nhelper=helper:1\n", nil
 	}
 	return "", nil
 }
@@ -72,12 +70,7 @@ func (w *World) run(c *container, program, line string) (string, error) {
 func (w *World) Logs(ctx context.Context, name string, _ time.Time, _ bool) (io.ReadCloser, error) {
 	var log strings.Builder
 	err := w.on(ctx, "Logs", name, "", func(c *container) error {
-		if at := slices.Index(c.spec.Command, "probe"); at >= 0 {
-			log.WriteString("instances=8192\nwatches=524288\ndisk=107374182400\n")
-			for _, feature := range c.spec.Command[at+1:] {
-				fmt.Fprintf(&log, "%s=%s\r\n", feature, map[bool]string{true: "no", false: "yes"}[slices.Contains(w.Lacks, feature)])
-			}
-		} else if c.running() {
+		if c.running() {
 			log.WriteString("kjoin: node is up\r\n")
 		} else {
 			log.WriteString("last words\r\n")
@@ -85,6 +78,46 @@ func (w *World) Logs(ctx context.Context, name string, _ time.Time, _ bool) (io.
 		return nil
 	})
 	return io.NopCloser(strings.NewReader(log.String())), err
+}
+
+// Run implements engine.Engine for the host's probe and for the filling of a store.
+func (w *World) Run(ctx context.Context, spec engine.Spec) (io.ReadCloser, error) {
+	var output strings.Builder
+	err := w.do(ctx, "Run", "", spec.Command[3], func() error {
+		image, err := w.image(spec.Image)
+		switch {
+		case err != nil:
+			return err
+		case spec.GPUs != "" && slices.Contains(w.Lacks, "gpus"):
+			return errors.New("the engine has no GPU support")
+		case spec.Command[3] == "probe":
+			output.WriteString("instances=8192\nwatches=524288\ndisk=107374182400\n")
+			for _, feature := range spec.Command[4:] {
+				fmt.Fprintf(&output, "%s=%s\r\n", feature, map[bool]string{true: "no", false: "yes"}[slices.Contains(w.Lacks, feature)])
+			}
+		case image.Labels[LabelRefused] != "":
+			fmt.Fprintf(&output, "refused=%s\r\n", image.Labels[LabelRefused])
+		default:
+			store := spec.Volumes[0]
+			w.volumes[store.Volume] = engine.Volume{Name: store.Volume, Labels: store.Labels}
+			fmt.Fprintf(&output, "version=%s\r\npause=pause:1\r\nprovisioner=provisioner:1\r\nhelper=helper:1\r\nend\r\n", config.DefaultKubernetesVersion)
+		}
+		return nil
+	})
+	return io.NopCloser(strings.NewReader(output.String())), err
+}
+
+// LabelRefused on an image says why the store script refuses it.
+const LabelRefused = "fake.refused"
+
+// CreateVolume implements engine.Engine.
+func (w *World) CreateVolume(ctx context.Context, volume engine.Volume) error {
+	return w.do(ctx, "CreateVolume", "", volume.Name, func() error {
+		if _, exists := w.volumes[volume.Name]; !exists {
+			w.volumes[volume.Name] = volume
+		}
+		return nil
+	})
 }
 
 // Pipe implements engine.Engine, but the APIs here need no connection.

@@ -47,15 +47,6 @@ func (w *World) Import(ctx context.Context, rootfs io.Reader, ref string) error 
 	})
 }
 
-// Commit implements engine.Engine.
-func (w *World) Commit(ctx context.Context, name, ref string, config engine.ImageConfig) error {
-	return w.on(ctx, "Commit", name, ref, func(c *container) error {
-		image := engine.Image{ID: w.newID(), Architecture: c.image.Architecture, Labels: merged(c.spec.Labels, config.Labels)}
-		w.images[ref], w.images[image.ID] = image, image
-		return nil
-	})
-}
-
 // Tag implements engine.Engine.
 func (w *World) Tag(ctx context.Context, source, ref string) error {
 	return w.do(ctx, "Tag", "", ref, func() error {

@@ -146,7 +146,7 @@ func (w *World) newID() string {
 	return fmt.Sprintf("%012x", w.serial)
 }
 
-// Snapshot describes all that exists, apart from images, in sorted lines.
+// Snapshot describes all that exists, apart from images and their stores, in sorted lines.
 func (w *World) Snapshot() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -161,8 +161,10 @@ func (w *World) Snapshot() []string {
 	for _, n := range w.networks[1:] {
 		lines = append(lines, "network "+n.Name)
 	}
-	for name := range w.volumes {
-		lines = append(lines, "volume "+name)
+	for name, volume := range w.volumes {
+		if volume.Labels["io.kjoin.store"] == "" {
+			lines = append(lines, "volume "+name)
+		}
 	}
 	slices.Sort(lines)
 	return lines

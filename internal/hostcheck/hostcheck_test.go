@@ -92,7 +92,7 @@ func TestDoctor(t *testing.T) {
 		check("")
 		w.Lacks = []string{"iptables", "ipvs"}
 		check("failure iptables, warning ipvs")
-		w.Fail(errors.New("unable to apply caps"), "Start")
+		w.Fail(errors.New("unable to apply caps"), "Run")
 		check("failure privileged containers")
 		w.Untag(nodeimage.DefaultName(config.DefaultKubernetesVersion))
 		check("warning node image")

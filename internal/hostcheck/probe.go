@@ -8,7 +8,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/kjoin/kjoin/internal/access"
 	"github.com/kjoin/kjoin/internal/engine"
@@ -40,15 +39,7 @@ done`
 func probe(ctx context.Context, e engine.Engine, spec engine.Spec, wanted ...string) (map[string]string, error) {
 	spec.Command, spec.Privileged = append([]string{"bash", "-c", probeScript, "probe"}, wanted...), true
 	spec.Binds = []engine.Bind{{Source: "/lib/modules", Target: "/lib/modules", Options: []string{"ro"}}}
-	id, err := e.Create(ctx, spec)
-	if err != nil {
-		return nil, err
-	}
-	defer e.Remove(context.WithoutCancel(ctx), id) //nolint:errcheck // it has ended, and a prune takes it
-	if err := e.Start(ctx, id); err != nil {
-		return nil, err
-	}
-	log, err := e.Logs(ctx, id, time.Time{}, true)
+	log, err := e.Run(ctx, spec)
 	if err != nil {
 		return nil, err
 	}

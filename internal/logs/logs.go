@@ -20,6 +20,7 @@ import (
 
 	"github.com/kjoin/kjoin/internal/access"
 	"github.com/kjoin/kjoin/internal/engine"
+	"github.com/kjoin/kjoin/internal/nodeimage"
 	"github.com/kjoin/kjoin/internal/redact"
 	"github.com/kjoin/kjoin/internal/state"
 )
@@ -121,7 +122,7 @@ func (x *exporter) gather(ctx context.Context, node state.Container, details eng
 	} else {
 		spec := engine.Spec{Name: fmt.Sprintf("%s-logs-%.6s", node.Name, rand.Text()), Image: details.ImageID, Command: []string{"sleep", "600"}}
 		if volume := details.Volumes["/var"]; volume != "" {
-			spec.Volumes = []engine.Mount{{Volume: volume, Target: "/var", ReadOnly: true}}
+			spec.Volumes = []engine.Mount{{Volume: volume, Target: "/var", ReadOnly: true, NoCopy: true}}
 		}
 		// The user may have put the logs, or all of /var, on the host.
 		for target, source := range details.Binds {
@@ -135,6 +136,9 @@ func (x *exporter) gather(ctx context.Context, node state.Container, details eng
 			return err
 		}
 		defer x.Engine.Remove(context.WithoutCancel(ctx), id) //nolint:errcheck // it is labelled, and goes with the cluster at the latest
+		if err := x.Engine.WriteFiles(ctx, id, nodeimage.NodeFiles()); err != nil {
+			return err
+		}
 		if err := x.Engine.Start(ctx, id); err != nil {
 			return err
 		}

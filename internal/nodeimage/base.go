@@ -17,32 +17,32 @@ import (
 
 // base finds or builds the base for a request, and fills in the request's
 // version when the user's binaries decide it.
-func (w *workshop) base(ctx context.Context, request *Request) (string, Source, error) {
+func (w *workshop) base(ctx context.Context, request *Request) (string, error) {
 	if request.From != "" {
 		version, sum, err := inspectBinaries(ctx, request.From)
 		if err != nil {
-			return "", "", err
+			return "", err
 		}
 		if request.Version != "" && request.Version != version {
-			return "", "", event.Errorf(event.ErrInvalid, "the binaries in %s are %s, not %s", request.From, version, request.Version)
+			return "", event.Errorf(event.ErrInvalid, "the binaries in %s are %s, not %s", request.From, version, request.Version)
 		}
 		request.Version = version
 		ref := repository + "base:" + tagOf(version) + "-" + hash(recipeHash(), sum)
-		return ref, binaries, w.unlessPresent(ctx, ref, func() error { return w.buildBase(ctx, *request, ref) })
+		return ref, w.unlessPresent(ctx, ref, func() error { return w.buildBase(ctx, *request, ref) })
 	}
 	built := repository + "base:" + tagOf(request.Version) + "-" + recipeHash()
-	return w.pullOrBuild(ctx, "kindest/node:"+tagOf(request.Version), built, func() error {
+	return w.pullOrBuild(ctx, OfficialName(request.Version), built, func() error {
 		return w.buildBase(ctx, *request, built)
 	})
 }
 
 // pullOrBuild returns the official image if the Source allows it and it can be
 // had, and else the one that build makes from packages.
-func (w *workshop) pullOrBuild(ctx context.Context, official, built string, build func() error) (string, Source, error) {
+func (w *workshop) pullOrBuild(ctx context.Context, official, built string, build func() error) (string, error) {
 	var pullErr error
 	if w.Source != Packages {
 		if _, pullErr = w.localOrPulled(ctx, official); pullErr == nil || w.Source == Registry || ctx.Err() != nil {
-			return official, Registry, pullErr
+			return official, pullErr
 		}
 		w.Events.Noticef("%v; building from packages instead", pullErr)
 	}
@@ -50,7 +50,7 @@ func (w *workshop) pullOrBuild(ctx context.Context, official, built string, buil
 	if err != nil && pullErr != nil {
 		err = fmt.Errorf("%s; and from packages: %w", pullErr.Error(), err)
 	}
-	return built, Packages, err
+	return built, err
 }
 
 func (w *workshop) unlessPresent(ctx context.Context, ref string, build func() error) error {

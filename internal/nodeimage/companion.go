@@ -42,7 +42,7 @@ func (b Builder) Companion(ctx context.Context, program Companion) (string, erro
 	}
 	var ref string
 	err := b.exclusively(ctx, func(w *workshop) (err error) {
-		ref, _, err = w.pullOrBuild(ctx, program.official, built, func() error {
+		ref, err = w.pullOrBuild(ctx, program.official, built, func() error {
 			if err := w.needTools("mmdebstrap"); err != nil {
 				return err
 			}

@@ -17,6 +17,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
+const searchPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
 // nodePrograms are the Kubernetes binaries that run on a node.
 func nodePrograms() []string { return []string{"kubeadm", "kubelet", "kubectl"} }
 

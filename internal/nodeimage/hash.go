@@ -52,8 +52,6 @@ func embeddedHash(roots ...string) string {
 	return hash(parts...)
 }
 
-func layerHash() string { return embeddedHash("prepare.sh", "rootfs") }
-
 // recipeRevision must change when the code that assembles a base changes its result.
 const recipeRevision = "1"
 

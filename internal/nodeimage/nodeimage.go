@@ -1,6 +1,6 @@
-// Package nodeimage finds or builds the images that a cluster runs on. A node
-// image is a base, which supplies programs and container images, plus kjoin's
-// layer, which supplies the start-up.
+// Package nodeimage finds or builds the images that a cluster runs on. A node runs
+// a base image as it is: the base supplies programs and container images, and
+// kjoin copies its own start-up into each node.
 package nodeimage
 
 import (
@@ -34,20 +34,18 @@ func ParseSource(text string) (Source, error) {
 	return source, nil
 }
 
-// The labels of a node image.
-const (
-	// labelLayer is the hash of kjoin's layer.
-	labelLayer = "io.kjoin.image.layer"
-	// labelOrigin says what the base was made from; see origin.
-	labelOrigin = "io.kjoin.image.origin"
-	// labelFact precedes the name of each fact that prepare.sh prints.
-	labelFact = "io.kjoin.image."
-)
+// labelOrigin holds the Source of a base that kjoin built. In a node image of
+// format 1, a hash may follow it.
+const labelOrigin = "io.kjoin.image.origin"
 
-// Image is a node image that is ready to run.
+// Image is a base that nodes can run.
 type Image struct {
-	// Ref is a tag that always names this content.
+	// Ref is the name that it was found under, which may move to another image.
 	Ref string `json:"ref"`
+	// ID is the engine's digest of it.
+	ID string `json:"id,omitempty"`
+	// Store is the name of the volume with its unpacked container images.
+	Store string `json:"store,omitempty"`
 	// Version is that of Kubernetes.
 	Version string `json:"version"`
 	// The names under which it holds these container images.
@@ -68,64 +66,44 @@ type Builder struct {
 // DefaultName is the name of the node image that a version gets by default.
 func DefaultName(version string) string { return repository + "node:" + tagOf(version) }
 
+// OfficialName is the name of kind's published image of a version.
+func OfficialName(version string) string { return "kindest/node:" + tagOf(version) }
+
 // repository starts the name of each image that kjoin builds. No registry has
 // that host, so nothing is ever pulled or pushed under such a name by mistake.
 const repository = "kjoin.invalid/"
 
 func tagOf(version string) string { return strings.ReplaceAll(version, "+", "_") }
 
-// ForVersion returns the default node image of a Kubernetes version, building
-// it if it is missing or was made by another release of kjoin.
+// ForVersion returns the default image of a Kubernetes version. If the engine has
+// none, it pulls or builds one.
 func (b Builder) ForVersion(ctx context.Context, version string) (Image, error) {
-	found, err := b.Engine.Image(ctx, DefaultName(version))
-	if err != nil && !errors.Is(err, engine.ErrNotFound) {
-		return Image{}, err
-	}
-	if err == nil && b.suits(found.Labels[labelOrigin]) {
-		if found.Labels[labelLayer] == layerHash() {
-			return b.adopt(ctx, found)
+	for _, ref := range []string{DefaultName(version), OfficialName(version)} {
+		found, err := b.Engine.Image(ctx, ref)
+		if err == nil && b.accepts(found) {
+			return b.open(ctx, ref, found)
 		}
-		// A base that can be neither pulled nor rebuilt here serves as it is.
-		if found.Labels[labelOrigin] == string(binaries) {
-			return b.named(ctx, DefaultName(version), DefaultName(version))
+		if err != nil && !errors.Is(err, engine.ErrNotFound) {
+			return Image{}, err
 		}
 	}
 	return b.Build(ctx, Request{Version: version})
 }
 
-// origin names a source and, for packages, the recipe.
-func origin(source Source) string {
-	if source == Packages {
-		return string(source) + "-" + recipeHash()
-	}
-	return string(source)
+// accepts reports whether an image is from the Builder's Source.
+func (b Builder) accepts(image engine.Image) bool {
+	label, _, _ := strings.Cut(image.Labels[labelOrigin], "-")
+	origin := cmp.Or(Source(label), Registry)
+	return b.Source == "" || origin == b.Source || origin == binaries
 }
 
-// suits tells whether an image of some origin is what this Builder is asked for.
-func (b Builder) suits(made string) bool {
-	return made == string(binaries) ||
-		made == origin(Registry) && b.Source != Packages ||
-		made == origin(Packages) && b.Source != Registry
-}
-
-// Named returns the node image made from an image that the user named: that
-// image itself if it has kjoin's current layer, else that image plus the layer.
-func (b Builder) Named(ctx context.Context, ref string) (Image, error) { return b.named(ctx, ref, "") }
-
-func (b Builder) named(ctx context.Context, ref, name string) (Image, error) {
-	base, err := b.localOrPulled(ctx, ref)
+// Named returns an image that the user named.
+func (b Builder) Named(ctx context.Context, ref string) (Image, error) {
+	found, err := b.localOrPulled(ctx, ref)
 	if err != nil {
 		return Image{}, err
 	}
-	if base.Labels[labelLayer] == layerHash() {
-		return b.adopt(ctx, base)
-	}
-	var image Image
-	err = b.exclusively(ctx, func(work *workshop) error {
-		image, err = work.addLayer(ctx, ref, base, cmp.Or(base.Labels[labelOrigin], origin(Registry)), name)
-		return err
-	})
-	return image, err
+	return b.open(ctx, ref, found)
 }
 
 // Request says what node image to build.
@@ -137,53 +115,31 @@ type Request struct {
 	Name string
 }
 
-// Build builds a node image, reusing each part that is up to date.
+// Build pulls or builds a base, reusing each part that is up to date, and names it.
 func (b Builder) Build(ctx context.Context, request Request) (Image, error) {
-	var image Image
-	err := b.exclusively(ctx, func(work *workshop) error {
-		ref, source, err := work.base(ctx, &request)
-		if err != nil {
-			return err
-		}
-		base, err := b.Engine.Image(ctx, ref)
-		if err != nil {
-			return err
-		}
-		image, err = work.addLayer(ctx, ref, base, origin(source), cmp.Or(request.Name, DefaultName(request.Version)))
+	var ref string
+	err := b.exclusively(ctx, func(work *workshop) (err error) {
+		ref, err = work.base(ctx, &request)
 		return err
 	})
-	return image, err
-}
-
-// adopt describes a finished node image. It tags it by its content, because the
-// name that it was found under may move while a cluster still needs the image.
-func (b Builder) adopt(ctx context.Context, found engine.Image) (Image, error) {
-	fact := func(name string) string { return found.Labels[labelFact+name] }
-	image := Image{
-		Ref: fact("ref"), Version: fact("version"),
-		Pause: fact("pause"), Provisioner: fact("provisioner"), Helper: fact("helper"),
-	}
-	if err := b.checkArchitecture(image.Ref, found); err != nil {
+	if err != nil {
 		return Image{}, err
 	}
-	tagged, err := b.Engine.Image(ctx, image.Ref)
-	if err == nil && tagged.ID == found.ID {
-		return image, nil
+	image, err := b.Named(ctx, ref)
+	if err != nil {
+		return Image{}, err
 	}
-	// An image that is built on a node image inherits its labels, and needs a tag of its own.
-	if err == nil || errors.Is(err, engine.ErrNotFound) {
-		image.Ref = DefaultName(image.Version) + "-" + hash(found.ID)
-		err = b.Engine.Tag(ctx, found.ID, image.Ref)
-	}
-	return image, err
+	image.Ref = cmp.Or(request.Name, DefaultName(request.Version))
+	return image, b.Engine.Tag(ctx, image.ID, image.Ref)
 }
 
-func (b Builder) checkArchitecture(ref string, image engine.Image) error {
-	if image.Architecture == b.Architecture {
-		return nil
+// Name returns a name for the image that the engine resolves now: Ref, which reads
+// better in `docker ps`, unless that has moved.
+func (i Image) Name(ctx context.Context, e engine.Engine) string {
+	if found, err := e.Image(ctx, i.Ref); i.ID == "" || err == nil && found.ID == i.ID {
+		return i.Ref
 	}
-	return event.WithFix(fmt.Errorf("the image %s is for the architecture %s, but the engine runs %s", ref, image.Architecture, b.Architecture),
-		"use an image built for "+b.Architecture)
+	return i.ID
 }
 
 // localOrPulled returns an image, pulling it if the engine lacks it.
@@ -208,4 +164,12 @@ func (b Builder) localOrPulled(ctx context.Context, ref string) (engine.Image, e
 		return image, err
 	}
 	return image, b.checkArchitecture(ref, image)
+}
+
+func (b Builder) checkArchitecture(ref string, image engine.Image) error {
+	if image.Architecture == b.Architecture {
+		return nil
+	}
+	return event.WithFix(fmt.Errorf("the image %s is for the architecture %s, but the engine runs %s", ref, image.Architecture, b.Architecture),
+		"use an image built for "+b.Architecture)
 }

@@ -3,7 +3,6 @@ package nodeimage_test
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -12,7 +11,6 @@ import (
 	"github.com/kjoin/kjoin/internal/event"
 	"github.com/kjoin/kjoin/internal/fake"
 	"github.com/kjoin/kjoin/internal/nodeimage"
-	"github.com/kjoin/kjoin/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
@@ -29,25 +27,25 @@ func run(t *testing.T, test func(*testing.T, *fake.World, nodeimage.Builder)) {
 	})
 }
 
-func wantCalls(t *testing.T, w *fake.World, pulls, commits int) {
+func wantCalls(t *testing.T, w *fake.World, pulls, fills int) {
 	t.Helper()
-	if len(w.Calls("Pull")) != pulls || len(w.Calls("Commit")) != commits {
-		t.Errorf("got %q and %q, want %d pulls and %d commits", w.Calls("Pull"), w.Calls("Commit"), pulls, commits)
+	if len(w.Calls("Pull")) != pulls || len(w.Calls("Run")) != fills {
+		t.Errorf("got %q and %q, want %d pulls and %d fills of a store", w.Calls("Pull"), w.Calls("Run"), pulls, fills)
 	}
 	w.WantSnapshot(nil)
 	w.Forget()
 }
 
-func TestImageIsBuiltOnceHoweverItIsAskedFor(t *testing.T) {
+func TestBaseIsPulledAndInspectedOnce(t *testing.T) {
 	run(t, func(t *testing.T, w *fake.World, b nodeimage.Builder) {
-		w.Must(state.Each([]int{1, 2, 3}, func(int) error { _, err := b.ForVersion(t.Context(), version); return err }))
-		wantCalls(t, w, 1, 2)
-		image, err := b.ForVersion(t.Context(), version)
-		if w.Must(err); image.Version != version || image.Pause != "pause:1" || !strings.HasPrefix(image.Ref, nodeimage.DefaultName(version)+"-") {
-			t.Errorf("got %+v", image)
+		first, err := b.ForVersion(t.Context(), version)
+		if w.Must(err); first.Version != version || first.Pause != "pause:1" || first.ID != w.Registry[official].ID {
+			t.Errorf("got %+v", first)
 		}
-		for _, name := range []string{official, nodeimage.DefaultName(version), image.Ref} {
-			if named, err := b.Named(t.Context(), name); err != nil || named != image {
+		wantCalls(t, w, 1, 1)
+		for _, name := range []string{official, nodeimage.DefaultName(version)} {
+			first.Ref = name
+			if named, err := b.Named(t.Context(), name); err != nil || named != first {
 				t.Errorf("%s: got %+v, %v", name, named, err)
 			}
 		}
@@ -55,33 +53,42 @@ func TestImageIsBuiltOnceHoweverItIsAskedFor(t *testing.T) {
 	})
 }
 
-func TestOutdatedLayerIsReplacedWithoutUnpackingAgain(t *testing.T) {
+func TestRemovedVolumeIsMadeAgain(t *testing.T) {
 	run(t, func(t *testing.T, w *fake.World, b nodeimage.Builder) {
-		image, err := b.ForVersion(t.Context(), version)
+		first, err := b.ForVersion(t.Context(), version)
 		w.Must(err)
-		w.Untag(image.Ref)
-		w.AddImage(nodeimage.DefaultName(version), engine.Image{
-			Architecture: "amd64", Labels: map[string]string{"io.kjoin.image.layer": "older", "io.kjoin.image.origin": "registry"},
-		})
-		w.Forget()
-		_, err = b.ForVersion(t.Context(), version)
+		for _, volume := range []string{first.Store, first.Store + "-facts"} {
+			w.Must(w.RemoveVolume(t.Context(), volume))
+			w.Forget()
+			if again, err := b.ForVersion(t.Context(), version); err != nil || again != first {
+				t.Errorf("without %s: got %+v, %v", volume, again, err)
+			}
+			wantCalls(t, w, 0, 1)
+		}
+	})
+}
+
+func TestNodeImageOfFormat1ServesAsTheDefault(t *testing.T) {
+	run(t, func(t *testing.T, w *fake.World, b nodeimage.Builder) {
+		b.Source = nodeimage.Packages
+		w.AddImage(nodeimage.DefaultName(version), engine.Image{Architecture: "amd64", Labels: map[string]string{"io.kjoin.image.origin": "packages-0123456789ab"}})
+		_, err := b.ForVersion(t.Context(), version)
 		w.Must(err)
 		wantCalls(t, w, 0, 1)
 	})
 }
 
-func TestImageBuiltOnANodeImageGetsItsOwnTag(t *testing.T) {
+func TestImageIsFoundAfterItsNameHasMoved(t *testing.T) {
 	run(t, func(t *testing.T, w *fake.World, b nodeimage.Builder) {
-		parent, err := b.ForVersion(t.Context(), version)
-		w.Must(err)
-		inherited, err := w.Image(t.Context(), parent.Ref)
-		w.Must(err)
-		w.AddImage("mine", inherited)
-		child, err := b.Named(t.Context(), "mine")
-		w.Must(err)
-		want, _ := w.Image(t.Context(), "mine")
-		if got, _ := w.Image(t.Context(), child.Ref); got.ID != want.ID {
-			t.Errorf("%s is not the user's image", child.Ref)
+		w.AddImage("mine", engine.Image{Architecture: "amd64"})
+		old, err := b.Named(t.Context(), "mine")
+		if w.Must(err); old.Name(t.Context(), w) != "mine" {
+			t.Errorf("the image is named %s", old.Name(t.Context(), w))
+		}
+		w.AddImage("mine", engine.Image{Architecture: "amd64"})
+		rebuilt, err := b.Named(t.Context(), "mine")
+		if w.Must(err); old.Name(t.Context(), w) != old.ID || rebuilt.Store == old.Store {
+			t.Errorf("the old image is named %s, and the stores are %s and %s", old.Name(t.Context(), w), old.Store, rebuilt.Store)
 		}
 	})
 }
@@ -139,14 +146,13 @@ func TestUnfitBases(t *testing.T) {
 		_, err := b.Named(t.Context(), "arm")
 		w.WantError(err, nil, "arm is for the architecture arm64, but the engine runs amd64")
 
-		w.AddImage("plain", engine.Image{Architecture: "amd64"})
-		w.Fail(&engine.ExitError{Code: 64, Output: "it has no kubeadm"}, "Exec")
+		w.AddImage("plain", engine.Image{Architecture: "amd64", Labels: map[string]string{fake.LabelRefused: "it has no kubeadm"}})
 		_, err = b.Named(t.Context(), "plain")
 		w.WantError(err, nil, "plain is not a node image: it has no kubeadm")
-		w.Fail(errors.New(`exec: "/bin/bash": no such file`), "Start")
+		w.Fail(errors.New(`exec: "/bin/bash": no such file`), "Run")
 		_, err = b.Named(t.Context(), "plain")
 		w.WantError(err, nil, "plain is not a node image")
-		wantCalls(t, w, 0, 0)
+		wantCalls(t, w, 0, 2)
 	})
 }
 

@@ -13,15 +13,10 @@ import (
 	"github.com/kjoin/kjoin/internal/event"
 )
 
-// labelBuilder marks a container that a build uses, with the name of the cache.
-const labelBuilder = "io.kjoin.builder"
-
 // workshop is a Builder that holds the lock on its cache folder.
 type workshop struct {
 	Builder
 	cache string
-	// owner tells this cache's containers from those of other users of the engine.
-	owner string
 }
 
 // exclusively runs build while no other process of this user builds, so that
@@ -48,25 +43,15 @@ func (b Builder) exclusively(ctx context.Context, build func(*workshop) error) e
 	}
 	defer lock.Close()
 
-	host, _ := os.Hostname()
-	work := &workshop{Builder: b, cache: cache, owner: hash(host, cache)}
-	// Sweeping first removes what a build that was killed left behind.
-	if err := work.sweep(ctx); err != nil {
+	work := &workshop{Builder: b, cache: cache}
+	// A build that was killed may have left its scratch folder.
+	if err := os.RemoveAll(work.scratch()); err != nil {
 		return err
 	}
-	err = build(work)
-	return errors.Join(err, work.sweep(context.WithoutCancel(ctx)))
+	return errors.Join(build(work), os.RemoveAll(work.scratch()))
 }
 
 func (w *workshop) scratch() string { return filepath.Join(w.cache, "scratch") }
-
-func (w *workshop) sweep(ctx context.Context) error {
-	containers, err := w.Engine.Containers(ctx, labelBuilder+"="+w.owner)
-	for _, container := range containers {
-		err = errors.Join(err, w.Engine.Remove(ctx, container.ID))
-	}
-	return errors.Join(err, os.RemoveAll(w.scratch()))
-}
 
 // cached returns the cache's folder of a name, which fill makes if it is
 // missing. It gets its name only when it is whole.

@@ -17,7 +17,7 @@ import (
 // Claim creates a container that never starts. A container's name is the only
 // thing that Docker hands to just one of several callers.
 func (i Identity) Claim(ctx context.Context, e engine.Engine, name, image string, labels map[string]string) (string, error) {
-	spec := engine.Spec{Name: name, Image: image, Labels: labels}
+	spec := engine.Spec{Name: name, Image: image, Command: []string{"true"}, Labels: labels}
 	i.Label(&spec, Claim)
 	return e.Create(ctx, spec)
 }

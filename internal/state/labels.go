@@ -14,7 +14,7 @@ import (
 
 // Format is the version of the labels, of the Record and of the files and
 // variables that a node's scripts read. A release must open every earlier one.
-const Format = 1
+const Format = 2
 
 // The labels of containers, networks and volumes.
 const (
@@ -91,6 +91,10 @@ func (i Identity) Label(spec *engine.Spec, role Role) {
 	}
 	spec.Labels = labels
 	for v := range spec.Volumes {
+		// A volume that comes with labels is shared with other clusters.
+		if spec.Volumes[v].Labels != nil {
+			continue
+		}
 		spec.Volumes[v].Labels = i.Labels()
 		if spec.Volumes[v].Volume == "" {
 			spec.Volumes[v].Labels[labelName] = spec.Name

@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -15,31 +14,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kjoin/kjoin/internal/nodeimage"
-	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/test/internal/harness"
 )
-
-// unusedBase returns a base that has not had kjoin's layer put on it, as on an engine that has never made a cluster.
-func unusedBase(t *testing.T, cli harness.CLI) string {
-	t.Helper()
-	cli.Run(t, "build", "node-image")
-	name := harness.Name("base")
-	container := harness.Docker(t, "create", nodeimage.DefaultName(config.DefaultKubernetesVersion))
-	defer harness.TryDocker("rm", container)
-	harness.Docker(t, "commit", "--change", "LABEL io.kjoin.image.layer=none test.base="+name, container, name)
-	t.Cleanup(func() {
-		// What is built on it inherits the label, and is listed first.
-		for id := range strings.FieldsSeq(harness.Docker(t, "images", "--quiet", "--filter", "label=test.base="+name)) {
-			harness.TryDocker("image", "rm", "--force", id)
-		}
-	})
-	return name
-}
 
 func TestTrustConcurrentCreates(t *testing.T) {
 	cli := harness.NewCLI(t)
 	base := unusedBase(t, cli)
+	harness.ProbeImage(t)
+	images := harness.Docker(t, "images", "--all", "--quiet")
+	killFirstCreate(t, cli, base)
 	addresses, err := net.InterfaceAddrs()
 	harness.Check(t, err)
 	var taken []netip.Prefix
@@ -48,17 +31,15 @@ func TestTrustConcurrentCreates(t *testing.T) {
 	}
 	names := []string{cli.Reserve(t, "one"), cli.Reserve(t, "two"), cli.Reserve(t, "contested")}
 	create := func(name string) []string { return []string{"create", "cluster", "--name", name, "--image", base} }
+	native := append(create(names[0]), "--config", cli.WriteFile(t, "native.yaml", nativeSnapshotter))
 
-	results := atOnce(t, cli, create(names[0]), create(names[1]), create(names[2]), create(names[2]))
+	results := atOnce(t, cli, native, create(names[1]), create(names[2]), create(names[2]))
 	slices.SortFunc(results[2:], func(a, b harness.Result) int { return a.Code - b.Code })
 	mustSucceed(t, results[:3]...)
 	harness.Equal(t, "the loser's exit code", results[3].Code, 1)
 	harness.Contains(t, results[3].Stderr, `error: `, `"`+names[2]+`"`)
-	builds, ports := 0, map[int]bool{}
-	for _, result := range results {
-		builds += strings.Count(result.Stderr, "add kjoin's layer done")
-	}
-	harness.Equal(t, "builds of the image", builds, 1)
+	harness.Equal(t, "the engine's images", harness.Docker(t, "images", "--all", "--quiet"), images)
+	ports := map[int]bool{}
 	for _, name := range names {
 		c := cli.Open(t, name)
 		c.AssertNodes(t, "control-plane")
@@ -70,6 +51,9 @@ func TestTrustConcurrentCreates(t *testing.T) {
 	}
 	harness.Equal(t, "distinct API ports", len(ports), 3)
 
+	t.Run("layers are shared", func(t *testing.T) { checkSharedLayers(t, cli.Open(t, names[1])) })
+	t.Run("a pod in a user namespace", func(t *testing.T) { checkUserNamespace(t, cli.Open(t, names[1])) })
+	t.Run("the native snapshotter", func(t *testing.T) { checkNativeSnapshotter(t, cli.Open(t, names[0])) })
 	t.Run("delete while pods start", func(t *testing.T) {
 		startManyPods(t, cli.Open(t, names[0]))
 		cli.Run(t, "delete", "cluster", "--name", names[0])
@@ -95,6 +79,7 @@ func TestTrustConcurrentCreates(t *testing.T) {
 		c.Kjoin(t, "delete", "cluster")
 		harness.AssertGone(t, c.Name(), cli.Kubeconfig)
 	})
+	t.Run("the store is emptied under a stopped cluster", func(t *testing.T) { checkEmptiedStore(t, cli.Open(t, names[2]), base) })
 	t.Run("delete after a prune took the nodes", func(t *testing.T) {
 		guest := harness.Container(t, "kjoin-"+names[2], "sleep")
 		cli.Run(t, "stop", "cluster", "--name", names[2])

@@ -9,8 +9,11 @@ import (
 	"github.com/kjoin/kjoin/internal/engine"
 )
 
-// upLine is what a node prints once containerd serves.
-const upLine = "kjoin: node is up"
+// A node prints these lines as it boots. One of format 1 prints only the second.
+const (
+	systemdLine    = "kjoin: systemd is up"
+	containerdLine = "kjoin: node is up"
+)
 
 // Boot starts a node's container, unless it runs, and waits until commands can
 // be run in it. It watches the log rather than try: on cgroup v2, a command that
@@ -31,7 +34,7 @@ func (e *Env) Boot(ctx context.Context, node *Node) error {
 	}
 	defer log.Close()
 	for lines := bufio.NewScanner(log); lines.Scan(); {
-		if strings.Contains(lines.Text(), upLine) {
+		if strings.Contains(lines.Text(), containerdLine) || node.EarlyBoot && strings.Contains(lines.Text(), systemdLine) {
 			return nil
 		}
 	}

@@ -3,6 +3,7 @@ package actions
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 
@@ -23,7 +24,9 @@ func (e *Env) Create(ctx context.Context, node *Node) (err error) {
 	if err != nil {
 		return err
 	}
-	if node.ID, err = e.create(ctx, e.spec(node), state.Role(node.Config.Role)); err != nil {
+	spec := e.spec(node)
+	spec.Image = node.Image.Name(ctx, e.Engine)
+	if node.ID, err = e.create(ctx, spec, state.Role(node.Config.Role)); err != nil {
 		return err
 	}
 	return e.Engine.WriteFiles(ctx, node.ID, files)
@@ -49,12 +52,15 @@ func Endpoint(record *state.Record, role config.Role, slot int) engine.Endpoint 
 
 func (e *Env) spec(node *Node) engine.Spec {
 	spec := engine.Spec{
-		Name: node.Name, Hostname: node.Name, Image: node.Image.Ref, Privileged: true,
-		Labels:   state.NodeLabels(node.Slot, node.Image.Version),
-		Env:      e.variables(node),
-		Endpoint: Endpoint(e.Record, node.Config.Role, node.Slot),
-		Ports:    node.Ports,
-		GPUs:     node.Config.GPUs,
+		Name: node.Name, Hostname: node.Name, Privileged: true,
+		Command: []string{scripts + "entrypoint"},
+		// This is how systemd is asked to halt.
+		StopSignal: "SIGRTMIN+3",
+		Labels:     state.NodeLabels(node.Slot, node.Image.Version),
+		Env:        e.variables(node),
+		Endpoint:   Endpoint(e.Record, node.Config.Role, node.Slot),
+		Ports:      node.Ports,
+		GPUs:       node.Config.GPUs,
 		Sysctls: map[string]string{
 			"net.ipv4.ip_forward": "1",
 			// Pods' queries are sent on to Docker's DNS server, which is on the loopback.
@@ -82,6 +88,9 @@ func (e *Env) spec(node *Node) engine.Spec {
 	if memory := node.Config.Resources.Memory; memory != "" {
 		spec.Memory = new(resource.MustParse(memory)).Value()
 	}
+	if node.Image.Store != "" {
+		spec.Volumes = append(spec.Volumes, node.Image.StoreMount())
+	}
 	e.addMounts(&spec, node.Config.ExtraMounts)
 	return spec
 }
@@ -89,7 +98,7 @@ func (e *Env) spec(node *Node) engine.Spec {
 // addMounts adds the user's mounts, and those that a node needs unless the user's take their place.
 func (e *Env) addMounts(spec *engine.Spec, mounts []config.Mount) {
 	for _, mount := range mounts {
-		bind := engine.Bind{Source: mount.HostPath, Target: mount.ContainerPath}
+		bind := engine.Bind{Source: mount.HostPath, Target: resolveVarLinks(mount.ContainerPath)}
 		for option, on := range map[string]bool{
 			"ro": mount.ReadOnly, "Z": mount.SELinuxRelabel,
 			"rslave":  mount.Propagation == config.PropagationHostToContainer,
@@ -102,13 +111,13 @@ func (e *Env) addMounts(spec *engine.Spec, mounts []config.Mount) {
 		slices.Sort(bind.Options)
 		spec.Binds = append(spec.Binds, bind)
 	}
-	mounted := func(path string) bool {
-		return slices.ContainsFunc(mounts, func(mount config.Mount) bool { return strings.TrimRight(mount.ContainerPath, "/") == path })
+	mounted := func(target string) bool {
+		return slices.ContainsFunc(mounts, func(mount config.Mount) bool { return resolveVarLinks(mount.ContainerPath) == target })
 	}
 	spec.Tmpfs = slices.DeleteFunc([]string{"/run", "/tmp"}, mounted)
 	// The writable layers of pods cannot be on the node's own overlay.
 	if !mounted("/var") {
-		spec.Volumes = append(spec.Volumes, engine.Mount{Target: "/var"})
+		spec.Volumes = append(spec.Volumes, engine.Mount{Target: "/var", NoCopy: true})
 	}
 	if e.Record.Config.SharedStorage && !mounted(sharedPath) {
 		spec.Volumes = append(spec.Volumes, engine.Mount{Volume: "kjoin-" + e.Record.Name + "-shared-" + e.Record.ID, Target: sharedPath})
@@ -120,6 +129,18 @@ func (e *Env) addMounts(spec *engine.Spec, mounts []config.Mount) {
 	if needsMapper(e.Host) && !mounted("/dev/mapper") {
 		spec.Binds = append(spec.Binds, engine.Bind{Source: "/dev/mapper", Target: "/dev/mapper"})
 	}
+}
+
+// resolveVarLinks follows the links /var/run and /var/lock in a path. A node's /var
+// is still empty when Docker sets up its mounts, so Docker would make folders of them.
+func resolveVarLinks(target string) string {
+	target = path.Clean(target)
+	for link, folder := range map[string]string{"/var/run/": "/run", "/var/lock/": "/run/lock"} {
+		if rest, ok := strings.CutPrefix(target+"/", link); ok {
+			return path.Join(folder, rest)
+		}
+	}
+	return target
 }
 
 // needsMapper reports whether the engine's disk may be one on which the kubelet

@@ -60,6 +60,9 @@ type Node struct {
 	// Bootstrap is set for the node that runs kubeadm init.
 	Bootstrap bool
 	Ports     []engine.Port
+	// EarlyBoot ends the boot before containerd is up, for a node on which only
+	// kubeadm runs next. systemd holds the kubelet back until containerd is up.
+	EarlyBoot bool
 	// TakeWorkloads is set for a control plane of a cluster without workers.
 	TakeWorkloads bool
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kjoin/kjoin/internal/engine"
+	"github.com/kjoin/kjoin/internal/nodeimage"
 )
 
 // files returns what a node's scripts read. All are in /etc/kjoin: written
@@ -16,7 +17,7 @@ func (e *Env) files(node *Node) ([]engine.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := append(slices.Clone(node.Containerd), record)
+	files := slices.Concat(nodeimage.NodeFiles(), node.Containerd, []engine.File{record})
 	add := func(name string, data []byte) {
 		files = append(files, engine.File{Path: "/etc/kjoin/" + name, Mode: 0o644, Data: data})
 	}

@@ -37,6 +37,8 @@ func (e *Env) standsInForProxy() bool {
 func (e *Env) variables(node *Node) []string {
 	facts := e.Record.Facts
 	variables := []string{
+		// This tells systemd that it runs in a container.
+		"container=docker",
 		"KJOIN_GATEWAY=" + e.Record.Network.Blocks[0].Gateway.String(),
 		"KJOIN_DNS_ADDRESS=" + facts.ClusterDNS.String(),
 		"KJOIN_DNS_DOMAIN=" + facts.DNSDomain,
