@@ -34,4 +34,4 @@ dist:
 	hack/dist
 
 docs:
-	go test ./internal/cli ./pkg/config -run IsCurrent -update
+	go test ./cmd/kjoin/internal/cli ./pkg/config -run IsCurrent -update

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/kjoin/kjoin/internal/cli"
+	"github.com/kjoin/kjoin/cmd/kjoin/internal/cli"
 )
 
 // version is set by the linker in a release.

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/kjoin/kjoin/internal/create"
-	"github.com/kjoin/kjoin/internal/event"
-	"github.com/kjoin/kjoin/internal/lifecycle"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
 	"github.com/kjoin/kjoin/pkg/config"
 )
 

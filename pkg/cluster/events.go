@@ -1,8 +1,9 @@
 package cluster
 
 import (
-	"github.com/kjoin/kjoin/internal/engine"
-	"github.com/kjoin/kjoin/internal/event"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // Event is one piece of progress. It has the fields Type, Time, Step, Node (empty
@@ -30,23 +31,23 @@ const (
 // Error is a failure with its details, to be found with errors.As. It has the
 // fields Step, Node, Err (the cause), Fix (what to do next) and Logs (the folder
 // that logs were saved in). All but Err may be empty.
-type Error = event.Error
+type Error = failure.Error
 
 // The kinds of failure, to be tested for with errors.Is. A call whose context
 // was cancelled returns an error that matches the context's cause.
 var (
 	// ErrNotFound means that a cluster, node or image does not exist.
-	ErrNotFound = event.ErrNotFound
+	ErrNotFound = failure.ErrNotFound
 	// ErrExists means that a cluster's name is taken.
-	ErrExists = event.ErrExists
+	ErrExists = failure.ErrExists
 	// ErrInvalid means that a config or an option is wrong. See also config.Error.
-	ErrInvalid = event.ErrInvalid
+	ErrInvalid = failure.ErrInvalid
 	// ErrRefused means that the request would lose data or cannot work as things are.
-	ErrRefused = event.ErrRefused
+	ErrRefused = failure.ErrRefused
 	// ErrBusy means that another command holds the cluster or the kubeconfig.
-	ErrBusy = event.ErrBusy
+	ErrBusy = failure.ErrBusy
 	// ErrTimeout means that a Wait ran out.
-	ErrTimeout = event.ErrTimeout
+	ErrTimeout = failure.ErrTimeout
 	// ErrNoEngine means that the Docker engine cannot be reached.
 	ErrNoEngine = engine.ErrUnreachable
 )

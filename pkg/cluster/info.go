@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kjoin/kjoin/internal/engine"
-	"github.com/kjoin/kjoin/internal/layout"
-	"github.com/kjoin/kjoin/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	layout "github.com/kjoin/kjoin/pkg/cluster/internal/network"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // State is how a cluster or a node is, as far as Docker knows.
@@ -95,7 +96,7 @@ func describe(ctx context.Context, e engine.Engine, cluster *state.Cluster) (Inf
 	for _, container := range cluster.Services() {
 		node, err := describeContainer(ctx, e, container)
 		// Another command may be deleting it.
-		if errors.Is(err, engine.ErrNotFound) {
+		if errors.Is(err, failure.ErrNotFound) {
 			continue
 		}
 		if err != nil {

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"io"
 
-	"github.com/kjoin/kjoin/internal/engine"
-	"github.com/kjoin/kjoin/internal/event"
-	"github.com/kjoin/kjoin/internal/hostcheck"
-	"github.com/kjoin/kjoin/internal/logs"
-	"github.com/kjoin/kjoin/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/hostcheck"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/logs"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // ExecOptions say what to run in a node.
@@ -32,7 +32,7 @@ type TerminalSize = engine.Size
 // nil whenever the command ran.
 func (c *Cluster) Exec(ctx context.Context, node string, options ExecOptions) (int, error) {
 	if len(options.Command) == 0 {
-		return 0, event.Errorf(ErrInvalid, "no command is given")
+		return 0, failure.Errorf(ErrInvalid, "no command is given")
 	}
 	docker := c.provider.site.Engine
 	cluster, err := state.Find(ctx, docker, c.name)
@@ -44,7 +44,7 @@ func (c *Cluster) Exec(ctx context.Context, node string, options ExecOptions) (i
 		return 0, err
 	}
 	if !container.Running() {
-		return 0, event.WithFix(event.Errorf(ErrRefused, "the node %s is not running", container.Name), "run `kjoin start node "+container.Name+" --name "+c.name+"`")
+		return 0, failure.WithFix(failure.Errorf(ErrRefused, "the node %s is not running", container.Name), "run `kjoin start node "+container.Name+" --name "+c.name+"`")
 	}
 	err = docker.Exec(ctx, container.ID, engine.Command{
 		Args: options.Command, Env: options.Env,

@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/kjoin/kjoin/internal/kubeconfig"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
 )
 
 // KubeconfigOptions say which kubeconfig is meant.

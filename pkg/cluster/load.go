@@ -5,9 +5,8 @@ import (
 	"errors"
 	"io"
 
-	"github.com/kjoin/kjoin/internal/engine"
-	"github.com/kjoin/kjoin/internal/event"
-	"github.com/kjoin/kjoin/internal/lifecycle"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // LoadOptions say where images go.
@@ -20,7 +19,7 @@ type LoadOptions struct {
 // only the blobs that it lacks. It returns their full names.
 func (c *Cluster) LoadImages(ctx context.Context, refs []string, options LoadOptions) ([]string, error) {
 	if len(refs) == 0 {
-		return nil, event.Errorf(ErrInvalid, "no image is named")
+		return nil, failure.Errorf(ErrInvalid, "no image is named")
 	}
 	docker := c.provider.site.Engine
 	// Ending the context closes the engine's stream.
@@ -28,8 +27,8 @@ func (c *Cluster) LoadImages(ctx context.Context, refs []string, options LoadOpt
 	defer cancel()
 	return lifecycle.Load(ctx, c.provider.site, c.name, options.Nodes, func() (io.Reader, error) {
 		for _, ref := range refs {
-			if _, err := docker.Image(ctx, ref); errors.Is(err, engine.ErrNotFound) {
-				return nil, event.WithFix(event.Errorf(ErrNotFound, "the engine has no image %s", ref), "build or pull it first")
+			if _, err := docker.Image(ctx, ref); errors.Is(err, failure.ErrNotFound) {
+				return nil, failure.WithFix(failure.Errorf(ErrNotFound, "the engine has no image %s", ref), "build or pull it first")
 			} else if err != nil {
 				return nil, err
 			}

@@ -5,10 +5,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/kjoin/kjoin/internal/create"
-	"github.com/kjoin/kjoin/internal/event"
-	"github.com/kjoin/kjoin/internal/lifecycle"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
 	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // AddOptions say what nodes to add. The zero value is one worker.
@@ -61,7 +61,7 @@ func (c *Cluster) DeleteNodes(ctx context.Context, nodes []string, options Delet
 	return lifecycle.DeleteNodes(ctx, c.provider.site, c.name, nodes, lifecycle.ShrinkOptions{Force: options.Force, Wait: options.Wait})
 }
 
-func errNoNodes() error { return event.Errorf(ErrInvalid, "no node is named") }
+func errNoNodes() error { return failure.Errorf(ErrInvalid, "no node is named") }
 
 // StopOptions say what to stop.
 type StopOptions struct {

@@ -12,12 +12,12 @@ import (
 	"os"
 	"sync"
 
-	"github.com/kjoin/kjoin/internal/access"
-	"github.com/kjoin/kjoin/internal/engine"
-	"github.com/kjoin/kjoin/internal/event"
-	"github.com/kjoin/kjoin/internal/kube"
-	"github.com/kjoin/kjoin/internal/nodeimage"
-	"github.com/kjoin/kjoin/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
@@ -50,7 +50,7 @@ func (o Options) sink() event.Sink {
 
 // Provider manages the clusters on one Docker engine. It is safe for concurrent use.
 type Provider struct {
-	site access.Site
+	site backend.Backend
 	kind bool
 }
 
@@ -70,7 +70,7 @@ func Connect(ctx context.Context, options Options) (*Provider, error) {
 		return nil, err
 	}
 	events := options.sink()
-	return &Provider{kind: options.KindCompatible, site: access.Site{
+	return &Provider{kind: options.KindCompatible, site: backend.Backend{
 		Engine: docker, Host: host, Events: events, Dial: kube.Dial,
 		Images: nodeimage.Builder{Engine: docker, Architecture: host.Architecture, Source: source, Events: events},
 	}}, nil

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kjoin/kjoin/internal/suggest"
+	"github.com/kjoin/kjoin/pkg/internal/suggest"
 )
 
 // The values that fields with a fixed set of them can have.

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kjoin/kjoin/internal/event"
 	"github.com/kjoin/kjoin/pkg/config/internal/redact"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // Problem is one thing that is wrong with a config.
@@ -38,7 +38,7 @@ func (e *Error) Error() string {
 }
 
 // Unwrap returns the error that marks a request as invalid.
-func (e *Error) Unwrap() error { return event.ErrInvalid }
+func (e *Error) Unwrap() error { return failure.ErrInvalid }
 
 func (p Problem) describe() string {
 	text := p.Message

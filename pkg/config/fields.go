@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kjoin/kjoin/internal/suggest"
 	"github.com/kjoin/kjoin/pkg/config/internal/yamldoc"
+	"github.com/kjoin/kjoin/pkg/internal/suggest"
 )
 
 // structFields are the keys of one struct of the schema.

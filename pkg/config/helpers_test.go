@@ -14,7 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/kjoin/kjoin/internal/event"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // Each head takes two lines, so a body starts on line 3.
@@ -77,7 +77,7 @@ func equal[T any](t *testing.T, what string, want, got T) {
 func wantProblems(t *testing.T, err error, want ...Problem) {
 	t.Helper()
 	invalid, ok := errors.AsType[*Error](err)
-	if !ok || !errors.Is(err, event.ErrInvalid) {
+	if !ok || !errors.Is(err, failure.ErrInvalid) {
 		t.Fatalf("got %v, want an *Error that matches ErrInvalid", err)
 	}
 	matches := cmp.Comparer(func(a, b Problem) bool {

@@ -3,9 +3,9 @@ package config
 import (
 	"strings"
 
-	"github.com/kjoin/kjoin/internal/patch"
 	"github.com/kjoin/kjoin/pkg/config/internal/redact"
 	"github.com/kjoin/kjoin/pkg/config/internal/yamldoc"
+	"github.com/kjoin/kjoin/pkg/internal/patch"
 )
 
 // patchFormat is the syntax of a patch and what it applies to.

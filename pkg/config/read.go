@@ -9,15 +9,15 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kjoin/kjoin/internal/event"
 	"github.com/kjoin/kjoin/pkg/config/internal/yamldoc"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // ReadFile reads the file at path as [Read] does.
 func ReadFile(path string) (*Cluster, error) {
 	file, err := os.Open(path) //nolint:gosec // the caller chooses the file
 	if err != nil {
-		return nil, event.Errorf(event.ErrInvalid, "read config: %w", err)
+		return nil, failure.Errorf(failure.ErrInvalid, "read config: %w", err)
 	}
 	defer file.Close()
 	return Read(file)
@@ -29,7 +29,7 @@ func ReadFile(path string) (*Cluster, error) {
 func Read(r io.Reader) (*Cluster, error) {
 	data, err := io.ReadAll(io.LimitReader(r, yamldoc.MaxBytes+1))
 	if err != nil {
-		return nil, event.Errorf(event.ErrInvalid, "read config: %w", err)
+		return nil, failure.Errorf(failure.ErrInvalid, "read config: %w", err)
 	}
 	d := newDecoder()
 	root, faults := yamldoc.Parse(data)

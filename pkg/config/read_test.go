@@ -9,7 +9,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"github.com/kjoin/kjoin/internal/event"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 func TestReadEveryField(t *testing.T) {
@@ -123,7 +123,7 @@ func TestRealFiles(t *testing.T) {
 
 func TestReadFileMissing(t *testing.T) {
 	_, err := ReadFile(filepath.Join(t.TempDir(), "none.yaml"))
-	if !errors.Is(err, event.ErrInvalid) || !errors.Is(err, fs.ErrNotExist) {
+	if !errors.Is(err, failure.ErrInvalid) || !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %v, want ErrInvalid and ErrNotExist", err)
 	}
 }

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kjoin/kjoin/internal/engine"
-	"github.com/kjoin/kjoin/internal/nodeimage"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/test/internal/harness"
 )
 

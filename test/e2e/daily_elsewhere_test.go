@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/kjoin/kjoin/internal/nodeimage"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/test/internal/harness"
 )

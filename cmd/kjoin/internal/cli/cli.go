@@ -1,0 +1,96 @@
+// Package cli is kjoin's command line: flags in, text or JSON out. All work on
+// clusters is done by package cluster.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kjoin/kjoin/cmd/kjoin/internal/progress"
+	"github.com/kjoin/kjoin/pkg/cluster"
+)
+
+// Program is all that the commands know of the process that they run in.
+type Program struct {
+	// Version is that of a release. Empty takes it from the build's own record.
+	Version        string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Getenv         func(string) string
+}
+
+// Run runs a command line, which starts with the program's name, and returns its exit code.
+func (p Program) Run(ctx context.Context, args []string) int {
+	a := &app{Program: p, persona: personaOf(args[0])}
+	root := a.root()
+	root.SetArgs(spellVerbosity(args[1:]))
+	command, err := root.ExecuteContextC(ctx)
+	return a.exit(ctx, command, err)
+}
+
+// app is what every command shares.
+type app struct {
+	Program
+	persona
+	quiet     bool
+	verbosity uint
+	// display shows, or showed, the progress of the command's work.
+	display *progress.Display
+}
+
+func (a *app) root() *cobra.Command {
+	root := group(a.program, "Run Kubernetes clusters whose nodes are Docker containers",
+		a.create(), a.delete(), a.add(), a.stop(), a.start(), a.disconnect(), a.reconnect(),
+		a.get(), a.export(), a.load(), a.exec(), a.doctor(), a.build(), a.version())
+	root.Version = a.shortVersion()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetIn(a.Stdin)
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+	root.PersistentFlags().BoolVarP(&a.quiet, "quiet", "q", false, "print only results, warnings and errors")
+	root.PersistentFlags().UintVarP(&a.verbosity, "verbosity", "v", 0, "add debug messages at any `LEVEL` above 0; -v alone is 1")
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	addBuiltins(root)
+	return root
+}
+
+// showProgress opens the display, and returns options that report to it.
+func (a *app) showProgress() cluster.Options {
+	a.display = progress.New(progress.Options{Out: a.Stderr, Quiet: a.quiet, Verbose: a.verbosity > 0})
+	return cluster.Options{KindCompatible: a.kind, OnEvent: a.display.Handle}
+}
+
+// withProvider runs work with a connection to the engine and the progress on
+// show. The display owns the terminal meanwhile, so results are printed afterwards.
+func (a *app) withProvider(ctx context.Context, work func(*cluster.Provider) error) error {
+	provider, err := cluster.Connect(ctx, a.showProgress())
+	defer a.display.Close()
+	if err != nil {
+		return err
+	}
+	defer provider.Close()
+	return work(provider)
+}
+
+// withCluster is withProvider for a cluster that must exist.
+func (a *app) withCluster(ctx context.Context, name string, work func(*cluster.Cluster) error) error {
+	return a.withProvider(ctx, func(provider *cluster.Provider) error {
+		found, err := provider.Get(ctx, name)
+		if err != nil {
+			return err
+		}
+		return work(found)
+	})
+}
+
+// notef tells a person something that is not a result. It may be called during work or after it.
+func (a *app) notef(format string, args ...any) {
+	a.display.Handle(cluster.Event{Type: cluster.Notice, Message: fmt.Sprintf(format, args...)})
+}
+
+// warn prints a warning before any work has begun.
+func (a *app) warn(message string) { fmt.Fprintln(a.Stderr, "warning:", message) }

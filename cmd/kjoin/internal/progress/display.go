@@ -1,0 +1,105 @@
+// Package progress shows events to a person: as one live line per node on a
+// terminal, and as one plain line per step anywhere else.
+package progress
+
+import (
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/kjoin/kjoin/pkg/cluster"
+)
+
+// Options configures a Display.
+type Options struct {
+	// Out is os.Stderr if it is nil.
+	Out io.Writer
+	// Quiet prints nothing but warnings. Verbose adds debug messages.
+	Quiet, Verbose bool
+}
+
+// Display shows events. Until it is closed, nothing else may write to its terminal.
+type Display struct {
+	opts     Options
+	timeline *timeline
+
+	mu   sync.Mutex
+	view view
+}
+
+// view is one way of showing steps. Display calls it from one goroutine at a time.
+type view interface {
+	// update follows a step that has started or ended.
+	update(s *step)
+	// print shows a message, which ends in a newline.
+	print(message string)
+	close()
+}
+
+// New returns a Display, which the caller must close.
+func New(opts Options) *Display {
+	if opts.Out == nil {
+		opts.Out = os.Stderr
+	}
+	d := &Display{opts: opts, timeline: new(timeline)}
+	if opts.Quiet {
+		d.view = messagesOnly{opts.Out}
+	} else if terminal := asTerminal(opts.Out); terminal != nil {
+		d.view = newLive(terminal, d.timeline)
+	} else {
+		d.view = newPlain(opts.Out)
+	}
+	return d
+}
+
+// Handle shows an cluster. It is an sink, safe to call from any goroutine.
+func (d *Display) Handle(e cluster.Event) {
+	if e.Time.IsZero() {
+		e.Time = time.Now()
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if s := d.timeline.record(e); s != nil {
+		d.view.update(s)
+	}
+	switch {
+	case e.Type == cluster.Warning:
+		d.view.print("warning: " + message(e))
+	case d.opts.Quiet:
+	case e.Type == cluster.Notice:
+		d.view.print(message(e))
+	case e.Type == cluster.Debug && d.opts.Verbose:
+		d.view.print("debug: " + message(e))
+	}
+}
+
+// Close draws the last frame and gives the terminal back. Messages still print
+// afterwards. It may be called more than once.
+func (d *Display) Close() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.view.close()
+	d.view = messagesOnly{d.opts.Out}
+}
+
+func message(e cluster.Event) string {
+	return onNode(e.Node, strings.TrimRight(e.Message, "\n")) + "\n"
+}
+
+func onNode(node, text string) string {
+	if node == "" {
+		return text
+	}
+	return node + ": " + text
+}
+
+// messagesOnly is the view that shows no steps.
+type messagesOnly struct{ out io.Writer }
+
+func (messagesOnly) update(*step) {}
+func (messagesOnly) close()       {}
+
+// print drops errors: a closed stderr is no reason to stop the work.
+func (m messagesOnly) print(message string) { _, _ = io.WriteString(m.out, message) }

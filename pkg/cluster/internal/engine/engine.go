@@ -1,0 +1,92 @@
+// Package engine is kjoin's view of Docker: containers, networks, volumes,
+// images, exec and files. No other package imports Docker's client.
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/netip"
+	"time"
+)
+
+// The failures of a Docker call that callers act on.
+var (
+	ErrConflict    = errors.New("taken in Docker")
+	ErrUnreachable = errors.New("the Docker engine does not answer")
+)
+
+// Engine is the Docker calls in use. A label argument is "key" or "key=value".
+// Removing what is already gone succeeds.
+type Engine interface {
+	Info(ctx context.Context) (Info, error)
+	Close() error
+
+	Containers(ctx context.Context, label string) ([]Container, error)
+	Inspect(ctx context.Context, container string) (Details, error)
+	Create(ctx context.Context, spec Spec) (id string, err error)
+	Start(ctx context.Context, container string) error
+	// Run starts a container that Docker removes when it ends, and returns its
+	// output. The container runs on when the output is closed.
+	Run(ctx context.Context, spec Spec) (io.ReadCloser, error)
+	Stop(ctx context.Context, container string, grace time.Duration) error
+	Remove(ctx context.Context, container string) error
+	// KeepRunning makes Docker restart the container unless it is stopped.
+	KeepRunning(ctx context.Context, container string) error
+	// Wait returns once the container is not running.
+	Wait(ctx context.Context, container string) error
+	// Logs returns the output since a time; with follow, until the container ends.
+	Logs(ctx context.Context, container string, since time.Time, follow bool) (io.ReadCloser, error)
+
+	Exec(ctx context.Context, container string, command Command) error
+	// Pipe runs a command whose standard input and output are the connection.
+	Pipe(ctx context.Context, container string, args ...string) (net.Conn, error)
+	// WriteFiles and ReadFile also work on a container that is not running.
+	WriteFiles(ctx context.Context, container string, files []File) error
+	ReadFile(ctx context.Context, container, path string) ([]byte, error)
+	// Unpack unpacks a tar stream at a container's root.
+	Unpack(ctx context.Context, container string, archive io.Reader) error
+
+	Networks(ctx context.Context) ([]Network, error)
+	// Attached lists the names of the running containers on a network, and their addresses.
+	Attached(ctx context.Context, network string) (map[string][]netip.Addr, error)
+	CreateNetwork(ctx context.Context, network Network) (id string, err error)
+	RemoveNetwork(ctx context.Context, network string) error
+	Connect(ctx context.Context, container string, endpoint Endpoint) error
+	Disconnect(ctx context.Context, container, network string) error
+
+	Volumes(ctx context.Context, label string) ([]Volume, error)
+	// CreateVolume leaves a volume of that name as it is.
+	CreateVolume(ctx context.Context, volume Volume) error
+	RemoveVolume(ctx context.Context, volume string) error
+
+	Image(ctx context.Context, ref string) (Image, error)
+	Pull(ctx context.Context, ref string, progress func(current, total int64)) error
+	// Import makes an image of a root file system in a tar stream.
+	Import(ctx context.Context, rootfs io.Reader, ref string) error
+	Tag(ctx context.Context, image, ref string) error
+	Save(ctx context.Context, refs []string) (io.ReadCloser, error)
+}
+
+// Info describes the engine and the machine that it runs on.
+type Info struct {
+	// Host is the engine's address, as in DOCKER_HOST.
+	Host string
+	// Version is the engine's, APIVersion the newest that both sides speak.
+	Version, APIVersion string
+	// OSType is "linux" for an engine that can run nodes; System names the product or distribution.
+	OSType, System string
+	Kernel         string
+	// Architecture is spelled as GOARCH.
+	Architecture string
+	CPUs         int
+	Memory       int64
+	CgroupV1     bool
+	// Limits says whether the engine can limit CPU, memory and processes.
+	Limits            bool
+	Rootless, Remap   bool
+	Driver, BackingFS string
+	RootDir           string
+	Runtimes          []string
+}

@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"syscall"
+	"time"
+
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/client"
+
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+)
+
+// answerTimeout is how long an engine may take to answer a ping.
+const answerTimeout = 15 * time.Second
+
+// knownFaults turns what Docker says into a cause and a fix. Docker gives these
+// no error codes, so they are known by their words.
+var knownFaults = []struct{ words, cause, fix string }{
+	{"unable to apply caps", "the engine cannot run privileged containers", "use Docker 23 or later, which copes with a host that lacks a capability"},
+	{"authorization denied", "the engine's policy refuses the request", "use an engine that allows privileged containers"},
+	{"port is already allocated", "a host port is in use", "free the port, or choose another"},
+	{"address already in use", "a host port is in use", "free the port, or choose another"},
+	{"cannot assign requested address", "the engine's host has no such address", "publish on an address that the host has, such as 127.0.0.1"},
+	{"no space left on device", "the engine's disk is full", "free some space; `docker system df` shows what uses it"},
+	{"could not select device driver", "the engine has no GPU support", "install the NVIDIA Container Toolkit and restart Docker, or leave out gpus"},
+	{"failed to discover GPU vendor", "the engine has no GPU support", "install the NVIDIA Container Toolkit and restart Docker, or leave out gpus"},
+	{"exec format error", "the image is for another architecture", "use an image built for the engine's architecture"},
+}
+
+// explain gives a Docker error its kind and, where one is known, its fix.
+func (d *docker) explain(err error) error {
+	switch {
+	case err == nil, errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return err
+	case errors.Is(err, fs.ErrPermission):
+		return failure.WithFix(failure.Errorf(ErrUnreachable, "no permission to use the Docker engine at %s", d.host),
+			"join the docker group (sudo usermod -aG docker $USER) and log in again")
+	case client.IsErrConnectionFailed(err), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF),
+		errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
+		return failure.WithFix(fmt.Errorf("%w at %s: %w", ErrUnreachable, d.host, err),
+			"start Docker, or point DOCKER_HOST or the Docker context at an engine that runs")
+	}
+	message := strings.TrimPrefix(err.Error(), "Error response from daemon: ")
+	for _, fault := range knownFaults {
+		if strings.Contains(message, fault.words) {
+			return failure.WithFix(fmt.Errorf("%s: %s", fault.cause, message), fault.fix)
+		}
+	}
+	switch {
+	case cerrdefs.IsNotFound(err):
+		return failure.Errorf(failure.ErrNotFound, "%s", message)
+	case cerrdefs.IsConflict(err), strings.Contains(message, "overlaps"), strings.Contains(message, "already exists"):
+		return failure.Errorf(ErrConflict, "%s", message)
+	}
+	return errors.New(message)
+}
+
+// explainRemoval is explain for a call whose aim is that something be gone.
+func (d *docker) explainRemoval(err error) error {
+	if cerrdefs.IsNotFound(err) {
+		return nil
+	}
+	return d.explain(err)
+}

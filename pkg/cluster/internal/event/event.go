@@ -1,0 +1,78 @@
+// Package event holds the progress events that pkg/cluster re-exports.
+package event
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+)
+
+// Type says what an Event reports.
+type Type string
+
+// The types of event.
+const (
+	// StepStarted, StepDone and StepFailed bracket one step on one node.
+	StepStarted Type = "started"
+	StepDone    Type = "done"
+	StepFailed  Type = "failed"
+	// Progress reports Current out of Total bytes for a step under way.
+	Progress Type = "progress"
+	// Notice, Warning and Debug carry a Message.
+	Notice  Type = "notice"
+	Warning Type = "warning"
+	Debug   Type = "debug"
+)
+
+// Event is one piece of progress.
+type Event struct {
+	Type Type
+	Time time.Time
+	// Step is a short phrase such as "boot" or "join". It is meant for people
+	// and may change between releases.
+	Step string
+	// Node is empty for a step that concerns the whole cluster.
+	Node    string
+	Message string
+	// Current and Total are set for Progress. Total is 0 when it is unknown.
+	Current, Total int64
+}
+
+// Sink receives events, from any goroutine. A nil Sink drops them.
+type Sink func(Event)
+
+// Send stamps e with the time and delivers it.
+func (s Sink) Send(e Event) {
+	if s != nil {
+		e.Time = time.Now()
+		s(e)
+	}
+}
+
+// Noticef tells the user something that needs no action.
+func (s Sink) Noticef(format string, args ...any) {
+	s.Send(Event{Type: Notice, Message: fmt.Sprintf(format, args...)})
+}
+
+// Warnf tells the user that something may not be what they meant.
+func (s Sink) Warnf(format string, args ...any) {
+	s.Send(Event{Type: Warning, Message: fmt.Sprintf(format, args...)})
+}
+
+// Debugf reports a detail that is shown only on request.
+func (s Sink) Debugf(format string, args ...any) {
+	s.Send(Event{Type: Debug, Message: fmt.Sprintf(format, args...)})
+}
+
+// Step runs do between a StepStarted event and a StepDone or StepFailed one,
+// and names the step and the node in its error.
+func (s Sink) Step(step, node string, do func() error) error {
+	s.Send(Event{Type: StepStarted, Step: step, Node: node})
+	if err := do(); err != nil {
+		s.Send(Event{Type: StepFailed, Step: step, Node: node})
+		return failure.InStep(step, node, err)
+	}
+	s.Send(Event{Type: StepDone, Step: step, Node: node})
+	return nil
+}

@@ -1,0 +1,198 @@
+package fake
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+)
+
+type container struct {
+	id, state string
+	spec      engine.Spec
+	image     engine.Image
+	endpoints map[string]engine.Endpoint
+	volumes   map[string]string
+	files     map[string][]byte
+	kept, oom bool
+	exitCode  int
+	started   time.Time
+	// ended is closed when the container stops running.
+	ended chan struct{}
+}
+
+func (c *container) running() bool { return c.state == "running" }
+
+func (c *container) up() bool { return c.running() && len(c.endpoints) > 0 }
+
+func (c *container) halt(code int) {
+	if c.running() {
+		c.state, c.exitCode = "exited", code
+		close(c.ended)
+	}
+}
+
+func (c *container) listed() engine.Container {
+	return engine.Container{ID: c.id, Name: c.spec.Name, Labels: maps.Clone(c.spec.Labels), State: c.state, Networks: slices.Sorted(maps.Keys(c.endpoints))}
+}
+
+func (w *World) container(name string) (*container, error) {
+	for _, c := range w.containers {
+		if c.id == name || c.spec.Name == name {
+			return c, nil
+		}
+	}
+	return nil, failure.Errorf(failure.ErrNotFound, "No such container: %s", name)
+}
+
+// on is do for a call that concerns one container.
+func (w *World) on(ctx context.Context, op, name, detail string, effect func(*container) error) error {
+	return w.do(ctx, op, name, detail, func() error {
+		c, err := w.container(name)
+		if err != nil {
+			return err
+		}
+		return effect(c)
+	})
+}
+
+func hasLabel(labels map[string]string, label string) bool {
+	key, value, exact := strings.Cut(label, "=")
+	got, ok := labels[key]
+	return ok && (!exact || got == value)
+}
+
+// Containers implements engine.Engine.
+func (w *World) Containers(ctx context.Context, label string) (found []engine.Container, err error) {
+	err = w.do(ctx, "Containers", "", label, func() error {
+		for _, c := range slices.Backward(w.containers) {
+			if hasLabel(c.spec.Labels, label) {
+				found = append(found, c.listed())
+			}
+		}
+		return nil
+	})
+	return found, err
+}
+
+// Inspect implements engine.Engine.
+func (w *World) Inspect(ctx context.Context, name string) (details engine.Details, err error) {
+	err = w.on(ctx, "Inspect", name, "", func(c *container) error {
+		details = engine.Details{
+			Container: c.listed(), ImageID: c.image.ID, StartedAt: c.started, ExitCode: c.exitCode, OOMKilled: c.oom,
+			KeptRunning: c.kept, Ports: slices.Clone(c.spec.Ports), Volumes: maps.Clone(c.volumes), Raw: fmt.Appendf(nil, "%q", c.spec.Env),
+		}
+		return nil
+	})
+	return details, err
+}
+
+// Create implements engine.Engine.
+func (w *World) Create(ctx context.Context, spec engine.Spec) (id string, err error) {
+	err = w.do(ctx, "Create", spec.Name, "", func() error {
+		if _, err := w.container(spec.Name); err == nil {
+			return failure.Errorf(engine.ErrConflict, "the container name %q is already in use", spec.Name)
+		}
+		image, err := w.image(spec.Image)
+		if err != nil {
+			return err
+		}
+		c := &container{
+			id: w.newID(), state: "created", spec: spec, image: image,
+			endpoints: map[string]engine.Endpoint{}, volumes: map[string]string{}, files: map[string][]byte{},
+		}
+		c.spec.Name, c.spec.Labels = cmp.Or(spec.Name, "unnamed"+c.id), merged(image.Labels, spec.Labels)
+		if spec.Endpoint.Network != "" {
+			if err := w.connect(c, spec.Endpoint); err != nil {
+				return err
+			}
+		}
+		for _, mount := range spec.Volumes {
+			name := cmp.Or(mount.Volume, "anonymous"+w.newID())
+			if _, exists := w.volumes[name]; !exists {
+				w.volumes[name] = engine.Volume{Name: name, Labels: maps.Clone(mount.Labels)}
+			}
+			c.volumes[mount.Target] = name
+		}
+		w.containers, id = append(w.containers, c), c.id
+		return nil
+	})
+	return id, err
+}
+
+func merged(under, over map[string]string) map[string]string {
+	labels := map[string]string{}
+	maps.Copy(labels, under)
+	maps.Copy(labels, over)
+	return labels
+}
+
+// Start implements engine.Engine.
+func (w *World) Start(ctx context.Context, name string) error {
+	return w.on(ctx, "Start", name, "", func(c *container) error {
+		if c.running() {
+			return nil
+		}
+		if c.spec.GPUs != "" && slices.Contains(w.Lacks, "gpus") {
+			return errors.New("the engine has no GPU support")
+		}
+		for _, other := range w.containers {
+			if err := clash(c, other); err != nil && other.running() {
+				return err
+			}
+		}
+		c.state, c.started, c.ended = "running", time.Now(), make(chan struct{})
+		return nil
+	})
+}
+
+// Stop implements engine.Engine.
+func (w *World) Stop(ctx context.Context, name string, _ time.Duration) error {
+	return w.on(ctx, "Stop", name, "", func(c *container) error { c.halt(0); return nil })
+}
+
+// Remove implements engine.Engine.
+func (w *World) Remove(ctx context.Context, name string) error {
+	return w.do(ctx, "Remove", name, "", func() error {
+		if c, _ := w.container(name); c != nil {
+			w.drop(c)
+			for _, mount := range c.spec.Volumes {
+				if mount.Volume == "" {
+					delete(w.volumes, c.volumes[mount.Target])
+				}
+			}
+		}
+		return nil
+	})
+}
+
+func (w *World) drop(c *container) {
+	c.halt(137)
+	w.containers = slices.DeleteFunc(w.containers, func(other *container) bool { return other == c })
+}
+
+// KeepRunning implements engine.Engine.
+func (w *World) KeepRunning(ctx context.Context, name string) error {
+	return w.on(ctx, "KeepRunning", name, "", func(c *container) error { c.kept = true; return nil })
+}
+
+// Wait implements engine.Engine.
+func (w *World) Wait(ctx context.Context, name string) error {
+	var ended chan struct{}
+	if err := w.on(ctx, "Wait", name, "", func(c *container) error { ended = c.ended; return nil }); err != nil || ended == nil {
+		return err
+	}
+	select {
+	case <-ended:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,64 @@
+package fake
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+)
+
+func (w *World) image(ref string) (engine.Image, error) {
+	image, ok := w.images[ref]
+	if !ok {
+		return image, failure.Errorf(failure.ErrNotFound, "No such image: %s", ref)
+	}
+	return image, nil
+}
+
+// Image implements engine.Engine.
+func (w *World) Image(ctx context.Context, ref string) (image engine.Image, err error) {
+	err = w.do(ctx, "Image", "", ref, func() (err error) { image, err = w.image(ref); return err })
+	return image, err
+}
+
+// Pull implements engine.Engine.
+func (w *World) Pull(ctx context.Context, ref string, _ func(current, total int64)) error {
+	return w.do(ctx, "Pull", "", ref, func() error {
+		image, ok := w.Registry[ref]
+		if !ok {
+			return failure.Errorf(failure.ErrNotFound, "manifest for %s not found", ref)
+		}
+		w.images[ref], w.images[image.ID] = image, image
+		return nil
+	})
+}
+
+// Import implements engine.Engine.
+func (w *World) Import(ctx context.Context, rootfs io.Reader, ref string) error {
+	if _, err := engine.Untar(rootfs); err != nil {
+		return err
+	}
+	return w.do(ctx, "Import", "", ref, func() error {
+		image := engine.Image{ID: w.newID(), Architecture: w.Backend.Host.Architecture}
+		w.images[ref], w.images[image.ID] = image, image
+		return nil
+	})
+}
+
+// Tag implements engine.Engine.
+func (w *World) Tag(ctx context.Context, source, ref string) error {
+	return w.do(ctx, "Tag", "", ref, func() error {
+		image, err := w.image(source)
+		if err == nil {
+			w.images[ref] = image
+		}
+		return err
+	})
+}
+
+// Save implements engine.Engine, but images here have no content.
+func (w *World) Save(context.Context, []string) (io.ReadCloser, error) {
+	return nil, errors.ErrUnsupported
+}

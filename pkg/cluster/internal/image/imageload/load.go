@@ -1,0 +1,140 @@
+// Package imageload puts the images of a Docker or OCI archive into nodes,
+// sending each node only the blobs that it lacks.
+package imageload
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+)
+
+const (
+	stepRead = "read images"
+	stepLoad = "load images"
+)
+
+// Node runs a command in a node as root. A non-zero exit is an error that holds
+// the command's stderr.
+type Node interface {
+	Name() string
+	Run(ctx context.Context, stdin io.Reader, stdout io.Writer, command ...string) error
+	// Unpack unpacks a tar stream at the node's root.
+	Unpack(ctx context.Context, archive io.Reader) error
+}
+
+// Options holds what Load and Copy share.
+type Options struct {
+	// Architecture is the nodes' GOARCH.
+	Architecture string
+	Events       event.Sink
+}
+
+// Load imports the archive's images into every node, and returns their full
+// names, such as docker.io/library/app:v1. It changes no node unless the archive
+// is sound. A node that fails does not stop the others.
+func Load(ctx context.Context, archive io.Reader, nodes []Node, opts Options) (names []string, err error) {
+	if opts.Architecture == "" {
+		return nil, errors.New("load images: the nodes' architecture is not set")
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	stores := make([]*store, len(nodes))
+	// The nodes say what they have while the archive arrives.
+	var surveys errgroup.Group
+	for i, node := range nodes {
+		surveys.Go(func() (err error) {
+			if stores[i], err = survey(ctx, node); err != nil {
+				return failure.InStep(stepLoad, node.Name(), err)
+			}
+			return nil
+		})
+	}
+	defer func() {
+		cancel()
+		_ = surveys.Wait()
+	}()
+
+	var source spool
+	defer source.close()
+	var images []image
+	err = opts.Events.Step(stepRead, "", func() error {
+		files, err := source.read(ctx, archive, opts.Events)
+		if err != nil {
+			return err
+		}
+		if images, err = findImages(ctx, files, opts); err != nil {
+			return err
+		}
+		if err := surveys.Wait(); err != nil {
+			return err
+		}
+		// A blob that every node has is never read, which is most of the time
+		// that reloading a rebuilt image would take.
+		return verify(ctx, slices.DeleteFunc(blobsOf(images), func(b *blob) bool {
+			return !slices.ContainsFunc(stores, func(s *store) bool { return !s.has(b) })
+		}))
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	var loads errgroup.Group
+	for _, s := range stores {
+		loads.Go(func() error {
+			return opts.Events.Step(stepLoad, s.node.Name(), func() error { return s.load(ctx, images, opts.Events) })
+		})
+	}
+	if err := loads.Wait(); err != nil {
+		return nil, err
+	}
+	for _, img := range images {
+		names = append(names, img.name)
+	}
+	return names, nil
+}
+
+// Copy loads the named images from one node into others. It skips names that
+// the first node no longer has in full.
+func Copy(ctx context.Context, from Node, names []string, to []Node, opts Options) error {
+	if len(names) == 0 || len(to) == 0 {
+		return nil
+	}
+	source, err := survey(ctx, from)
+	if err != nil {
+		return failure.InStep(stepRead, from.Name(), err)
+	}
+	complete, err := source.completeImages(ctx, names)
+	if err != nil {
+		return failure.InStep(stepRead, from.Name(), err)
+	}
+	for _, name := range names {
+		if !slices.Contains(complete, name) {
+			opts.Events.Debugf("not copying %s, which %s no longer has", name, from.Name())
+		}
+	}
+	if len(complete) == 0 {
+		return nil
+	}
+
+	ctx, cancel := context.WithCancel(ctx)
+	reader, writer := io.Pipe()
+	var export sync.WaitGroup
+	export.Go(func() {
+		err := source.export(ctx, complete, writer)
+		if err != nil {
+			err = failure.InStep(stepRead, from.Name(), err)
+		}
+		writer.CloseWithError(err)
+	})
+	_, err = Load(ctx, reader, to, opts)
+	cancel()
+	_ = reader.Close()
+	export.Wait()
+	return err
+}

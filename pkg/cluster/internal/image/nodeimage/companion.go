@@ -1,0 +1,58 @@
+package nodeimage
+
+import (
+	"context"
+	"errors"
+
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+)
+
+// Companion is a program that runs in a container beside the nodes.
+type Companion struct {
+	// name is the program's, and that of its list in images/node/packages.
+	name, official string
+	entries        []entry
+}
+
+// HAProxy is the load balancer in front of several control planes.
+func HAProxy() Companion { return Companion{name: "haproxy", official: "haproxy:3.0-alpine"} }
+
+// Distribution is the local image registry.
+func Distribution() Companion {
+	return Companion{
+		name: "registry", official: "registry:3",
+		entries: []entry{{path: "/usr/bin/registry", link: "docker-registry"}},
+	}
+}
+
+// Companion returns an image that has the program on its PATH: the official
+// one, or one of Debian's package.
+func (b Builder) Companion(ctx context.Context, program Companion) (string, error) {
+	built := repository + program.name + ":" + hash(recipeRevision, debianSuite, embeddedHash("packages/"+program.name+".txt"))
+	for _, local := range []struct {
+		ref    string
+		unless Source
+	}{{program.official, Packages}, {built, Registry}} {
+		if b.Source == local.unless {
+			continue
+		}
+		if _, err := b.Engine.Image(ctx, local.ref); !errors.Is(err, failure.ErrNotFound) {
+			return local.ref, err
+		}
+	}
+	var ref string
+	err := b.exclusively(ctx, func(w *workshop) (err error) {
+		ref, err = w.pullOrBuild(ctx, program.official, built, func() error {
+			if err := w.needTools("mmdebstrap"); err != nil {
+				return err
+			}
+			system, err := w.debian(ctx, program.name)
+			if err != nil {
+				return err
+			}
+			return w.importRootFS(ctx, built, system, program.entries)
+		})
+		return err
+	})
+	return ref, err
+}

@@ -1,0 +1,176 @@
+// Package nodeimage finds or builds the images that a cluster runs on. A node runs
+// a base image as it is: the base supplies programs and container images, and
+// kjoin copies its own start-up into each node.
+package nodeimage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+)
+
+// Source is where bases come from. The zero value tries the registry first.
+type Source string
+
+// The sources.
+const (
+	Registry Source = "registry"
+	Packages Source = "packages"
+	// binaries marks a base built from packages and the user's own Kubernetes.
+	binaries Source = "binaries"
+)
+
+// ParseSource reads the value of KJOIN_IMAGE_SOURCE.
+func ParseSource(text string) (Source, error) {
+	source := Source(strings.ToLower(strings.TrimSpace(text)))
+	if source != "" && source != Registry && source != Packages {
+		return "", failure.Errorf(failure.ErrInvalid, "the image source %q is neither %s nor %s", text, Registry, Packages)
+	}
+	return source, nil
+}
+
+// labelOrigin holds the Source of a base that kjoin built. In a node image of
+// format 1, a hash may follow it.
+const labelOrigin = "io.kjoin.image.origin"
+
+// Image is a base that nodes can run.
+type Image struct {
+	// Ref is the name that it was found under, which may move to another image.
+	Ref string `json:"ref"`
+	// ID is the engine's digest of it.
+	ID string `json:"id,omitempty"`
+	// Store is the name of the volume with its unpacked container images.
+	Store string `json:"store,omitempty"`
+	// Version is that of Kubernetes.
+	Version string `json:"version"`
+	// The names under which it holds these container images.
+	Pause       string `json:"pause"`
+	Provisioner string `json:"provisioner"`
+	Helper      string `json:"helper"`
+}
+
+// Builder finds and builds images on one engine.
+type Builder struct {
+	Engine engine.Engine
+	// Architecture is the engine's.
+	Architecture string
+	Source       Source
+	Events       event.Sink
+}
+
+// DefaultName is the name of the node image that a version gets by default.
+func DefaultName(version string) string { return repository + "node:" + tagOf(version) }
+
+// OfficialName is the name of kind's published image of a version.
+func OfficialName(version string) string { return "kindest/node:" + tagOf(version) }
+
+// repository starts the name of each image that kjoin builds. No registry has
+// that host, so nothing is ever pulled or pushed under such a name by mistake.
+const repository = "kjoin.invalid/"
+
+func tagOf(version string) string { return strings.ReplaceAll(version, "+", "_") }
+
+// ForVersion returns the default image of a Kubernetes version. If the engine has
+// none, it pulls or builds one.
+func (b Builder) ForVersion(ctx context.Context, version string) (Image, error) {
+	for _, ref := range []string{DefaultName(version), OfficialName(version)} {
+		found, err := b.Engine.Image(ctx, ref)
+		if err == nil && b.accepts(found) {
+			return b.open(ctx, ref, found)
+		}
+		if err != nil && !errors.Is(err, failure.ErrNotFound) {
+			return Image{}, err
+		}
+	}
+	return b.Build(ctx, Request{Version: version})
+}
+
+// accepts reports whether an image is from the Builder's Source.
+func (b Builder) accepts(image engine.Image) bool {
+	label, _, _ := strings.Cut(image.Labels[labelOrigin], "-")
+	origin := cmp.Or(Source(label), Registry)
+	return b.Source == "" || origin == b.Source || origin == binaries
+}
+
+// Named returns an image that the user named.
+func (b Builder) Named(ctx context.Context, ref string) (Image, error) {
+	found, err := b.localOrPulled(ctx, ref)
+	if err != nil {
+		return Image{}, err
+	}
+	return b.open(ctx, ref, found)
+}
+
+// Request says what node image to build.
+type Request struct {
+	Version string
+	// From is a folder of Kubernetes binaries, which then decide the version.
+	From string
+	// Name is the image's name; by default DefaultName.
+	Name string
+}
+
+// Build pulls or builds a base, reusing each part that is up to date, and names it.
+func (b Builder) Build(ctx context.Context, request Request) (Image, error) {
+	var ref string
+	err := b.exclusively(ctx, func(work *workshop) (err error) {
+		ref, err = work.base(ctx, &request)
+		return err
+	})
+	if err != nil {
+		return Image{}, err
+	}
+	image, err := b.Named(ctx, ref)
+	if err != nil {
+		return Image{}, err
+	}
+	image.Ref = cmp.Or(request.Name, DefaultName(request.Version))
+	return image, b.Engine.Tag(ctx, image.ID, image.Ref)
+}
+
+// Name returns a name for the image that the engine resolves now: Ref, which reads
+// better in `docker ps`, unless that has moved.
+func (i Image) Name(ctx context.Context, e engine.Engine) string {
+	if found, err := e.Image(ctx, i.Ref); i.ID == "" || err == nil && found.ID == i.ID {
+		return i.Ref
+	}
+	return i.ID
+}
+
+// localOrPulled returns an image, pulling it if the engine lacks it.
+func (b Builder) localOrPulled(ctx context.Context, ref string) (engine.Image, error) {
+	image, err := b.Engine.Image(ctx, ref)
+	if errors.Is(err, failure.ErrNotFound) {
+		if b.Source == Packages || strings.HasPrefix(ref, repository) {
+			return image, failure.WithFix(failure.Errorf(failure.ErrNotFound, "the engine has no image %s", ref),
+				"pull or build it first; kjoin pulls nothing while KJOIN_IMAGE_SOURCE is packages")
+		}
+		step := "pull " + ref
+		err = b.Events.Step(step, "", func() error {
+			return b.Engine.Pull(ctx, ref, func(current, total int64) {
+				b.Events.Send(event.Event{Type: event.Progress, Step: step, Current: current, Total: total})
+			})
+		})
+		if err == nil {
+			image, err = b.Engine.Image(ctx, ref)
+		}
+	}
+	if err != nil {
+		return image, err
+	}
+	return image, b.checkArchitecture(ref, image)
+}
+
+func (b Builder) checkArchitecture(ref string, image engine.Image) error {
+	if image.Architecture == b.Architecture {
+		return nil
+	}
+	return failure.WithFix(fmt.Errorf("the image %s is for the architecture %s, but the engine runs %s", ref, image.Architecture, b.Architecture),
+		"use an image built for "+b.Architecture)
+}

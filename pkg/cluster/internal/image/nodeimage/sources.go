@@ -1,0 +1,131 @@
+package nodeimage
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+)
+
+const (
+	debianSuite = "trixie"
+	runcPackage = "runc==1.4.1"
+)
+
+// debian returns an archive of the Debian packages in one of images/node/packages' lists.
+func (w *workshop) debian(ctx context.Context, name string) (string, error) {
+	packages := strings.Join(strings.Fields(string(embedded("packages/" + name + ".txt")[0].Data)), ",")
+	dir, err := w.cached("debian-"+name+"-"+hash(debianSuite, packages), "install Debian for "+name, func(dir string) error {
+		// Only the node is a system that dpkg sets up. The others are files.
+		variant := "extract"
+		if name == "node" {
+			variant = "apt"
+		}
+		args := []string{
+			"--variant=" + variant, "--include=" + packages,
+			"--dpkgopt=path-exclude=/usr/share/man/*", "--dpkgopt=path-exclude=/usr/share/locale/*",
+			debianSuite, filepath.Join(dir, "rootfs.tar"),
+		}
+		if mirror := debianMirror(ctx); mirror != "" {
+			args = append(args, mirror)
+		}
+		// Interrupted alone, it waits for apt and dpkg before it cleans up.
+		return run(ctx, withChildren(hostCommand(ctx, "mmdebstrap", args...)))
+	})
+	return filepath.Join(dir, "rootfs.tar"), err
+}
+
+// debianMirror returns the mirror that the host's apt uses, if it uses Debian.
+func debianMirror(ctx context.Context) string {
+	out, _ := hostCommand(ctx, "apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").Output()
+	mirror, _, _ := strings.Cut(string(out), "\n")
+	if !strings.HasPrefix(mirror, "http") {
+		return ""
+	}
+	return mirror
+}
+
+// condaClient returns the conda client on PATH, or the one to ask for.
+func condaClient() string {
+	for _, client := range []string{"micromamba", "mamba", "conda"} {
+		if _, err := exec.LookPath(client); err == nil {
+			return client
+		}
+	}
+	return "micromamba"
+}
+
+// conda returns a folder of the programs in some conda-forge packages.
+func (w *workshop) conda(ctx context.Context, what string, packages ...string) (string, error) {
+	dir, err := w.cached("conda-"+hash(packages...), "download "+what, func(dir string) error {
+		args := []string{"create", "--yes", "--quiet", "--no-deps", "--override-channels", "--channel", "conda-forge", "--prefix", filepath.Join(dir, "env")}
+		return run(ctx, hostCommand(ctx, condaClient(), append(args, packages...)...))
+	})
+	return filepath.Join(dir, "env", "bin"), err
+}
+
+// compile returns a folder of the programs of one of images/node/programs' modules.
+func (w *workshop) compile(ctx context.Context, module string) (string, error) {
+	dir, err := w.cached("go-"+module+"-"+embeddedHash("programs/"+module), "compile "+module, func(dir string) error {
+		// Debug information would only be stripped again.
+		args := []string{
+			"build", "-trimpath", "-buildvcs=false", "-mod=readonly", "-tags", "no_btrfs,no_devmapper,no_zfs,no_aufs",
+			"-gcflags", "all=-dwarf=false", "-ldflags", "-s -w", "-o", "bin/", "tool",
+		}
+		for _, file := range embedded("programs/" + module) {
+			name := strings.TrimSuffix(file.Path, ".in")
+			if strings.HasSuffix(name, ".go") {
+				args = append(args, ".")
+			}
+			if err := os.WriteFile(filepath.Join(dir, name), file.Data, 0o644); err != nil {
+				return err
+			}
+		}
+		command := hostCommand(ctx, "go", args...)
+		command.Dir = dir
+		command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+w.Architecture, "GOWORK=off", "GOFLAGS=")
+		// The compiler collects less garbage, until it nears what its largest packages need anyway.
+		command.Env = append(command.Env, "GOGC=400", "GOMEMLIMIT=1500MiB")
+		return run(ctx, command)
+	})
+	return filepath.Join(dir, "bin"), err
+}
+
+// inspectBinaries checks a folder of the user's Kubernetes binaries, and returns
+// their version and a hash of their content.
+func inspectBinaries(ctx context.Context, dir string) (version, sum string, err error) {
+	content := sha256.New()
+	for _, name := range append(nodePrograms(), imagePrograms()...) {
+		file, err := os.Open(filepath.Join(dir, name))
+		if err != nil {
+			return "", "", failure.WithFix(failure.Errorf(failure.ErrInvalid, "%w", err),
+				"name a folder that holds "+strings.Join(append(nodePrograms(), imagePrograms()...), ", "))
+		}
+		_, err = io.Copy(content, file)
+		_ = file.Close()
+		if err != nil {
+			return "", "", err
+		}
+	}
+	out, err := kubeadmOnHost(ctx, dir, "version", "-o", "short")
+	return strings.TrimSpace(out), hex.EncodeToString(content.Sum(nil)), err
+}
+
+func kubeadmOnHost(ctx context.Context, dir string, args ...string) (string, error) {
+	kubeadm, err := filepath.Abs(filepath.Join(dir, "kubeadm"))
+	if err != nil {
+		return "", err
+	}
+	out, err := hostCommand(ctx, kubeadm, args...).Output()
+	if err != nil {
+		return "", fmt.Errorf("%s %s: %w", kubeadm, strings.Join(args, " "), err)
+	}
+	return string(out), nil
+}

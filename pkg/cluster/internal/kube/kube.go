@@ -1,0 +1,151 @@
+// Package kube is what kjoin asks of a cluster's API. It reaches the API through
+// `docker exec`, so it works wherever the Docker engine can be reached.
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/connrotation"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/retry"
+)
+
+// API is the calls in use. Each rides out a server that is starting or changing
+// its etcd leader, so each needs a context with a deadline.
+type API interface {
+	Close()
+	// AwaitServing returns when the server answers, and AwaitReady when it says that it is ready.
+	AwaitServing(ctx context.Context) error
+	AwaitReady(ctx context.Context) error
+	AwaitClusterRole(ctx context.Context, name string) error
+	// Create creates objects, and leaves alone any that exists.
+	Create(ctx context.Context, objects []runtime.Object) error
+	AwaitServiceAccount(ctx context.Context) error
+	// WhyNoDNS says why cluster DNS cannot come up, or returns "" if it can.
+	WhyNoDNS(ctx context.Context) (string, error)
+
+	// GrantToken makes a bootstrap token valid, and returns when a node can join with it.
+	GrantToken(ctx context.Context, token string, grant Grant) error
+	RevokeToken(ctx context.Context, token string) error
+
+	Nodes(ctx context.Context) ([]Node, error)
+	// EditNode waits for a node to register, then changes it.
+	EditNode(ctx context.Context, name string, edit NodeEdit) error
+	// AwaitNode waits for a heartbeat after since that, with ready, says that the node takes pods.
+	AwaitNode(ctx context.Context, name string, since time.Time, ready bool) error
+	// DeleteNode removes a node and, at once, the pods that were on it.
+	DeleteNode(ctx context.Context, name string) error
+
+	// LocalClaims names the claims whose data is on a node.
+	LocalClaims(ctx context.Context, node string) ([]string, error)
+	// Drain evicts a node's pods and waits for them to end; see DrainOptions.
+	Drain(ctx context.Context, node string, options DrainOptions) error
+
+	// ReleaseLeaders ends the terms of the scheduler and the controller manager,
+	// if held by a process that is gone, so that no successor waits them out.
+	ReleaseLeaders(ctx context.Context, gone func(node string, renewed time.Time) bool) error
+	AwaitLeaders(ctx context.Context, since time.Time) error
+	// AwaitWithdrawn waits until the API's Service no longer leads to any of addresses.
+	AwaitWithdrawn(ctx context.Context, addresses []netip.Addr) error
+}
+
+// Dialer returns the API of a control plane's container.
+type Dialer func(e engine.Engine, container string, credentials kubeconfig.Entry) (API, error)
+
+type client struct {
+	kubernetes.Interface
+	connections *connrotation.Dialer
+	// asking lets one caller at a time poll for readiness, which is costly to judge.
+	asking sync.Mutex
+}
+
+// Dial is the Dialer of real clusters.
+func Dial(e engine.Engine, container string, credentials kubeconfig.Entry) (API, error) {
+	connections := connrotation.NewDialer(func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return e.Pipe(ctx, container, "/usr/local/lib/kjoin/tunnel")
+	})
+	// Every API server's certificate has this name.
+	credentials.Server, credentials.TLSServerName = "https://kubernetes", ""
+	config := credentials.RESTConfig()
+	config.Dial = connections.DialContext
+	config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil } // this means no proxy
+	config.QPS = -1
+	config.UserAgent = "kjoin"
+	config.WarningHandler = rest.NoWarnings{}
+	clientset, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return &client{Interface: clientset, connections: connections}, nil
+}
+
+func (c *client) Close() { c.connections.CloseAll() }
+
+// pause is the time between two tries.
+const pause = 50 * time.Millisecond
+
+// persist repeats a call until it succeeds or the server has judged it.
+func persist(ctx context.Context, call func() error) error {
+	return retry.Until(ctx, 2*pause, func() error {
+		err := call()
+		if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+			return retry.Stop(err)
+		}
+		return err
+	})
+}
+
+// unless drops an error that only says that the work is done already.
+func unless(done func(error) bool, err error) error {
+	if done(err) {
+		return nil
+	}
+	return err
+}
+
+func (c *client) AwaitServing(ctx context.Context) error {
+	return retry.Until(ctx, pause, func() error {
+		err := c.Discovery().RESTClient().Get().AbsPath("/livez/ping").Do(ctx).Error()
+		if _, answered := errors.AsType[*apierrors.StatusError](err); answered {
+			return nil
+		}
+		return err
+	})
+}
+
+func (c *client) AwaitReady(ctx context.Context) error {
+	c.asking.Lock()
+	defer c.asking.Unlock()
+	return retry.Until(ctx, 2*pause, func() error {
+		body, err := c.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).DoRaw(ctx)
+		var failing []string
+		for line := range strings.Lines(string(body)) {
+			if check, ok := strings.CutPrefix(line, "[-]"); ok {
+				name, _, _ := strings.Cut(check, " ")
+				failing = append(failing, name)
+			}
+		}
+		if len(failing) > 0 {
+			return fmt.Errorf("the API server is not ready: %s", strings.Join(failing, ", "))
+		}
+		if err != nil {
+			return fmt.Errorf("the API server does not answer: %w", err)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,119 @@
+package kubeconfig
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+)
+
+const (
+	fixAccess = "check the path and its permissions, or choose another file with --kubeconfig"
+	fixSyntax = "repair the file or move it away, or choose another with --kubeconfig"
+)
+
+// change edits a document and reports whether it needs saving.
+type change func(*document) bool
+
+// edit applies a change that concerns the named entry to one file, under its lock.
+func edit(ctx context.Context, path, name string, change change) (err error) {
+	defer func() { err = explain(path, err) }()
+	target, err := resolve(path)
+	if err != nil {
+		return err
+	}
+	// kubectl rewrites in place, so even reading needs the lock. Failing to get
+	// it matters only if there is something to save: KUBECONFIG may list files
+	// in read-only folders.
+	unlock, lockErr := lock(ctx, path, target)
+	if lockErr == nil {
+		defer unlock()
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	d, err := load(target)
+	if err != nil || !change(d) {
+		return err
+	}
+	data, err := d.encode(name)
+	if err != nil || bytes.Equal(data, d.original) {
+		return err
+	}
+	if lockErr != nil {
+		return lockErr
+	}
+	return replace(target, data)
+}
+
+// createOrEdit is edit for a file whose folder may not exist yet.
+func createOrEdit(ctx context.Context, path, name string, change change) error {
+	target, err := resolve(path)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(target), newFolderMode)
+	}
+	if err != nil {
+		return explain(path, err)
+	}
+	return edit(ctx, path, name, change)
+}
+
+// checkFile goes through the motions of createOrEdit and saves nothing.
+func checkFile(path string) (err error) {
+	defer func() { err = explain(path, err) }()
+	target, err := resolve(path)
+	if err != nil {
+		return err
+	}
+	folder := filepath.Dir(target)
+	if missing(folder) {
+		for missing(folder) && folder != filepath.Dir(folder) {
+			folder = filepath.Dir(folder)
+		}
+		return checkFolder(folder)
+	}
+	// Taking the lock also shows that the folder can be written.
+	unlock, err := lock(context.Background(), path, target)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if _, err := load(target); err != nil {
+		return err
+	}
+	_, err = statWritable(target)
+	return err
+}
+
+// load treats a missing file as an empty one.
+func load(path string) (*document, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("not a regular file")
+	}
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	d, err := parseDocument(data)
+	if err != nil {
+		return nil, failure.WithFix(fmt.Errorf("cannot be parsed: %w", err), fixSyntax)
+	}
+	return d, nil
+}
+
+// explain names the file in err, and advises on access if nothing better is known.
+func explain(path string, err error) error {
+	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	described := failure.Describe(fmt.Errorf("kubeconfig %s: %w", path, err))
+	if described.Fix == "" {
+		described.Fix = fixAccess
+	}
+	return described
+}

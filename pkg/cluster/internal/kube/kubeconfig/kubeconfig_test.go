@@ -1,0 +1,171 @@
+package kubeconfig
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+)
+
+func TestEverythingElseSurvivesAsWritten(t *testing.T) {
+	const second = "---\nnotes: kept\n"
+	path := newFile(t, usersFile+second)
+	equal(t, path, write(t, path, entry("demo")))
+	equal(t, entry("demo"), current(t, path))
+	must(t, Remove(t.Context(), path, "demo"))
+	equal(t, strings.Replace(usersFile, "current-context: prod", `current-context: ""`, 1)+second, content(t, path))
+	equal(t, []string{"config"}, listing(t, filepath.Dir(path)))
+}
+
+func TestWriteIntoSparseFiles(t *testing.T) {
+	for _, start := range []string{"", "\n", "# a comment", "---\n", "null", "{}", "clusters: null\nusers: []\n"} {
+		for _, name := range []string{"demo", "no", "123"} {
+			path := newFile(t, start)
+			write(t, path, entry(name))
+			equal(t, entry(name), current(t, path))
+		}
+	}
+}
+
+func TestJSONStaysJSON(t *testing.T) {
+	path := newFile(t, `{"apiVersion": "v1", "kind": "Config", "x-team": "platform"}`)
+	write(t, path, entry("demo"))
+	equal(t, entry("demo"), current(t, path))
+	if got := content(t, path); !json.Valid([]byte(got)) || !strings.Contains(got, `"x-team": "platform"`) {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestWriteReplaces(t *testing.T) {
+	path := newFile(t, usersFile)
+	write(t, path, entry("prod"))
+	equal(t, entry("prod"), current(t, path))
+	equal(t, false, strings.Contains(content(t, path), "login"))
+}
+
+func TestAnchorThatOthersUseIsNotRemoved(t *testing.T) {
+	const shared = "clusters:\n- name: demo\n  cluster: &c {server: x}\n- name: other\n  cluster: *c\n"
+	path := newFile(t, shared)
+	equal(t, true, errors.Is(Remove(t.Context(), path, "demo"), failure.ErrRefused))
+	_, err := Update(t.Context(), path, entry("demo"))
+	equal(t, true, errors.Is(err, failure.ErrRefused))
+	equal(t, shared, content(t, path))
+}
+
+func TestDefaultIsInHome(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
+	t.Setenv("HOMEDRIVE", "")
+	setKubeconfig(t)
+	must(t, Check(""))
+	must(t, Remove(t.Context(), "", "demo"))
+	found, err := Update(t.Context(), "", entry("demo"))
+	must(t, err)
+	equal(t, false, found)
+	equal(t, nil, listing(t, home))
+	equal(t, filepath.Join(home, ".kube", "config"), write(t, "", entry("demo")))
+}
+
+func TestNullDeviceDiscards(t *testing.T) {
+	must(t, Check(os.DevNull))
+	equal(t, os.DevNull, write(t, os.DevNull, entry("demo")))
+}
+
+func TestSeveralFiles(t *testing.T) {
+	absent := func() string { return filepath.Join(t.TempDir(), "absent") }
+	t.Run("the first that exists", func(t *testing.T) {
+		a, b, c := absent(), newFile(t, usersFile), newFile(t, usersFile)
+		setKubeconfig(t, "", a, b, c, b)
+		equal(t, b, write(t, "", entry("demo")))
+		equal(t, "demo", merged(t, a, b, c).CurrentContext)
+		equal(t, usersFile, content(t, c))
+		equal(t, true, missing(a))
+	})
+	t.Run("the last if none exists", func(t *testing.T) {
+		a, b := absent(), absent()
+		setKubeconfig(t, a, b)
+		equal(t, b, write(t, "", entry("demo")))
+		equal(t, true, missing(a))
+	})
+	t.Run("the one that has the entry", func(t *testing.T) {
+		a, b := newFile(t, usersFile), write(t, absent(), entry("demo"))
+		setKubeconfig(t, a, b)
+		moved := entry("demo")
+		moved.Server = "https://127.0.0.1:7443"
+		equal(t, b, write(t, "", moved))
+		equal(t, "demo", merged(t, a, b).CurrentContext)
+		equal(t, moved.Server, merged(t, a, b).Clusters["demo"].Server)
+		equal(t, 1, len(merged(t, a).Clusters))
+
+		must(t, Remove(t.Context(), "", "demo"))
+		equal(t, "", merged(t, a, b).CurrentContext)
+		equal(t, false, strings.Contains(content(t, a)+content(t, b), "demo"))
+	})
+	t.Run("an explicit path wins", func(t *testing.T) {
+		a, b := newFile(t, usersFile), absent()
+		setKubeconfig(t, a)
+		equal(t, b, write(t, b, entry("demo")))
+		equal(t, usersFile, content(t, a))
+	})
+	t.Run("remove goes on past a broken file", func(t *testing.T) {
+		a, b := newFile(t, "{broken"), write(t, absent(), entry("demo"))
+		setKubeconfig(t, a, b)
+		wantFailure(t, a, Remove(t.Context(), "", "demo"))
+		equal(t, 0, len(merged(t, b).Clusters))
+	})
+}
+
+func TestUpdate(t *testing.T) {
+	const untouched = "kind:     Config\n"
+	a := newFile(t, untouched)
+	b := newFile(t, strings.NewReplacer(
+		"current-context: prod", "current-context: other",
+		"    user: prod\n", "    user: prod\n    namespace: mine\n").Replace(usersFile))
+	setKubeconfig(t, a, b)
+	found, err := Update(t.Context(), "", entry("prod"))
+	must(t, err)
+	equal(t, true, found)
+	config := merged(t, a, b)
+	equal(t, "https://127.0.0.1:6443", config.Clusters["prod"].Server)
+	equal(t, "", config.Clusters["prod"].CertificateAuthority)
+	equal(t, "key", string(config.AuthInfos["prod"].ClientKeyData))
+	equal(t, "mine", config.Contexts["prod"].Namespace)
+	equal(t, "other", config.CurrentContext)
+
+	found, err = Update(t.Context(), "", entry("demo"))
+	must(t, err)
+	equal(t, false, found)
+	must(t, Remove(t.Context(), "", "demo"))
+	equal(t, untouched, content(t, a))
+}
+
+// wantFailure expects an error that names path and carries advice.
+func wantFailure(t *testing.T, path string, err error) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), path) || failure.Describe(err).Fix == "" {
+		t.Errorf("got %v, want an error with a fix that names %s", err, path)
+	}
+}
+
+func wantRefused(t *testing.T, path string) {
+	t.Helper()
+	wantFailure(t, path, Check(path))
+	_, err := Write(t.Context(), path, entry("demo"))
+	wantFailure(t, path, err)
+}
+
+func TestBadDestinationIsLeftAlone(t *testing.T) {
+	for _, bad := range []string{"{broken", "just text", "clusters: 3", "apiVersion: v1\nkind: Pod\n"} {
+		path := newFile(t, bad)
+		wantRefused(t, path)
+		equal(t, bad, content(t, path))
+		equal(t, []string{"config"}, listing(t, filepath.Dir(path)))
+	}
+	wantRefused(t, t.TempDir())
+	wantRefused(t, filepath.Join(newFile(t, ""), "below", "a-file"))
+}

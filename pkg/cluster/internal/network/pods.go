@@ -1,0 +1,149 @@
+package network
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"github.com/kjoin/kjoin/pkg/kubeadm"
+)
+
+// APIPort is where every API server listens.
+const APIPort = 6443
+
+// Pods is a cluster's pod network, which needs no daemon: each node has a route
+// to every slot from its first boot, whether or not a node is in that slot.
+type Pods struct {
+	Network Network
+	Facts   kubeadm.Facts
+}
+
+func (p Pods) nodeBits(subnet netip.Prefix) int {
+	if subnet.Addr().Is4() {
+		return p.Facts.NodeMaskIPv4
+	}
+	return p.Facts.NodeMaskIPv6
+}
+
+// Slots is how many nodes have both an address and a pod range.
+func (p Pods) Slots() int {
+	slots := p.Network.Slots()
+	for _, subnet := range p.Facts.PodSubnets {
+		spare := p.nodeBits(subnet) - subnet.Bits()
+		if spare < 0 {
+			return 0
+		}
+		slots = min(slots, 1<<min(spare, 16))
+	}
+	return slots
+}
+
+// Ranges returns a slot's pod ranges, the primary family first.
+func (p Pods) Ranges(slot int) []netip.Prefix {
+	var ranges []netip.Prefix
+	for _, subnet := range p.Facts.PodSubnets {
+		bits := p.nodeBits(subnet)
+		ranges = append(ranges, netip.PrefixFrom(add(subnet.Addr(), slot, subnet.Addr().BitLen()-bits), bits))
+	}
+	return ranges
+}
+
+// NodeIPs returns the addresses under which a slot's node is known to
+// Kubernetes, the primary family first.
+func (p Pods) NodeIPs(slot int) []netip.Addr {
+	var addresses []netip.Addr
+	for _, subnet := range p.Facts.ServiceSubnets {
+		addresses = append(addresses, OfFamily(p.Network.Node(slot), subnet.Addr()))
+	}
+	return addresses
+}
+
+// Routes returns a slot's routes, for `ip -batch`.
+func (p Pods) Routes(own int) []byte {
+	var routes strings.Builder
+	// Traffic for a pod that is not there must not take the default route out.
+	for _, subnet := range p.Facts.PodSubnets {
+		fmt.Fprintf(&routes, "route replace unreachable %s metric 4096\n", subnet)
+	}
+	for slot := range p.Slots() {
+		for _, pods := range p.Ranges(slot) {
+			if slot != own {
+				fmt.Fprintf(&routes, "route replace %s via %s\n", pods, OfFamily(p.Network.Node(slot), pods.Addr()))
+			}
+		}
+	}
+	return []byte(routes.String())
+}
+
+// Rules returns a node's rules for one IP family, for iptables-restore. With a
+// valid api, it also stands in for kube-proxy until that has started: a pod that
+// calls a Service before then would hang for 30 s. So the API's Service address
+// leads to api, and the others are refused.
+func (p Pods) Rules(ipv4 bool, api netip.Addr) []byte {
+	var nat, filter strings.Builder
+	for _, subnet := range p.Facts.PodSubnets {
+		if subnet.Addr().Is4() == ipv4 {
+			fmt.Fprintf(&nat, "-A POSTROUTING -s %s ! -d %s -j MASQUERADE\n", subnet, subnet)
+		}
+	}
+	for i, subnet := range p.Facts.ServiceSubnets {
+		if subnet.Addr().Is4() != ipv4 {
+			continue
+		}
+		for _, chain := range []string{"FORWARD", "OUTPUT"} {
+			// An address that is local is one of IPVS's. ICMP is rate-limited, and a reset is not.
+			match := fmt.Sprintf("-A %s -d %s ! -o lo", chain, subnet)
+			fmt.Fprintf(&filter, "%s -p tcp -j REJECT --reject-with tcp-reset\n%s -j REJECT\n", match, match)
+		}
+		if i == 0 && api.IsValid() {
+			service := subnet.Addr().Next()
+			fmt.Fprintf(&nat, ":KJOIN-API -\n-A KJOIN-API -p tcp --dport 443 -j DNAT --to-destination %s\n", netip.AddrPortFrom(api, APIPort))
+			fmt.Fprintf(&nat, "-A PREROUTING -d %s -j KJOIN-API\n-A OUTPUT -d %s -j KJOIN-API\n", service, service)
+		}
+	}
+	if nat.Len()+filter.Len() == 0 {
+		return nil
+	}
+	return fmt.Appendf(nil, "*nat\n%sCOMMIT\n*filter\n%sCOMMIT\n", nat.String(), filter.String())
+}
+
+// CNI returns a slot's CNI configuration.
+func (p Pods) CNI(slot int) ([]byte, error) {
+	type subnet struct {
+		Subnet netip.Prefix `json:"subnet"`
+	}
+	type route struct {
+		Destination string `json:"dst"`
+	}
+	type ipam struct {
+		Type    string     `json:"type"`
+		DataDir string     `json:"dataDir"`
+		Ranges  [][]subnet `json:"ranges"`
+		Routes  []route    `json:"routes"`
+	}
+	type plugin struct {
+		Type         string          `json:"type"`
+		MTU          int             `json:"mtu,omitempty"`
+		IPAM         ipam            `json:"ipam,omitzero"`
+		Capabilities map[string]bool `json:"capabilities,omitempty"`
+	}
+	// Leases are kept in memory, so that a restart, which ends every pod, frees them.
+	addresses := ipam{Type: "host-local", DataDir: "/run/kjoin-ipam"}
+	for _, pods := range p.Ranges(slot) {
+		everywhere := "::/0"
+		if pods.Addr().Is4() {
+			everywhere = "0.0.0.0/0"
+		}
+		addresses.Ranges = append(addresses.Ranges, []subnet{{pods}})
+		addresses.Routes = append(addresses.Routes, route{everywhere})
+	}
+	return json.MarshalIndent(struct {
+		Version string   `json:"cniVersion"`
+		Name    string   `json:"name"`
+		Plugins []plugin `json:"plugins"`
+	}{"0.4.0", "kjoin", []plugin{
+		{Type: "ptp", MTU: p.Network.MTU, IPAM: addresses},
+		{Type: "portmap", Capabilities: map[string]bool{"portMappings": true}},
+	}}, "", "  ")
+}

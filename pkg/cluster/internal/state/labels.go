@@ -1,0 +1,113 @@
+// Package state is what kjoin knows of a cluster, all of which lives in Docker:
+// labels say what belongs to it, and each node holds a copy of its Record.
+package state
+
+import (
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	layout "github.com/kjoin/kjoin/pkg/cluster/internal/network"
+	"github.com/kjoin/kjoin/pkg/config"
+)
+
+// Format is the version of the labels, of the Record and of the files and
+// variables that a node's scripts read. A release must open every earlier one.
+const Format = 2
+
+// The labels of containers, networks and volumes.
+const (
+	LabelCluster = "io.kjoin.cluster"
+	labelFormat  = "io.kjoin.format"
+	// labelID tells a cluster from earlier and later ones of the same name.
+	labelID = "io.kjoin.id"
+	// labelName repeats a container's name. One that only inherited kjoin's
+	// labels, through `docker commit`, has another name and is not kjoin's.
+	labelName = "io.kjoin.name"
+	labelRole = "io.kjoin.role"
+	// labelContext is the name of the cluster's kubeconfig entries.
+	labelContext   = "io.kjoin.context"
+	labelSlot      = "io.kjoin.slot"
+	labelNetwork   = "io.kjoin.network"
+	labelAddresses = "io.kjoin.addresses"
+	labelVersion   = "io.kjoin.version"
+
+	// KindLabelCluster and kindLabelRole are how tools find kind's nodes.
+	KindLabelCluster = "io.x-k8s.kind.cluster"
+	kindLabelRole    = "io.x-k8s.kind.role"
+)
+
+// Role is what a container is for.
+type Role string
+
+// The roles of containers.
+const (
+	ControlPlane      = Role(config.ControlPlane)
+	Worker            = Role(config.Worker)
+	Balancer     Role = "external-load-balancer"
+	Registry     Role = "registry"
+	// A Claim never starts: its name is the point.
+	Claim Role = "claim"
+	// A Tool runs for the length of one command.
+	Tool Role = "tool"
+)
+
+// Identity is what every Docker object of a cluster is labelled with.
+type Identity struct {
+	Name string `json:"name"`
+	ID   string `json:"id"`
+	// Kind is set for a cluster that follows kind's conventions.
+	Kind bool `json:"kind,omitempty"`
+}
+
+// Context is the name of the cluster's kubeconfig entries.
+func (i Identity) Context() string {
+	if i.Kind {
+		return "kind-" + i.Name
+	}
+	return "kjoin-" + i.Name
+}
+
+// Endpoint is the name that every running control plane answers to.
+func (i Identity) Endpoint() string { return i.Name + "-api" }
+
+// NameOf is the name of the cluster's first or only container of a role.
+func (i Identity) NameOf(role Role) string { return i.Name + "-" + string(role) }
+
+// Labels returns those of a network or volume.
+func (i Identity) Labels() map[string]string {
+	return map[string]string{LabelCluster: i.Name, labelID: i.ID, labelContext: i.Context(), labelFormat: strconv.Itoa(Format)}
+}
+
+// Label marks a container that is about to be created as the cluster's.
+func (i Identity) Label(spec *engine.Spec, role Role) {
+	labels := i.Labels()
+	maps.Copy(labels, spec.Labels)
+	labels[labelName], labels[labelRole] = spec.Name, string(role)
+	labels[labelNetwork], labels[labelAddresses] = spec.Endpoint.Network, strings.Join(layout.Strings(spec.Endpoint.Addresses), ",")
+	if i.Kind && (role == ControlPlane || role == Worker || role == Balancer) {
+		labels[KindLabelCluster], labels[kindLabelRole] = i.Name, string(role)
+	}
+	spec.Labels = labels
+	for v := range spec.Volumes {
+		// A volume that comes with labels is shared with other clusters.
+		if spec.Volumes[v].Labels != nil {
+			continue
+		}
+		spec.Volumes[v].Labels = i.Labels()
+		if spec.Volumes[v].Volume == "" {
+			spec.Volumes[v].Labels[labelName] = spec.Name
+		}
+	}
+}
+
+// NodeLabels returns what a node's container is labelled with beyond Label.
+func NodeLabels(slot int, version string) map[string]string {
+	return map[string]string{labelSlot: strconv.Itoa(slot), labelVersion: version}
+}
+
+func identityOf(labels map[string]string) Identity {
+	name := labels[LabelCluster]
+	return Identity{Name: name, ID: labels[labelID], Kind: labels[labelContext] == "kind-"+name}
+}

@@ -1,0 +1,66 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+)
+
+// Only returns the part of the cluster that has one ID.
+func (c *Cluster) Only(id string) *Cluster {
+	return c.where(func(labels map[string]string) bool { return labels[labelID] == id })
+}
+
+// Named returns some containers, and the volumes that are theirs alone.
+func (c *Cluster) Named(names ...string) *Cluster {
+	return c.where(func(labels map[string]string) bool { return slices.Contains(names, labels[labelName]) })
+}
+
+func (c *Cluster) where(keep func(labels map[string]string) bool) *Cluster {
+	return &Cluster{
+		Identity:   c.Identity,
+		Containers: slices.DeleteFunc(slices.Clone(c.Containers), func(c Container) bool { return !keep(c.Labels) }),
+		Networks:   slices.DeleteFunc(slices.Clone(c.Networks), func(n engine.Network) bool { return !keep(n.Labels) }),
+		Volumes:    slices.DeleteFunc(slices.Clone(c.Volumes), func(v engine.Volume) bool { return !keep(v.Labels) }),
+	}
+}
+
+// covers reports whether a part of a cluster is all of it.
+func (c *Cluster) covers(whole *Cluster) bool {
+	return len(c.Containers) == len(whole.Containers) && len(c.Networks) == len(whole.Networks) && len(c.Volumes) == len(whole.Volumes)
+}
+
+// Remove removes the containers, networks and volumes. Claims go last, so that
+// the name is not free before the rest has gone.
+func (c *Cluster) Remove(ctx context.Context, e engine.Engine) error {
+	remove := func(container Container) error { return e.Remove(ctx, container.ID) }
+	others := slices.DeleteFunc(slices.Clone(c.Containers), func(c Container) bool { return c.Role == Claim })
+	if err := plan.Each(others, remove); err != nil {
+		return err
+	}
+	err := errors.Join(
+		plan.Each(c.Volumes, func(volume engine.Volume) error { return e.RemoveVolume(ctx, volume.Name) }),
+		plan.Each(c.Networks, func(network engine.Network) error { return removeNetwork(ctx, e, network.ID) }),
+	)
+	if err != nil {
+		return err
+	}
+	return plan.Each(c.With(Claim), remove)
+}
+
+// removeNetwork disconnects the user's own containers, which would keep a network in use.
+func removeNetwork(ctx context.Context, e engine.Engine, id string) error {
+	guests, err := e.Attached(ctx, id)
+	if err != nil && !errors.Is(err, failure.ErrNotFound) {
+		return err
+	}
+	for guest := range guests {
+		// If this fails the removal does too, and says why.
+		_ = e.Disconnect(ctx, guest, id)
+	}
+	return e.RemoveNetwork(ctx, id)
+}

@@ -1,0 +1,129 @@
+// Package containerd turns a resolved cluster into containerd's settings. It
+// does no I/O.
+package containerd
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/patch"
+)
+
+// HostsDir is the folder in a node for Output.HostFiles. It is not
+// containerd's usual one, over which users mount their own.
+const HostsDir = "/etc/kjoin/certs.d"
+
+// Input describes the nodes that run one image.
+type Input struct {
+	// Cluster is resolved: its registries hold PEM text and passwords.
+	Cluster *config.Cluster
+	// SandboxImage is the pause image. Empty keeps containerd's default.
+	SandboxImage  string
+	Rootless      bool
+	LocalRegistry *LocalRegistry
+}
+
+// LocalRegistry is the registry that runs beside the cluster.
+type LocalRegistry struct {
+	// Host is how image names spell it, such as "localhost:5001".
+	Host string
+	// Endpoint is the URL at which nodes reach it.
+	Endpoint string
+}
+
+// Output is containerd's settings.
+type Output struct {
+	// Config is config.toml. It holds the registries' passwords.
+	Config []byte
+	// HostFiles are by their paths under HostsDir, such as "host:port/hosts.toml".
+	HostFiles map[string][]byte
+	Warnings  []string
+}
+
+// Render returns containerd's settings. Its errors match failure.ErrInvalid.
+func Render(in Input) (Output, error) {
+	out, err := render(in)
+	if err != nil {
+		return Output{}, failure.Errorf(failure.ErrInvalid, "%w", err)
+	}
+	return out, nil
+}
+
+func render(in Input) (Output, error) {
+	tree, err := patch.Convert[patch.Object](baseConfig(in))
+	if err != nil {
+		return Output{}, err
+	}
+	r := &renderer{Input: in, tree: tree}
+	if err := r.applyPatches(); err != nil {
+		return Output{}, err
+	}
+	if err := r.addRegistries(); err != nil {
+		return Output{}, err
+	}
+	r.disableUnusedPlugins()
+	r.sampleLessOften()
+	r.out.Config, err = encode(r.tree)
+	return r.out, err
+}
+
+// renderer holds the config while it is worked on.
+type renderer struct {
+	Input
+	tree patch.Object
+	out  Output
+}
+
+func (r *renderer) warnf(format string, args ...any) {
+	r.out.Warnings = append(r.out.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (r *renderer) applyPatches() error {
+	for i, text := range r.Cluster.ContainerdConfigPatches {
+		name := fmt.Sprintf("containerdConfigPatches[%d]", i)
+		if err := r.merge(name, text); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	for i, text := range r.Cluster.ContainerdConfigPatchesJSON6902 {
+		if err := r.operate(text); err != nil {
+			return fmt.Errorf("containerdConfigPatchesJSON6902[%d]: %w", i, err)
+		}
+	}
+	return nil
+}
+
+func (r *renderer) merge(name, text string) error {
+	changes, err := patch.ParseTOML(text)
+	if err != nil {
+		return err
+	}
+	if version := patch.Get[int64](changes, "version"); version != 0 && version != configVersion {
+		r.warnf("%s has no effect: it is for config version %d, and the nodes use version %d", name, version, configVersion)
+		return nil
+	}
+	delete(changes, "version")
+	for _, plugin := range patch.Keys(patch.Get[patch.Object](changes, "plugins")) {
+		if !strings.Contains(plugin, ".") {
+			r.warnf("%s: config version %d does not know [plugins.%s]; name the plugin in full and in quotes, as in [plugins.%q]",
+				name, configVersion, plugin, criPlugin)
+		}
+	}
+	r.tree, err = patch.Merge(r.tree, changes)
+	return err
+}
+
+func (r *renderer) operate(text string) error {
+	operations, err := patch.ParseJSON6902(text)
+	if err != nil {
+		return err
+	}
+	for i, operation := range operations {
+		if r.tree, err = operation.Apply(r.tree); err != nil {
+			return fmt.Errorf("operation %d: %w", i+1, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+// Package failure holds kjoin's error types, which pkg/cluster re-exports.
+package failure
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// The kinds of failure that a caller can test for with errors.Is.
+var (
+	ErrNotFound = errors.New("not found")
+	ErrExists   = errors.New("already exists")
+	ErrInvalid  = errors.New("invalid request")
+	ErrRefused  = errors.New("refused")
+	ErrBusy     = errors.New("busy")
+	ErrTimeout  = errors.New("timed out")
+)
+
+// Error says what failed, on which node, why, and what to do next.
+type Error struct {
+	// Step and Node are empty when the failure belongs to none.
+	Step, Node string
+	// Err is the cause.
+	Err error
+	// Fix is what to do next, when that is known.
+	Fix string
+	// Logs is the folder in which logs were saved, if any were.
+	Logs string
+}
+
+func (e *Error) Error() string {
+	where := strings.TrimSpace(e.Step + " " + e.Node)
+	if where == "" {
+		return e.Err.Error()
+	}
+	return where + ": " + e.Err.Error()
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// Describe returns err as an Error that the caller may add to. It keeps the
+// details of an Error that err is or wraps.
+func Describe(err error) *Error {
+	inner, ok := errors.AsType[*Error](err)
+	if !ok {
+		return &Error{Err: err}
+	}
+	if error(inner) == err { //nolint:errorlint // asks whether it is the outermost
+		described := *inner
+		return &described
+	}
+	return &Error{Err: err, Fix: inner.Fix, Logs: inner.Logs}
+}
+
+// InStep names the step and node in err, unless it names a step already.
+func InStep(step, node string, err error) error {
+	described := Describe(err)
+	if described.Step == "" {
+		described.Step, described.Node = step, node
+	}
+	return described
+}
+
+// WithFix adds advice to err.
+func WithFix(err error, fix string) error {
+	described := Describe(err)
+	described.Fix = fix
+	return described
+}
+
+// Errorf formats an error that errors.Is matches with kind, without kind's
+// own words in its message.
+func Errorf(kind error, format string, args ...any) error {
+	return kindError{error: fmt.Errorf(format, args...), kind: kind}
+}
+
+type kindError struct {
+	error
+	kind error
+}
+
+func (e kindError) Unwrap() []error { return []error{e.error, e.kind} }

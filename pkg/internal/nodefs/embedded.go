@@ -1,0 +1,47 @@
+package nodefs
+
+import (
+	"bytes"
+	"io/fs"
+	"strings"
+
+	embedded "github.com/kjoin/kjoin/images/node"
+	"github.com/kjoin/kjoin/pkg/node"
+)
+
+// Embedded returns the files of images/node at or under root, with paths relative to root.
+func Embedded(root string) []node.File {
+	var files []node.File
+	err := fs.WalkDir(embedded.Files, root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := embedded.Files.ReadFile(path)
+		file := node.File{Path: strings.TrimPrefix(path, root), Mode: 0o644, Data: data}
+		// go:embed keeps no modes.
+		if bytes.HasPrefix(data, []byte("#!")) {
+			file.Mode = 0o755
+		}
+		files = append(files, file)
+		return err
+	})
+	if err != nil {
+		panic(err) // root is a constant, and the files are in the binary
+	}
+	return files
+}
+
+// Programs returns the files that kjoin installs in each node.
+func Programs() []node.File {
+	files := Embedded("files")
+	for i := range files {
+		files[i].Path = programs + files[i].Path
+	}
+	return files
+}
+
+// Script returns the command line that runs one of images/node/scripts. The line
+// holds the script itself, so it works on a node that any release has made.
+func Script(name string, args ...string) []string {
+	return append([]string{"bash", "-c", string(Embedded("scripts/" + name)[0].Data), name}, args...)
+}

@@ -1,0 +1,61 @@
+// Package nodefs names what kjoin keeps in a node: its files, its programs and the
+// variables that they read. These names are part of a cluster's stored format.
+package nodefs
+
+// The settings of a node. They are all in one folder, because a file that kjoin
+// wrote anywhere else could land in a folder that the user has mounted.
+const (
+	Record         = "/etc/kjoin/cluster.json"
+	CompleteMark   = "/etc/kjoin/complete"
+	LoadedImages   = "/etc/kjoin/loaded-images"
+	KubeadmConfig  = "/etc/kjoin/kubeadm.yaml"
+	Containerd     = "/etc/kjoin/containerd.toml"
+	RegistryHosts  = "/etc/kjoin/certs.d"
+	CACertificates = "/etc/kjoin/ca.pem"
+	CNI            = "/etc/kjoin/cni.json"
+	Routes         = "/etc/kjoin/routes"
+	RulesIPv4      = "/etc/kjoin/rules.v4"
+	RulesIPv6      = "/etc/kjoin/rules.v6"
+	DNSQuery       = "/etc/kjoin/dns-query"
+	// Hosts has the lines that the node adds to /etc/hosts at each boot.
+	Hosts = "/etc/kjoin/hosts"
+	// Keys is a folder that the Kubeadm program copies to /, keeping any file that is there.
+	Keys = "/etc/kjoin/keys"
+	// HoldKubelet keeps the kubelet from starting while it exists.
+	HoldKubelet = "/etc/kjoin/hold-kubelet"
+)
+
+// The programs from images/node/files that kjoin runs.
+const (
+	programs   = "/usr/local/lib/kjoin"
+	Entrypoint = programs + "/entrypoint"
+	Network    = programs + "/network"
+	Tunnel     = programs + "/tunnel"
+	Kubeadm    = programs + "/kubeadm"
+	AwaitDNS   = programs + "/await-dns"
+)
+
+// Where a node mounts volumes.
+const (
+	// Store holds the base's unpacked container images.
+	Store = "/usr/share/kjoin/store"
+	// SharedStorage holds the volumes of the StorageClass "shared".
+	SharedStorage = "/var/local-path-shared"
+)
+
+// The environment variables that the programs read.
+const (
+	EnvGateway    = "KJOIN_GATEWAY"
+	EnvDNSAddress = "KJOIN_DNS_ADDRESS"
+	EnvDNSSearch  = "KJOIN_DNS_SEARCH"
+	// EnvAPIRule names the iptables command that holds the early rule for the API's Service.
+	EnvAPIRule = "KJOIN_API_RULE"
+	// EnvHosts is a line of /etc/hosts for one run of the Kubeadm program.
+	EnvHosts = "KJOIN_HOSTS"
+)
+
+// A node prints these lines to its console as it boots. A node of format 1 prints only the second.
+const (
+	SystemdUp    = "kjoin: systemd is up"
+	ContainerdUp = "kjoin: node is up"
+)

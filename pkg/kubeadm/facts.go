@@ -1,0 +1,143 @@
+package kubeadm
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"github.com/kjoin/kjoin/pkg/internal/patch"
+)
+
+// Facts are read from the documents after patching. All but ExternalCloud and
+// SkipPhases concern the cluster, and are set only for the bootstrap node.
+type Facts struct {
+	// PodSubnets and ServiceSubnets have the primary family first.
+	PodSubnets     []netip.Prefix `json:"podSubnets,omitempty"`
+	ServiceSubnets []netip.Prefix `json:"serviceSubnets,omitempty"`
+	// NodeMaskIPv4 and NodeMaskIPv6 are the prefix lengths of a node's pod range.
+	NodeMaskIPv4 int        `json:"nodeMaskIPv4,omitempty"`
+	NodeMaskIPv6 int        `json:"nodeMaskIPv6,omitempty"`
+	DNSDomain    string     `json:"dnsDomain,omitempty"`
+	ClusterDNS   netip.Addr `json:"clusterDNS,omitzero"`
+	// ExternalCloud says that this node's kubelet has cloud-provider=external.
+	ExternalCloud bool `json:"externalCloud,omitempty"`
+	// SkipPhases are for this node's kubeadm command, and never hold preflight.
+	// kubeadm drops the document's list when it is given --skip-phases.
+	SkipPhases         []string `json:"skipPhases,omitempty"`
+	AllocatesNodeCIDRs bool     `json:"allocatesNodeCIDRs,omitempty"`
+	ExternalEtcd       bool     `json:"externalEtcd,omitempty"`
+	CertificatesDir    string   `json:"certificatesDir,omitempty"`
+	// CustomSigning says that a patch changes how the controller manager signs
+	// certificates, so that kubelets must get theirs from it.
+	CustomSigning bool `json:"customSigning,omitempty"`
+	// ImageRepository is empty unless a patch has set it.
+	ImageRepository string `json:"imageRepository,omitempty"`
+}
+
+// What kubeadm and the controller manager assume.
+const (
+	defaultServiceSubnet   = "10.96.0.0/12"
+	defaultDNSDomain       = "cluster.local"
+	defaultCertificatesDir = "/etc/kubernetes/pki"
+	defaultMaskIPv4        = 24
+	defaultMaskIPv6        = 64
+	dnsServiceIndex        = 10
+)
+
+func (r *renderer) facts() (Facts, error) {
+	node, err := patch.Convert[nodeConfiguration](r.nodeDocument().tree)
+	if err != nil {
+		return Facts{}, err
+	}
+	cloud, _ := node.NodeRegistration.KubeletExtraArgs.get("cloud-provider")
+	facts := Facts{ExternalCloud: cloud == "external", SkipPhases: node.SkipPhases}
+	if !r.Bootstrap {
+		return facts, nil
+	}
+	cluster, err := patch.Convert[clusterConfiguration](r.document(clusterKind).tree)
+	if err != nil {
+		return Facts{}, err
+	}
+	facts.ExternalEtcd = cluster.Etcd.External != nil
+	facts.CertificatesDir = cmp.Or(cluster.CertificatesDir, defaultCertificatesDir)
+	facts.ImageRepository = cluster.ImageRepository
+	for _, flag := range cluster.ControllerManager.ExtraArgs {
+		facts.CustomSigning = facts.CustomSigning || strings.HasPrefix(flag.Name, "cluster-signing-")
+	}
+	if err := facts.readNetwork(cluster); err != nil {
+		return Facts{}, fmt.Errorf("%s after its patches: %w", clusterKind, err)
+	}
+	// Pods use what the kubelet tells them.
+	kubelet := r.document(kubeletKind).tree
+	facts.DNSDomain = cmp.Or(patch.Get[string](kubelet, "clusterDomain"), cluster.Networking.DNSDomain, defaultDNSDomain)
+	if servers := patch.Get[patch.List](kubelet, "clusterDNS"); len(servers) > 0 {
+		first, _ := servers[0].(string)
+		if facts.ClusterDNS, err = netip.ParseAddr(first); err != nil {
+			return Facts{}, fmt.Errorf("%s after its patches: clusterDNS: %q is not an IP address", kubeletKind, first)
+		}
+	}
+	return facts, nil
+}
+
+func (f *Facts) readNetwork(cluster clusterConfiguration) (err error) {
+	if f.PodSubnets, err = parseSubnets("podSubnet", cluster.Networking.PodSubnet); err != nil {
+		return err
+	}
+	if f.ServiceSubnets, err = parseSubnets("serviceSubnet", cmp.Or(cluster.Networking.ServiceSubnet, defaultServiceSubnet)); err != nil {
+		return err
+	}
+	f.ClusterDNS = f.ServiceSubnets[0].Addr()
+	for range dnsServiceIndex {
+		f.ClusterDNS = f.ClusterDNS.Next()
+	}
+
+	flags := cluster.ControllerManager.ExtraArgs
+	f.AllocatesNodeCIDRs = len(f.PodSubnets) > 0
+	if value, set := flags.get("allocate-node-cidrs"); set {
+		if f.AllocatesNodeCIDRs, err = strconv.ParseBool(value); err != nil {
+			return fmt.Errorf("allocate-node-cidrs: %q is neither true nor false", value)
+		}
+	}
+	return f.readMasks(flags)
+}
+
+func (f *Facts) readMasks(flags args) error {
+	f.NodeMaskIPv4, f.NodeMaskIPv6 = defaultMaskIPv4, defaultMaskIPv6
+	masks := map[string]*int{"node-cidr-mask-size-ipv4": &f.NodeMaskIPv4, "node-cidr-mask-size-ipv6": &f.NodeMaskIPv6}
+	// The flag without a family is for clusters that have only one.
+	if len(f.PodSubnets) == 1 {
+		masks["node-cidr-mask-size"] = &f.NodeMaskIPv6
+		if f.PodSubnets[0].Addr().Is4() {
+			masks["node-cidr-mask-size"] = &f.NodeMaskIPv4
+		}
+	}
+	for _, flag := range flags {
+		mask := masks[flag.Name]
+		if mask == nil {
+			continue
+		}
+		bits, err := strconv.Atoi(flag.Value)
+		if err != nil || bits < 1 || bits > 128 || bits > 32 && mask == &f.NodeMaskIPv4 {
+			return fmt.Errorf("%s: %q is not a prefix length", flag.Name, flag.Value)
+		}
+		*mask = bits
+	}
+	return nil
+}
+
+func parseSubnets(field, text string) ([]netip.Prefix, error) {
+	if text == "" {
+		return nil, nil
+	}
+	var subnets []netip.Prefix
+	for part := range strings.SplitSeq(text, ",") {
+		subnet, err := netip.ParsePrefix(strings.TrimSpace(part))
+		if err != nil {
+			return nil, fmt.Errorf("networking.%s: %q is not a CIDR", field, part)
+		}
+		subnets = append(subnets, subnet.Masked())
+	}
+	return subnets, nil
+}

@@ -1,0 +1,140 @@
+package kubeadm
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	kubeletapis "k8s.io/kubelet/pkg/apis"
+
+	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/patch"
+)
+
+const (
+	labelsFlag = "node-labels"
+	taintsFlag = "register-with-taints"
+
+	gpuLabel          = "nvidia.com/gpu.present"
+	controlPlaneTaint = "node-role.kubernetes.io/control-plane"
+)
+
+func (r *renderer) labels() map[string]string {
+	labels := map[string]string{}
+	if r.Node.GPUs != "" {
+		labels[gpuLabel] = "true"
+	}
+	maps.Copy(labels, r.Node.Labels)
+	return labels
+}
+
+// finishLabels hands to the caller the labels on which the kubelet would exit,
+// and those of the node that a patch has pushed out of the flag.
+func (r *renderer) finishLabels(node *document) {
+	flags := node.args(kubeletArgs)
+	byKubelet, byAPI := map[string]string{}, r.labels()
+	for _, flag := range flags {
+		if flag.Name != labelsFlag {
+			continue
+		}
+		for pair := range strings.SplitSeq(flag.Value, ",") {
+			key, value, _ := strings.Cut(pair, "=")
+			key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+			switch {
+			case key == "":
+			case kubeletMaySet(key):
+				byKubelet[key] = value
+				delete(byAPI, key)
+			default:
+				byAPI[key] = value
+			}
+		}
+	}
+	node.setArgs(kubeletArgs, flags.set(labelsFlag, joinPairs(byKubelet)))
+	if len(byAPI) > 0 {
+		r.out.APILabels = byAPI
+	}
+}
+
+func kubeletMaySet(label string) bool {
+	domain, _, prefixed := strings.Cut(label, "/")
+	reserved := strings.HasSuffix("."+domain, ".kubernetes.io") || strings.HasSuffix("."+domain, ".k8s.io")
+	return !prefixed || !reserved || kubeletapis.IsKubeletLabel(label)
+}
+
+// finishTaints adds the node's taints to those from patches.
+func (r *renderer) finishTaints(node *document) error {
+	path := []string{"nodeRegistration", "taints"}
+	r.out.TaintsSet = node.get(path...) != nil
+	if len(r.Node.Taints) == 0 {
+		return nil
+	}
+	taints, err := patch.Convert[[]corev1.Taint](node.get(path...))
+	if err != nil {
+		return err
+	}
+	if !r.out.TaintsSet && r.Node.Role == config.ControlPlane {
+		// kubeadm adds this one only when it is given no list.
+		taints = append(taints, corev1.Taint{Key: controlPlaneTaint, Effect: corev1.TaintEffectNoSchedule})
+	}
+	flag, overridden := node.args(kubeletArgs).get(taintsFlag)
+	inFlag := strings.FieldsFunc(flag, func(c rune) bool { return c == ',' })
+	for _, each := range r.Node.Taints {
+		taint := corev1.Taint{Key: each.Key, Value: each.Value, Effect: corev1.TaintEffect(each.Effect)}
+		if !slices.ContainsFunc(taints, func(other corev1.Taint) bool { return taint.MatchTaint(&other) }) {
+			taints = append(taints, taint)
+		}
+		// The API server refuses a Node with the same key and effect twice.
+		if !slices.ContainsFunc(inFlag, func(other string) bool { return sameTaint(other, each) }) {
+			inFlag = append(inFlag, taint.ToString())
+		}
+	}
+	if overridden {
+		// kubeadm passes a worker's taints in this flag, and the user's wins.
+		node.setArgs(kubeletArgs, node.args(kubeletArgs).set(taintsFlag, strings.Join(inFlag, ",")))
+	}
+	list, err := patch.Convert[patch.List](taints)
+	patch.Set(node.tree, list, path...)
+	return err
+}
+
+// sameTaint compares a taint with one written as key=value:effect.
+func sameTaint(text string, taint config.Taint) bool {
+	pair, effect, _ := strings.Cut(text, ":")
+	key, _, _ := strings.Cut(pair, "=")
+	return key == taint.Key && effect == taint.Effect
+}
+
+// reserveResources makes allocatable equal the node's limits. The kubelet
+// takes the whole host for its capacity.
+func (r *renderer) reserveResources(node *document) error {
+	limits := r.Node.Resources
+	cpus, err := resource.ParseQuantity(cmp.Or(limits.CPUs, "0"))
+	if err != nil {
+		return fmt.Errorf("resources.cpus of node %s: %w", r.NodeName, err)
+	}
+	memory, err := resource.ParseQuantity(cmp.Or(limits.Memory, "0"))
+	if err != nil {
+		return fmt.Errorf("resources.memory of node %s: %w", r.NodeName, err)
+	}
+	reserved := map[string]string{}
+	if rest := int64(r.Host.CPUs)*1000 - cpus.MilliValue(); cpus.Sign() > 0 && rest > 0 {
+		reserved["cpu"] = resource.NewMilliQuantity(rest, resource.DecimalSI).String()
+	}
+	if rest := r.Host.Memory - memory.Value(); memory.Sign() > 0 && rest > 0 {
+		reserved["memory"] = resource.NewQuantity(rest, resource.BinarySI).String()
+	}
+	if len(reserved) > 0 {
+		node.defaultArg(kubeletArgs, "system-reserved", joinPairs(reserved))
+	}
+	return nil
+}
+
+func (r *renderer) registeredName(node *document) string {
+	override, _ := node.args(kubeletArgs).get("hostname-override")
+	return strings.ToLower(cmp.Or(override, patch.Get[string](node.tree, "nodeRegistration", "name"), r.NodeName))
+}

@@ -1,0 +1,89 @@
+package kubeadm
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/kjoin/kjoin/pkg/internal/patch"
+)
+
+// form is the way in which arguments are written.
+type form int
+
+const (
+	eitherForm form = iota
+	mapForm
+	listForm
+)
+
+// argForm returns the form in which a change writes or addresses arguments.
+func (c change) argForm() form {
+	for _, path := range argPaths[c.kind] {
+		if found := formOf(patch.Get[patch.Value](c.fields, path...)); found != eitherForm {
+			return found
+		}
+		pointer := "/" + strings.Join(path, "/")
+		for _, operation := range c.operations {
+			if operation.Path == pointer && operation.Value != nil {
+				return formOf(operation.Value)
+			}
+			if rest, ok := strings.CutPrefix(operation.Path, pointer+"/"); ok {
+				key, _, _ := strings.Cut(rest, "/")
+				if _, err := strconv.Atoi(key); err == nil || key == "-" {
+					return listForm
+				}
+				return mapForm
+			}
+		}
+	}
+	return eitherForm
+}
+
+func formOf(value patch.Value) form {
+	switch value.(type) {
+	case patch.Object:
+		return mapForm
+	case patch.List:
+		return listForm
+	default:
+		return eitherForm
+	}
+}
+
+// operate applies a JSON patch, with the arguments in the form that it expects.
+func operate(d *document, c change, version string) error {
+	expected := c.argForm()
+	asMaps := expected == mapForm || expected == eitherForm && version == v1beta3
+	paths := argPaths[d.kind]
+	before := make([]args, len(paths))
+	for i, path := range paths {
+		before[i] = d.args(path)
+		if asMaps && d.get(path...) != nil {
+			patch.Set(d.tree, before[i].asMap(), path...)
+		}
+	}
+	d.tree["apiVersion"] = version
+	for i, operation := range c.operations {
+		tree, err := operation.Apply(d.tree)
+		if err != nil {
+			return fmt.Errorf("operation %d: %w", i+1, err)
+		}
+		d.tree = tree
+	}
+	for i, path := range paths {
+		value := d.get(path...)
+		if value == nil {
+			continue
+		}
+		after, err := readArgs(value)
+		if err != nil {
+			return fmt.Errorf("%s: %w", dotted(path), err)
+		}
+		if formOf(value) == mapForm {
+			after = after.reorderedAs(before[i])
+		}
+		d.setArgs(path, after)
+	}
+	return nil
+}
