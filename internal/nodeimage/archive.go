@@ -16,6 +16,8 @@ import (
 type entry struct {
 	path, source, link string
 	data               []byte
+	// plain is a file that is not executable.
+	plain bool
 }
 
 // archive streams a tar of the one at system, if that is not empty, plus entries.
@@ -118,7 +120,11 @@ func (w *tarWriter) add(e entry) error {
 		}
 		content, size = file, info.Size()
 	}
-	if err := w.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: size}); err != nil {
+	header := &tar.Header{Name: name, Mode: 0o755, Size: size}
+	if e.plain {
+		header.Mode = 0o644
+	}
+	if err := w.WriteHeader(header); err != nil {
 		return err
 	}
 	_, err := io.Copy(w, content)

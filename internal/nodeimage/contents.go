@@ -3,18 +3,8 @@ package nodeimage
 import (
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
-
-	"github.com/google/go-containerregistry/pkg/name"
-	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/empty"
-	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/tarball"
-	"golang.org/x/sync/errgroup"
 )
 
 // nodePrograms are the Kubernetes binaries that run on a node.
@@ -32,8 +22,8 @@ type containerImage struct {
 	entrypoint  []string
 }
 
-// nodeEntries lists what a base adds to Debian. It writes the archives of the
-// container images into dir.
+// nodeEntries lists what a base adds to Debian. It writes the container images
+// into dir.
 func (p parts) nodeEntries(ctx context.Context, version, architecture, dir string) ([]entry, error) {
 	entries := []entry{{path: "/usr/local/sbin/runc", source: filepath.Join(p.runc, "runc")}}
 	add := func(to, from string, programs ...string) {
@@ -54,22 +44,9 @@ func (p parts) nodeEntries(ctx context.Context, version, architecture, dir strin
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, err
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.NumCPU())
-	for i, image := range images {
-		file := fmt.Sprintf("%d.tar", i)
-		add("/usr/share/kjoin/archives/", dir, file)
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return image.write(filepath.Join(dir, file), architecture)
-		})
-	}
-	return entries, group.Wait()
+	store := imageStore{dir: dir, architecture: architecture, programs: p.programs["containerd"]}
+	stored, err := store.write(ctx, images)
+	return append(entries, stored...), err
 }
 
 // images makes each image that kubeadm asks for, under the name that it asks for.
@@ -128,32 +105,4 @@ func iptablesLinks() []entry {
 		}
 	}
 	return links
-}
-
-func (c containerImage) write(path, architecture string) error {
-	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-		OS: "linux", Architecture: architecture, RootFS: v1.RootFS{Type: "layers"},
-		Config: v1.Config{Entrypoint: c.entrypoint, Env: []string{"PATH=" + searchPath}},
-	})
-	if err != nil {
-		return err
-	}
-	layers := []tarball.Opener{func() (io.ReadCloser, error) { return archive("", c.entries), nil }}
-	if c.system != "" {
-		layers = append([]tarball.Opener{func() (io.ReadCloser, error) { return archive(c.system, nil), nil }}, layers...)
-	}
-	for _, open := range layers {
-		layer, err := tarball.LayerFromOpener(open, tarball.WithCompressedCaching)
-		if err != nil {
-			return err
-		}
-		if image, err = mutate.AppendLayers(image, layer); err != nil {
-			return err
-		}
-	}
-	tag, err := name.NewTag(c.ref)
-	if err != nil {
-		return err
-	}
-	return tarball.WriteToFile(path, tag, image)
 }

@@ -55,7 +55,7 @@ func embeddedHash(roots ...string) string {
 func layerHash() string { return embeddedHash("prepare.sh", "rootfs") }
 
 // recipeRevision must change when the code that assembles a base changes its result.
-const recipeRevision = "1"
+const recipeRevision = "2"
 
 func recipeHash() string {
 	return hash(recipeRevision, debianSuite, runcPackage, embeddedHash("packages", "programs"))
