@@ -81,57 +81,53 @@ func (w *workshop) needTools(tools ...string) error {
 
 // parts are the folders and archives from which a base is put together.
 type parts struct {
-	// kubernetes, runc and programs are folders of binaries; programs is by module.
-	kubernetes, runc string
-	programs         map[string]string
-	// systems are Debian archives, by the name of their package list.
-	systems map[string]string
+	// kubernetes, runc, servers and crictl are folders of binaries.
+	kubernetes, runc, servers, crictl string
+	// nodeSystem and podSystem are archives of Debian: the node's, and the one that its container images share.
+	nodeSystem, podSystem string
 }
 
 func (w *workshop) buildBase(ctx context.Context, request Request, ref string) error {
 	if err := w.needTools("mmdebstrap", "go", condaClient()); err != nil {
 		return err
 	}
-	made := parts{kubernetes: request.From, programs: map[string]string{}, systems: map[string]string{}}
-	// Kubernetes comes first: it is quick, and the version may not exist.
-	var err error
-	if made.kubernetes == "" {
-		version := "=" + strings.TrimPrefix(request.Version, "v")
-		made.kubernetes, err = w.conda(ctx, "Kubernetes "+request.Version, "kubernetes-server="+version, "kubernetes-client="+version, "kubernetes-node="+version)
-		if err != nil {
-			return event.WithFix(err, "choose a version that conda-forge has (micromamba search kubernetes-server), or use `kjoin build node-image --from`")
-		}
-	}
-	if made.runc, err = w.conda(ctx, "runc", runcPackage); err != nil {
-		return err
-	}
+	made := parts{kubernetes: request.From}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		for _, name := range []string{"node", "minimal", "kube-proxy", "pause"} {
-			if made.systems[name], err = w.debian(groupCtx, name); err != nil {
-				break
+		if made.kubernetes == "" {
+			version := "=" + strings.TrimPrefix(request.Version, "v")
+			made.kubernetes, err = w.conda(groupCtx, "Kubernetes "+request.Version, "kubernetes-server="+version, "kubernetes-client="+version, "kubernetes-node="+version)
+			if err != nil {
+				return event.WithFix(err, "choose a version that conda-forge has (micromamba search kubernetes-server), or use `kjoin build node-image --from`")
 			}
 		}
+		made.runc, err = w.conda(groupCtx, "runc", runcPackage)
 		return err
 	})
 	group.Go(func() (err error) {
-		// One at a time: each compile uses every core, and they share a cache.
-		for _, name := range []string{"containerd", "etcd", "cni", "crictl", "addons"} {
-			if made.programs[name], err = w.compile(groupCtx, name); err != nil {
-				break
-			}
+		if made.nodeSystem, err = w.debian(groupCtx, "node"); err != nil {
+			return err
 		}
+		made.podSystem, err = w.debian(groupCtx, "pods")
+		return err
+	})
+	group.Go(func() (err error) {
+		// crictl comes second, so that it finds most of its packages in Go's build cache.
+		if made.servers, err = w.compile(groupCtx, "servers"); err != nil {
+			return err
+		}
+		made.crictl, err = w.compile(groupCtx, "crictl")
 		return err
 	})
 	if err := group.Wait(); err != nil {
 		return err
 	}
 	return w.Events.Step("assemble the base", "", func() error {
-		entries, err := made.nodeEntries(ctx, request.Version, w.Architecture, filepath.Join(w.scratch(), "archives"))
+		entries, err := made.nodeEntries(ctx, request.Version, w.Architecture, filepath.Join(w.scratch(), "containerd"))
 		if err != nil {
 			return err
 		}
-		return w.importRootFS(ctx, ref, made.systems["node"], entries)
+		return w.importRootFS(ctx, ref, made.nodeSystem, entries)
 	})
 }
 

@@ -32,9 +32,9 @@ func (p parts) nodeEntries(ctx context.Context, version, architecture, dir strin
 		}
 	}
 	add("/usr/bin/", p.kubernetes, nodePrograms()...)
-	add("/usr/local/bin/", p.programs["containerd"], "containerd", "containerd-shim-runc-v2", "ctr")
-	add("/usr/local/bin/", p.programs["crictl"], "crictl")
-	add("/opt/cni/bin/", p.programs["cni"], "host-local", "loopback", "portmap", "ptp")
+	add("/usr/local/bin/", p.servers, "containerd", "containerd-shim-runc-v2", "ctr")
+	add("/usr/local/bin/", p.crictl, "crictl")
+	add("/opt/cni/bin/", p.servers, "host-local", "loopback", "portmap", "ptp")
 
 	wanted, err := kubeadmOnHost(ctx, p.kubernetes, "config", "images", "list", "--kubernetes-version", version)
 	if err != nil {
@@ -44,21 +44,21 @@ func (p parts) nodeEntries(ctx context.Context, version, architecture, dir strin
 	if err != nil {
 		return nil, err
 	}
-	store := imageStore{dir: dir, architecture: architecture, programs: p.programs["containerd"]}
+	store := imageStore{dir: dir, architecture: architecture, programs: p.servers}
 	stored, err := store.write(ctx, images)
 	return append(entries, stored...), err
 }
 
 // images makes each image that kubeadm asks for, under the name that it asks for.
 func (p parts) images(wanted []string) ([]containerImage, error) {
-	program := func(module, file, path string) entry {
-		return entry{path: path, source: filepath.Join(p.programs[module], file)}
+	program := func(file, path string) entry {
+		return entry{path: path, source: filepath.Join(p.servers, file)}
 	}
 	images := []containerImage{
-		{ref: repository + "local-path-helper:v1", system: p.systems["minimal"], entries: busyboxLinks()},
+		{ref: repository + "local-path-helper:v1", system: p.podSystem, entries: busyboxLinks()},
 		{
 			ref:     repository + "local-path-provisioner:v1",
-			entries: []entry{program("addons", "local-path-provisioner", "/usr/local/bin/local-path-provisioner")},
+			entries: []entry{program("local-path-provisioner", "/usr/local/bin/local-path-provisioner")},
 		},
 	}
 	for _, ref := range wanted {
@@ -68,15 +68,15 @@ func (p parts) images(wanted []string) ([]containerImage, error) {
 		switch component {
 		case "kube-apiserver", "kube-controller-manager", "kube-scheduler":
 			// These may be linked dynamically.
-			image.system, image.entries = p.systems["minimal"], []entry{kubernetes}
+			image.system, image.entries = p.podSystem, []entry{kubernetes}
 		case "kube-proxy":
-			image.system, image.entries = p.systems["kube-proxy"], append(iptablesLinks(), kubernetes)
+			image.system, image.entries = p.podSystem, append(iptablesLinks(), kubernetes)
 		case "etcd":
-			image.entries = []entry{program("etcd", "server", "/usr/local/bin/etcd"), program("etcd", "etcdctl", "/usr/local/bin/etcdctl")}
+			image.entries = []entry{program("server", "/usr/local/bin/etcd"), program("etcdctl", "/usr/local/bin/etcdctl")}
 		case "coredns":
-			image.entries, image.entrypoint = []entry{program("addons", "coredns", "/coredns")}, []string{"/coredns"}
+			image.entries, image.entrypoint = []entry{program("coredns", "/coredns")}, []string{"/coredns"}
 		case "pause":
-			pause, err := fileIn(p.systems["pause"], "usr/bin/catatonit")
+			pause, err := fileIn(p.podSystem, "usr/bin/catatonit")
 			if err != nil {
 				return nil, err
 			}

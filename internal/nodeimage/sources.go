@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/kjoin/kjoin/internal/event"
@@ -17,6 +19,8 @@ import (
 const (
 	debianSuite = "trixie"
 	runcPackage = "runc==1.4.1"
+	// noDebugInfo is a value of -gcflags that saves the compiler from writing DWARF.
+	noDebugInfo = "all=-dwarf=false"
 )
 
 // debian returns an archive of the Debian packages in one of images/node/packages' lists.
@@ -74,11 +78,13 @@ func (w *workshop) conda(ctx context.Context, what string, packages ...string) (
 // compile returns a folder of the programs of one of images/node/programs' modules.
 func (w *workshop) compile(ctx context.Context, module string) (string, error) {
 	dir, err := w.cached("go-"+module+"-"+embeddedHash("programs/"+module), "compile "+module, func(dir string) error {
-		// Debug information would only be stripped again.
-		args := []string{
-			"build", "-trimpath", "-buildvcs=false", "-mod=readonly", "-tags", "no_btrfs,no_devmapper,no_zfs,no_aufs",
-			"-gcflags", "all=-dwarf=false", "-ldflags", "-s -w", "-o", "bin/", "tool",
+		// A flag that kjoin's own build lacks, such as -trimpath, would make Go compile
+		// client-go and the standard library again instead of taking them from its cache.
+		args := []string{"build", "-buildvcs=false", "-mod=readonly", "-tags", "no_btrfs,no_devmapper,no_zfs,no_aufs", "-ldflags", "-s -w"}
+		if builtWith(noDebugInfo) {
+			args = append(args, "-gcflags", noDebugInfo)
 		}
+		args = append(args, "-o", "bin/", "tool")
 		for _, file := range embedded("programs/" + module) {
 			name := strings.TrimSuffix(file.Path, ".in")
 			if strings.HasSuffix(name, ".go") {
@@ -96,6 +102,12 @@ func (w *workshop) compile(ctx context.Context, module string) (string, error) {
 		return run(ctx, command)
 	})
 	return filepath.Join(dir, "bin"), err
+}
+
+// builtWith reports whether this program was built with that value of -gcflags.
+func builtWith(gcflags string) bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-gcflags", Value: gcflags})
 }
 
 // inspectBinaries checks a folder of the user's Kubernetes binaries, and returns
