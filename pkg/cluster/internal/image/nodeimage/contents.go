@@ -3,18 +3,8 @@ package nodeimage
 import (
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
-
-	"github.com/google/go-containerregistry/pkg/name"
-	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/empty"
-	"github.com/google/go-containerregistry/pkg/v1/mutate"
-	"github.com/google/go-containerregistry/pkg/v1/tarball"
-	"golang.org/x/sync/errgroup"
 )
 
 const searchPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -34,8 +24,8 @@ type containerImage struct {
 	entrypoint  []string
 }
 
-// nodeEntries lists what a base adds to Debian. It writes the archives of the
-// container images into dir.
+// nodeEntries lists what a base adds to Debian. It writes the container images
+// into dir.
 func (p parts) nodeEntries(ctx context.Context, version, architecture, dir string) ([]entry, error) {
 	entries := []entry{{path: "/usr/local/sbin/runc", source: filepath.Join(p.runc, "runc")}}
 	add := func(to, from string, programs ...string) {
@@ -44,9 +34,9 @@ func (p parts) nodeEntries(ctx context.Context, version, architecture, dir strin
 		}
 	}
 	add("/usr/bin/", p.kubernetes, nodePrograms()...)
-	add("/usr/local/bin/", p.programs["containerd"], "containerd", "containerd-shim-runc-v2", "ctr")
-	add("/usr/local/bin/", p.programs["crictl"], "crictl")
-	add("/opt/cni/bin/", p.programs["cni"], "host-local", "loopback", "portmap", "ptp")
+	add("/usr/local/bin/", p.servers, "containerd", "containerd-shim-runc-v2", "ctr")
+	add("/usr/local/bin/", p.crictl, "crictl")
+	add("/opt/cni/bin/", p.servers, "host-local", "loopback", "portmap", "ptp")
 
 	wanted, err := kubeadmOnHost(ctx, p.kubernetes, "config", "images", "list", "--kubernetes-version", version)
 	if err != nil {
@@ -56,34 +46,21 @@ func (p parts) nodeEntries(ctx context.Context, version, architecture, dir strin
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, err
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.NumCPU())
-	for i, image := range images {
-		file := fmt.Sprintf("%d.tar", i)
-		add("/usr/share/kjoin/archives/", dir, file)
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return image.write(filepath.Join(dir, file), architecture)
-		})
-	}
-	return entries, group.Wait()
+	store := imageStore{dir: dir, architecture: architecture, programs: p.servers}
+	stored, err := store.write(ctx, images)
+	return append(entries, stored...), err
 }
 
 // images makes each image that kubeadm asks for, under the name that it asks for.
 func (p parts) images(wanted []string) ([]containerImage, error) {
-	program := func(module, file, path string) entry {
-		return entry{path: path, source: filepath.Join(p.programs[module], file)}
+	program := func(file, path string) entry {
+		return entry{path: path, source: filepath.Join(p.servers, file)}
 	}
 	images := []containerImage{
-		{ref: repository + "local-path-helper:v1", system: p.systems["minimal"], entries: busyboxLinks()},
+		{ref: repository + "local-path-helper:v1", system: p.podSystem, entries: busyboxLinks()},
 		{
 			ref:     repository + "local-path-provisioner:v1",
-			entries: []entry{program("addons", "local-path-provisioner", "/usr/local/bin/local-path-provisioner")},
+			entries: []entry{program("local-path-provisioner", "/usr/local/bin/local-path-provisioner")},
 		},
 	}
 	for _, ref := range wanted {
@@ -93,15 +70,15 @@ func (p parts) images(wanted []string) ([]containerImage, error) {
 		switch component {
 		case "kube-apiserver", "kube-controller-manager", "kube-scheduler":
 			// These may be linked dynamically.
-			image.system, image.entries = p.systems["minimal"], []entry{kubernetes}
+			image.system, image.entries = p.podSystem, []entry{kubernetes}
 		case "kube-proxy":
-			image.system, image.entries = p.systems["kube-proxy"], append(iptablesLinks(), kubernetes)
+			image.system, image.entries = p.podSystem, append(iptablesLinks(), kubernetes)
 		case "etcd":
-			image.entries = []entry{program("etcd", "server", "/usr/local/bin/etcd"), program("etcd", "etcdctl", "/usr/local/bin/etcdctl")}
+			image.entries = []entry{program("server", "/usr/local/bin/etcd"), program("etcdctl", "/usr/local/bin/etcdctl")}
 		case "coredns":
-			image.entries, image.entrypoint = []entry{program("addons", "coredns", "/coredns")}, []string{"/coredns"}
+			image.entries, image.entrypoint = []entry{program("coredns", "/coredns")}, []string{"/coredns"}
 		case "pause":
-			pause, err := fileIn(p.systems["pause"], "usr/bin/catatonit")
+			pause, err := fileIn(p.podSystem, "usr/bin/catatonit")
 			if err != nil {
 				return nil, err
 			}
@@ -130,32 +107,4 @@ func iptablesLinks() []entry {
 		}
 	}
 	return links
-}
-
-func (c containerImage) write(path, architecture string) error {
-	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-		OS: "linux", Architecture: architecture, RootFS: v1.RootFS{Type: "layers"},
-		Config: v1.Config{Entrypoint: c.entrypoint, Env: []string{"PATH=" + searchPath}},
-	})
-	if err != nil {
-		return err
-	}
-	layers := []tarball.Opener{func() (io.ReadCloser, error) { return archive("", c.entries), nil }}
-	if c.system != "" {
-		layers = append([]tarball.Opener{func() (io.ReadCloser, error) { return archive(c.system, nil), nil }}, layers...)
-	}
-	for _, open := range layers {
-		layer, err := tarball.LayerFromOpener(open, tarball.WithCompressedCaching)
-		if err != nil {
-			return err
-		}
-		if image, err = mutate.AppendLayers(image, layer); err != nil {
-			return err
-		}
-	}
-	tag, err := name.NewTag(c.ref)
-	if err != nil {
-		return err
-	}
-	return tarball.WriteToFile(path, tag, image)
 }

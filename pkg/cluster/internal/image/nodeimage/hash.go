@@ -53,7 +53,7 @@ func embeddedHash(roots ...string) string {
 }
 
 // recipeRevision must change when the code that assembles a base changes its result.
-const recipeRevision = "1"
+const recipeRevision = "2"
 
 func recipeHash() string {
 	return hash(recipeRevision, debianSuite, runcPackage, embeddedHash("packages", "programs"))
