@@ -1,7 +1,7 @@
 # The engine that hack/ci/setup starts is fenced from every registry.
 ENGINE := hack/ci/setup && if hack/ci/engine ours; then export KJOIN_IMAGE_SOURCE=$${KJOIN_IMAGE_SOURCE:-packages}; fi
 
-.PHONY: build cluster test test-unit test-e2e test-versions test-cgroupv2 lint bench dist docs
+.PHONY: build cluster test test-unit test-e2e test-versions test-cgroupv2 lint apidiff bench dist docs
 
 build:
 	CGO_ENABLED=0 go build -o bin/kjoin ./cmd/kjoin
@@ -26,6 +26,9 @@ test-cgroupv2: build
 
 lint:
 	hack/ci/lint
+
+apidiff:
+	hack/ci/apidiff
 
 bench: build
 	$(ENGINE) && go run ./hack/bench $(BENCHFLAGS)
