@@ -44,6 +44,12 @@ func Binary(t testing.TB) string {
 	return path
 }
 
+// ReleaseBinary returns the path of a kjoin built from the last release.
+func ReleaseBinary(t testing.TB) string {
+	t.Helper()
+	return runScript(t, "release", "binary")
+}
+
 // CLI runs the real kjoin with a kubeconfig and a working folder of its own.
 type CLI struct {
 	// Path is the program, Dir its working folder and Kubeconfig its KUBECONFIG.

@@ -2,19 +2,23 @@ package harness
 
 import (
 	"os/exec"
-	"path/filepath"
 	"testing"
 )
+
+// engineIsOurs reports whether the engine in use is the one that hack/ci/setup started.
+func engineIsOurs(t testing.TB) bool {
+	t.Helper()
+	return run(exec.Command(ciScript("engine"), "ours")).Code == 0 && Docker(t, "info", "--format", "{{.DockerRootDir}}") == "/var/lib/kjoin-engine"
+}
 
 // RestartEngine restarts Docker. It skips the test unless the engine in use is
 // the one that hack/ci/setup started.
 func RestartEngine(t testing.TB) {
 	t.Helper()
-	script := filepath.Join(Root(), "hack", "ci", "engine")
-	if run(exec.Command(script, "ours")).Code != 0 || Docker(t, "info", "--format", "{{.DockerRootDir}}") != "/var/lib/kjoin-engine" {
+	if !engineIsOurs(t) {
 		t.Skip("this engine was not started by hack/ci/setup, so it is not the tests' to restart")
 	}
-	if result := run(exec.Command(script, "restart")); result.Code != 0 {
+	if result := run(exec.Command(ciScript("engine"), "restart")); result.Code != 0 {
 		t.Fatalf("restart the engine: %s", result.Stderr)
 	}
 }

@@ -1,0 +1,133 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kjoin/kjoin/pkg/cluster"
+	"github.com/kjoin/kjoin/test/internal/harness"
+)
+
+// TestRelease checks that a cluster and a node image made by the last release keep
+// working. It is not parallel, because it removes the node images that appear while it runs.
+func TestRelease(t *testing.T) {
+	cli := harness.NewCLI(t)
+	release := cli
+	release.Path = harness.ReleaseBinary(t)
+	// Given a base, the release only adds its layer. Left to itself, it would build
+	// a base of its own and move the default node image's name to the result.
+	base := strings.TrimSpace(cli.Run(t, "build", "node-image").Stdout)
+	baseID := harness.Docker(t, "image", "inspect", "--format", "{{.Id}}", base)
+	removeReleaseImages(t)
+
+	name, app := cli.Reserve(t, "release"), harness.Name("app")+":v1"
+	release.Run(t, "create", "cluster", "--name", name, "--image", base, "--workers", "1")
+	c := cli.Open(t, name)
+	buildApp(t, app, "loaded by the release")
+	release.Run(t, "load", "docker-image", app, "--name", name)
+	nodeImage := harness.Docker(t, "inspect", "--format", "{{.Config.Image}}", c.Node("control-plane"))
+	harness.Equal(t, "the image named "+base, harness.Docker(t, "image", "inspect", "--format", "{{.Id}}", base), baseID)
+	harness.Equal(t, "the cluster's format", harness.Docker(t, "inspect", "--format", `{{index .Config.Labels "io.kjoin.format"}}`, c.Node("control-plane")), "1")
+
+	t.Run("its cluster", func(t *testing.T) { checkReleaseCluster(t, c, app) })
+	t.Run("its node image", func(t *testing.T) { checkReleaseImage(t, nodeImage) })
+}
+
+// removeReleaseImages removes, after the test, the new images that have the
+// release's layer, and any shared store that was made for them.
+func removeReleaseImages(t *testing.T) {
+	t.Helper()
+	for object, list := range map[string]func() []string{
+		"image": func() []string { return imageNames(t, "label=io.kjoin.image.layer") },
+		"volume": func() []string {
+			return strings.Fields(harness.Docker(t, "volume", "ls", "--quiet", "--filter", "label=io.kjoin.store"))
+		},
+	} {
+		before := list()
+		t.Cleanup(func() {
+			for _, name := range list() {
+				if !slices.Contains(before, name) {
+					harness.Docker(t, object, "rm", name)
+				}
+			}
+		})
+	}
+}
+
+// checkReleaseCluster needs a control plane and a worker that hold the image app. It deletes the cluster.
+func checkReleaseCluster(t *testing.T, c *harness.Cluster, app string) {
+	witness := newWitness(t, c, "control-plane")
+	checkData := func(t *testing.T, node string) {
+		t.Helper()
+		witness.check(t)
+		harness.Equal(t, "the loaded image on "+node, readEdition(t, c, node, app), "loaded by the release")
+	}
+	stage(t, "stop and start", func(t *testing.T) {
+		c.Kjoin(t, "stop", "cluster")
+		assertState(t, c, cluster.Stopped)
+		c.Kjoin(t, "start", "cluster")
+		c.AssertNodes(t, "control-plane", "worker")
+		checkData(t, "worker")
+	})
+	stage(t, "grow", func(t *testing.T) {
+		c.Kjoin(t, "add", "node")
+		c.Kjoin(t, "add", "node", "--role", "control-plane")
+		c.AssertNodes(t, "control-plane", "control-plane2", "worker", "worker2")
+		harness.Equal(t, "etcd's members", etcdVoters(t, c, "control-plane2"), []string{"control-plane", "control-plane2"})
+		checkData(t, "worker2")
+	})
+	stage(t, "shrink", func(t *testing.T) {
+		c.Kjoin(t, "delete", "node", "worker")
+		c.Kjoin(t, "delete", "node", "control-plane2")
+		c.AssertNodes(t, "control-plane", "worker2")
+		harness.Equal(t, "etcd's members", etcdVoters(t, c, "control-plane"), []string{"control-plane"})
+		checkData(t, "control-plane")
+	})
+	stage(t, "export kubeconfig", func(t *testing.T) {
+		harness.Check(t, os.Remove(c.CLI.Kubeconfig))
+		c.Kjoin(t, "export", "kubeconfig")
+		c.AssertNodes(t, "control-plane", "worker2")
+	})
+	stage(t, "export logs", func(t *testing.T) {
+		dir := t.TempDir()
+		c.Kjoin(t, "export", "logs", dir)
+		assertLogged(t, dir, map[string]string{
+			"cluster.json":                    c.Name(),
+			"*-control-plane/kubeadm.log":     "[certs]",
+			"*-control-plane/api/objects.txt": "deployment.apps/coredns",
+			"*-worker2/kubelet.log":           "Successfully registered node",
+		})
+		missed, _ := filepath.Glob(filepath.Join(dir, "*", "errors.txt"))
+		harness.Equal(t, "lists of what could not be read", missed, nil)
+		assertLogsClean(t, dir)
+	})
+	c.Kjoin(t, "delete", "cluster")
+	harness.AssertGone(t, c.Name(), c.CLI.Kubeconfig)
+}
+
+// checkReleaseImage runs a control plane on the release's node image, and a worker on an image built from it.
+func checkReleaseImage(t *testing.T, image string) {
+	cli, derived := harness.NewCLI(t), "kjoin.invalid/"+harness.Name("derived")+":v1"
+	cli.WriteFile(t, "marker", derived)
+	cli.WriteFile(t, "Dockerfile", "FROM "+image+"\nCOPY marker /etc/marker\n")
+	// It inherits the release's labels, so removeReleaseImages finds it.
+	harness.Docker(t, "build", "--network", "none", "--tag", derived, cli.Dir)
+
+	const nodes = `kind: Cluster
+apiVersion: kjoin/v1alpha1
+nodes:
+- {role: control-plane, image: %q}
+- {role: worker, image: %q}
+`
+	c := cli.Create(t, "image", "--config", cli.WriteFile(t, "cluster.yaml", fmt.Sprintf(nodes, image, derived)))
+	c.AssertNodes(t, "control-plane", "worker")
+	harness.Equal(t, "the derived image's file", c.OnNode(t, "worker", "cat /etc/marker"), derived)
+	c.AssertDNS(t, "control-plane")
+	c.AssertDNS(t, "worker")
+}
