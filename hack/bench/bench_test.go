@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"encoding/xml"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -36,7 +37,7 @@ func example() report {
 	s.add(rowDisk, kjoin, 400)
 	s.add(rowDisk, kind, 2000)
 	machine := hardware{Processor: "Z80", CPUs: 2, MemoryMiB: 64, Docker: "26", Storage: "overlay2", Cgroups: "v2"}
-	return newReport(setting{Kubernetes: "v1.34.3", Hardware: machine}, s, []string{"one"})
+	return newReport(setting{Kubernetes: "v1.34.3", Hardware: machine}, s, []string{"one"}, []string{"a row"})
 }
 
 func TestTable(t *testing.T) {
@@ -48,12 +49,13 @@ add one worker, Ready                3.0 s   3.0 s    1     -        -        - 
 disk for 1 + 3                       400 MB  400 MB   1     2000 MB  2000 MB  1     5.00
 
 TARGET                                             VALUE  WANTED    RESULT
-1 control plane + 3 workers, usable: kind / kjoin  4.00   >= 3      met
+1 control plane + 3 workers, usable: kind / kjoin  4.00   >= 3.3    met
 disk for 1 + 3: kind / kjoin                       5.00   >= 10     missed
 slowest of 3 creates / their median                1.40   <= 1.3    missed
 add one worker / create 1 + 3                      0.30   <= 0.333  met
 
 failed runs: 1
+skipped: a row
 `
 	if diff := cmp.Diff(want, example().table()); diff != "" {
 		t.Error(diff)
@@ -108,6 +110,45 @@ func TestScaleTargetsArePerAddedWorker(t *testing.T) {
 	}
 }
 
+func TestFirstCreateTargetsArePerStore(t *testing.T) {
+	s := samples{}
+	first, second, disk := firstRows("containerd")
+	s.add(first, kjoin, 20)
+	s.add(first, kind, 52)
+	s.add(second, kjoin, 10)
+	s.add(disk, kjoin, 700)
+	s.add(disk, kind, 2100)
+	s.add(rowUsable, kjoin, 16)
+	s.add(rowHA, kjoin, 24)
+	want := []target{
+		{Title: "first create of 1 + 3, containerd: kind / kjoin", Value: 2.6, AtLeast: 2.5, Met: true},
+		{Title: "first create / second create, containerd", Value: 2, AtMost: 1.3},
+		{Title: "all disk beyond the base for a first 1 + 3, containerd: kind / kjoin", Value: 3, AtLeast: 4},
+		{Title: "create 3 + 2 / create 1 + 3", Value: 1.5, AtMost: 2, Met: true},
+	}
+	if diff := cmp.Diff(want, targets(s), cmpopts.EquateApprox(0, 1e-9)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestFirstCreatesAreSkippedWithoutNewEngines(t *testing.T) {
+	b := &bench{options: options{groups: []string{"first", "single"}, extraEngine: filepath.Join(t.TempDir(), "missing")}}
+	b.skipFirstCreatesIfUnavailable(t.Context())
+	if diff := cmp.Diff([]string{"single"}, b.groups); diff != "" {
+		t.Error(diff)
+	}
+	if len(b.skipped) != 1 || !strings.Contains(b.skipped[0], b.extraEngine) {
+		t.Errorf("the reasons are %q", b.skipped)
+	}
+}
+
+func TestDiskLeavesOutTheSharedStore(t *testing.T) {
+	got := ownVolumes([]string{"node:/var", "kjoin-store-1:/usr/share/kjoin/store"}, []string{"kjoin-store-1"})
+	if diff := cmp.Diff([]string{"/var"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestTotal(t *testing.T) {
 	if got := total("Rss:  10 kB\nPss:  4 kB\nPss_Anon: 9 kB\n\nPss: 1 kB", "Pss:"); got != 5 {
 		t.Errorf("got %v, want 5", got)
@@ -126,7 +167,7 @@ func TestOnlyFreshReadyNodesCount(t *testing.T) {
 }
 
 func TestBadFlagsAreRefused(t *testing.T) {
-	for args, want := range map[string]string{"--rows usable,lode": `no row "lode"`, "--pairs 0": "positive", "usable": "unexpected"} {
+	for args, want := range map[string]string{"--rows usable,lode": `no row "lode"`, "--pairs 0": "positive", "--first-runs 0": "positive", "usable": "unexpected"} {
 		if _, err := parse(strings.Fields(args)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %q", args, err, want)
 		}

@@ -32,36 +32,52 @@ func (s shape) config() string {
 type cluster struct {
 	*bench
 	shape
-	tool             tool
+	tool   tool
+	engine engine
+	// nodeImage is empty for the tool's default.
+	nodeImage        string
 	name, kubeconfig string
 }
 
-// with creates a cluster, records how long it took to be usable, does more work
-// with it, and deletes it whatever happens. A failure is noted, and ends only this run.
+// newCluster describes a cluster that does not exist yet.
+func (b *bench) newCluster(e engine, t tool, s shape, image string) *cluster {
+	name := b.newName()
+	return &cluster{bench: b, shape: s, tool: t, engine: e, nodeImage: image, name: name, kubeconfig: filepath.Join(b.folder, name)}
+}
+
+// with measures a cluster on the main engine. A failure is noted, and ends only this run.
 func (b *bench) with(ctx context.Context, t tool, s shape, usable row, work func(*cluster, context.Context) error) {
-	if ctx.Err() != nil {
-		return
+	image := b.kjoinImage
+	if t == kind {
+		image = b.kindImage
 	}
-	b.clusters++
-	name := fmt.Sprintf("%s-%d", b.id, b.clusters)
-	c := &cluster{bench: b, shape: s, tool: t, name: name, kubeconfig: filepath.Join(b.folder, name)}
-	limited, cancel := context.WithTimeout(ctx, b.timeout)
+	if err := b.newCluster(engine{}, t, s, image).measure(ctx, usable, work); err != nil {
+		b.fail(fmt.Sprintf("%s, %d + %d: %v", t, s.controlPlanes, s.workers, err))
+	}
+}
+
+// measure creates the cluster, records how long it took to be usable, does more
+// work with it, and deletes it whatever happens.
+func (c *cluster) measure(ctx context.Context, usable row, work func(*cluster, context.Context) error) error {
+	if interrupted(ctx) {
+		return nil
+	}
+	limited, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	err := c.time(usable, func(began time.Time) error { return c.create(limited, began) })
 	if err == nil && work != nil {
 		err = work(c, limited)
 	}
-	if ctx.Err() != nil {
+	if interrupted(ctx) {
 		err = nil
 	} else if err != nil && limited.Err() != nil {
 		err = fmt.Errorf("--timeout ran out: %w", err)
 	}
-	if err = errors.Join(err, c.remove(context.WithoutCancel(ctx))); err != nil {
-		failure := fmt.Sprintf("%s, %d + %d: %v", t, s.controlPlanes, s.workers, err)
-		fmt.Fprintln(os.Stderr, "failed:", failure)
-		b.failures = append(b.failures, failure)
-	}
+	return errors.Join(err, c.remove(context.WithoutCancel(ctx)))
 }
+
+// interrupted reports whether the user has ended the benchmark, which is no run's failure.
+func interrupted(ctx context.Context) bool { return ctx.Err() != nil }
 
 // command returns a command of the cluster's tool that applies to the cluster.
 func (c *cluster) command(args ...string) command {
@@ -69,10 +85,9 @@ func (c *cluster) command(args ...string) command {
 	if c.tool == kind {
 		binary = c.kind
 	}
-	return command{
-		args: append(append([]string{binary}, args...), "--name", c.name),
-		env:  []string{"KUBECONFIG=" + c.kubeconfig, "KIND_EXPERIMENTAL_PROVIDER=docker"},
-	}
+	result := c.engine.command(append(append([]string{binary}, args...), "--name", c.name)...)
+	result.env = append(result.env, "KUBECONFIG="+c.kubeconfig, "KIND_EXPERIMENTAL_PROVIDER=docker")
+	return result
 }
 
 func (c *cluster) do(ctx context.Context, args ...string) error {
@@ -83,8 +98,8 @@ func (c *cluster) do(ctx context.Context, args ...string) error {
 func (c *cluster) create(ctx context.Context, began time.Time) error {
 	create := c.command("create", "cluster", "--config", "-")
 	create.stdin = strings.NewReader(c.config())
-	if c.tool == kind {
-		create.args = append(create.args, "--image", c.kindImage)
+	if c.nodeImage != "" {
+		create.args = append(create.args, "--image", c.nodeImage)
 	}
 	if _, err := create.run(ctx); err != nil {
 		return err
@@ -93,7 +108,7 @@ func (c *cluster) create(ctx context.Context, began time.Time) error {
 }
 
 func (c *cluster) usable(ctx context.Context, began time.Time) error {
-	version, err := awaitUsable(ctx, c.kubeconfig, c.nodes(), began)
+	version, err := awaitUsable(ctx, c.kubeconfig, c.engine.dialer(), c.nodes(), began)
 	if err != nil {
 		return err
 	}
@@ -106,7 +121,7 @@ func (c *cluster) usable(ctx context.Context, began time.Time) error {
 
 // containers lists the cluster's containers: the running ones, unless a flag says otherwise.
 func (c *cluster) containers(ctx context.Context, flags ...string) ([]string, error) {
-	names, err := docker(ctx, append([]string{"ps", "--format", "{{.Names}}", "--filter", "name=^" + c.name + "-"}, flags...)...)
+	names, err := c.engine.command(append([]string{"docker", "ps", "--format", "{{.Names}}", "--filter", "name=^" + c.name + "-"}, flags...)...).run(ctx)
 	return strings.Fields(names), err
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -93,13 +94,18 @@ func (c *cluster) measureMemory(ctx context.Context, rss, pss row) error {
 	return nil
 }
 
-// measureDisk sums the containers' writable layers and the nodes' volumes.
+// measureDisk sums the containers' writable layers and the nodes' volumes, on the
+// main engine. It leaves out kjoin's shared store which, like an image, belongs to no cluster.
 func (c *cluster) measureDisk(ctx context.Context) error {
 	all, err := c.containers(ctx, "--all")
 	if err != nil {
 		return err
 	}
-	const format = `bytes {{.SizeRw}} {{if .State.Running}}{{range .Mounts}}{{if eq .Type "volume"}}{{.Destination}} {{end}}{{end}}{{end}}`
+	shared, err := docker(ctx, "volume", "ls", "--quiet", "--filter", "label=io.kjoin.store")
+	if err != nil {
+		return err
+	}
+	const format = `bytes {{.SizeRw}} {{if .State.Running}}{{range .Mounts}}{{if eq .Type "volume"}}{{.Name}}:{{.Destination}} {{end}}{{end}}{{end}}`
 	size := 0.0
 	for _, container := range all {
 		layer, err := docker(ctx, "container", "inspect", "--size", "--format", format, container)
@@ -107,7 +113,7 @@ func (c *cluster) measureDisk(ctx context.Context) error {
 			return err
 		}
 		size += total(layer, "bytes")
-		if volumes := strings.Fields(layer)[2:]; len(volumes) > 0 {
+		if volumes := ownVolumes(strings.Fields(layer)[2:], strings.Fields(shared)); len(volumes) > 0 {
 			output, err := inNode(ctx, container, diskScript, volumes...)
 			if err != nil {
 				return err
@@ -117,4 +123,15 @@ func (c *cluster) measureDisk(ctx context.Context) error {
 	}
 	c.record(rowDisk, size/1e6)
 	return nil
+}
+
+// ownVolumes returns the paths of those mounts, each VOLUME:PATH, whose volume is not shared.
+func ownVolumes(mounts, shared []string) []string {
+	var paths []string
+	for _, mount := range mounts {
+		if volume, path, _ := strings.Cut(mount, ":"); !slices.Contains(shared, volume) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }

@@ -1,5 +1,6 @@
-// Command bench measures kjoin and stock kind in turn on one Docker engine. It
-// prints a table, then the same as JSON with every sample.
+// Command bench measures kjoin and stock kind in turn on one Docker engine, and
+// their first creates on new engines. It prints a table, then the same as JSON
+// with every sample.
 package main
 
 import (
@@ -20,16 +21,23 @@ import (
 const kindVersion = "v0.33.0"
 
 type options struct {
-	kjoin, kind, kindImage    string
-	pairs, creates, largeRuns int
-	groups                    []string
-	kindAtScale               bool
-	settle, window, timeout   time.Duration
-	json, svg                 string
+	kjoin, kind                          string
+	kjoinImage, kindImage                string
+	extraEngine                          string
+	pairs, creates, firstRuns, largeRuns int
+	groups                               []string
+	kindAtScale                          bool
+	settle, window, timeout              time.Duration
+	json, svg                            string
 }
 
 func (o options) wants(groups ...string) bool {
 	return slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(o.groups, group) })
+}
+
+// wantsMainEngine reports whether any row runs on the engine that is already there.
+func (o options) wantsMainEngine() bool {
+	return slices.ContainsFunc(o.groups, func(group string) bool { return group != "first" })
 }
 
 func parse(args []string) (options, error) {
@@ -38,9 +46,12 @@ func parse(args []string) (options, error) {
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.StringVar(&o.kjoin, "kjoin", "bin/kjoin", "kjoin's binary")
 	flags.StringVar(&o.kind, "kind", "", "kind's binary (default: "+kindVersion+", installed into the user's cache)")
-	flags.StringVar(&o.kindImage, "kind-image", "kindest/node:"+config.DefaultKubernetesVersion, "kind's node image")
+	flags.StringVar(&o.kindImage, "kind-image", "kindest/node:"+config.DefaultKubernetesVersion, "kind's node image, and both tools' in the row first")
+	flags.StringVar(&o.kjoinImage, "image", "", "kjoin's node image in every row but first (default: the one that kjoin builds)")
+	flags.StringVar(&o.extraEngine, "extra-engine", "hack/ci/extra-engine", "the script that starts new engines for the row first")
 	flags.IntVar(&o.pairs, "pairs", 5, "runs of each tool")
 	flags.IntVar(&o.creates, "creates", 20, "creates for the row slowest, those of the pairs included")
+	flags.IntVar(&o.firstRuns, "first-runs", 3, "runs of each tool on each image store for the row first")
 	flags.IntVar(&o.largeRuns, "large-runs", 1, "runs for the rows ha and scale")
 	rows := flags.String("rows", strings.Join(known, ","), "the rows to measure")
 	flags.BoolVar(&o.kindAtScale, "kind-at-scale", false, "also run kind with 10 and 30 workers")
@@ -61,8 +72,8 @@ func parse(args []string) (options, error) {
 			return o, fmt.Errorf("there is no row %q; choose from %s", group, strings.Join(known, ", "))
 		}
 	}
-	if min(o.pairs, o.creates, o.largeRuns) < 1 || o.window <= 0 {
-		return o, errors.New("--pairs, --creates, --large-runs and --window must be positive")
+	if min(o.pairs, o.creates, o.firstRuns, o.largeRuns) < 1 || o.window <= 0 {
+		return o, errors.New("--pairs, --creates, --first-runs, --large-runs and --window must be positive")
 	}
 	return o, nil
 }
@@ -91,7 +102,7 @@ func benchmark(ctx context.Context, o options) error {
 	}
 	b.runAll(ctx)
 	// An interrupted run still reports what it measured.
-	if err := b.publish(newReport(b.setting, b.samples, b.failures)); err != nil {
+	if err := b.publish(newReport(b.setting, b.samples, b.failures, b.skipped)); err != nil {
 		return err
 	}
 	if len(b.failures) > 0 {

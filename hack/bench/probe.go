@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,11 +35,15 @@ else
 fi
 exit 0`
 
-func connect(kubeconfig string) (coreclient.CoreV1Interface, error) {
+// dialFunc opens connections to an API server. nil is the usual way.
+type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+func connect(kubeconfig string, dial dialFunc) (coreclient.CoreV1Interface, error) {
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	if err != nil {
 		return nil, err
 	}
+	config.Dial = dial
 	// The client's rate limit would stretch the polls.
 	config.QPS, config.Timeout, config.ContentType = -1, 10*time.Second, runtime.ContentTypeProtobuf
 	return coreclient.NewForConfig(config)
@@ -46,8 +51,8 @@ func connect(kubeconfig string) (coreclient.CoreV1Interface, error) {
 
 // awaitUsable returns once all nodes are Ready and a new pod that resolves the
 // API's name has Succeeded. It returns the version of Kubernetes.
-func awaitUsable(ctx context.Context, kubeconfig string, nodes int, since time.Time) (string, error) {
-	client, err := connect(kubeconfig)
+func awaitUsable(ctx context.Context, kubeconfig string, dial dialFunc, nodes int, since time.Time) (string, error) {
+	client, err := connect(kubeconfig, dial)
 	if err != nil {
 		return "", err
 	}

@@ -24,6 +24,7 @@ type setting struct {
 	Arguments  []string `json:"arguments"`
 	Kjoin      string   `json:"kjoin"`
 	Kind       string   `json:"kind"`
+	KjoinImage string   `json:"kjoinImage,omitempty"`
 	KindImage  string   `json:"kindImage"`
 	Kubernetes string   `json:"kubernetes"`
 	Hardware   hardware `json:"hardware"`
@@ -44,10 +45,12 @@ type report struct {
 	Results  []result `json:"results"`
 	Targets  []target `json:"targets"`
 	Failures []string `json:"failures"`
+	// Skipped says which rows this machine could not measure, and why.
+	Skipped []string `json:"skipped,omitempty"`
 }
 
-func newReport(where setting, s samples, failures []string) report {
-	r := report{Setting: where, Targets: targets(s), Failures: append([]string{}, failures...)}
+func newReport(where setting, s samples, failures, skipped []string) report {
+	r := report{Setting: where, Targets: targets(s), Failures: append([]string{}, failures...), Skipped: skipped}
 	for _, row := range allRows() {
 		ours, theirs := summarize(s.of(row, kjoin)), summarize(s.of(row, kind))
 		if ours == nil && theirs == nil {
@@ -94,6 +97,9 @@ func (r report) table() string {
 	}
 	_ = columns.Flush() // a Builder takes every write
 	fmt.Fprintf(&text, "\nfailed runs: %d\n", len(r.Failures))
+	for _, skipped := range r.Skipped {
+		fmt.Fprintln(&text, "skipped:", skipped)
+	}
 	return text.String()
 }
 

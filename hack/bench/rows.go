@@ -7,7 +7,7 @@ import (
 
 // groupNames are the values of --rows. Each stands for one row or a few.
 func groupNames() []string {
-	return []string{"usable", "single", "slowest", "ha", "add", "start", "load", "delete", "disk", "idle", "scale"}
+	return []string{"first", "usable", "single", "slowest", "ha", "add", "start", "load", "delete", "disk", "idle", "scale"}
 }
 
 type unit string
@@ -49,6 +49,18 @@ var (
 	rowCPU    = row{"cpu", "idle CPU for 1 + 3", cores}
 )
 
+// rowWarmUp is in no report.
+var rowWarmUp = row{"warm-up", "a create that fills kjoin's cache", seconds}
+
+// stores are Docker's image stores, as hack/ci/extra-engine names them.
+var stores = []string{"overlay2", "containerd"}
+
+func firstRows(store string) (first, second, disk row) {
+	return row{"first-" + store, "first create of 1 + 3, " + store, seconds},
+		row{"second-" + store, "second create of 1 + 3, " + store, seconds},
+		row{"first-disk-" + store, "all disk beyond the base for a first 1 + 3, " + store, mebibytes}
+}
+
 // scaleWorkers are the sizes of the scale rows. The first is what the others add to.
 var scaleWorkers = []int{0, 10, 30}
 
@@ -61,7 +73,12 @@ func scaleRows(workers int) (usable, rss, pss row) {
 
 // allRows is in the order of the report.
 func allRows() []row {
-	rows := []row{rowUsable, rowSingle, rowHA, rowAdd, rowStop, rowStart, rowLoad, rowLayer, rowDelete, rowDisk, rowRSS, rowPSS, rowCPU}
+	var rows []row
+	for _, store := range stores {
+		first, second, disk := firstRows(store)
+		rows = append(rows, first, second, disk)
+	}
+	rows = append(rows, rowUsable, rowSingle, rowHA, rowAdd, rowStop, rowStart, rowLoad, rowLayer, rowDelete, rowDisk, rowRSS, rowPSS, rowCPU)
 	for _, workers := range scaleWorkers {
 		usable, rss, pss := scaleRows(workers)
 		rows = append(rows, usable, rss, pss)

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -14,15 +13,26 @@ var (
 	threeTwo = shape{3, 2}
 )
 
+// turns returns the tools in the order for a run, so that neither always follows the other.
+func turns(run int) []tool {
+	if run%2 == 1 {
+		return []tool{kind, kjoin}
+	}
+	return []tool{kjoin, kind}
+}
+
 func (b *bench) runAll(ctx context.Context) {
+	if b.wants("first") {
+		b.firstCreates(ctx)
+	}
+	// `build node-image` fills the cache of kjoin's own image only.
+	if b.kjoinImage != "" && b.wantsMainEngine() {
+		b.with(ctx, kjoin, single, rowWarmUp, nil)
+	}
 	for pair := range b.pairs {
-		// Neither tool always runs in the other's wake.
-		order := []tool{kjoin, kind}
-		if pair%2 == 1 {
-			slices.Reverse(order)
-		}
+		order := turns(pair)
 		for _, t := range order {
-			if b.wants("usable", "idle", "disk", "load", "delete") || t == kjoin && b.wants("add", "start") || t == kind && b.wants("ha") {
+			if b.wants("usable", "idle", "disk", "load", "delete") || t == kjoin && b.wants("add", "start", "ha") {
 				b.with(ctx, t, standard, rowUsable, (*cluster).exercise)
 			}
 		}
@@ -120,7 +130,7 @@ func (c *cluster) addWorker(ctx context.Context) error {
 		if err := c.do(ctx, "add", "node"); err != nil {
 			return err
 		}
-		client, err := connect(c.kubeconfig)
+		client, err := connect(c.kubeconfig, c.engine.dialer())
 		if err == nil {
 			_, err = awaitNodes(ctx, client, c.nodes()+1, time.Time{})
 		}

@@ -19,15 +19,26 @@ import (
 type bench struct {
 	options
 	// id starts the name of all that the run makes, and nothing else is removed.
-	id       string
-	clusters int
-	folder   string
+	id     string
+	names  int
+	folder string
 	// undo holds the arguments of the docker commands that clean up.
 	undo [][]string
 
-	setting  setting
-	samples  samples
-	failures []string
+	setting           setting
+	samples           samples
+	failures, skipped []string
+}
+
+// newName returns a name for a cluster or an engine.
+func (b *bench) newName() string {
+	b.names++
+	return fmt.Sprintf("%s-%d", b.id, b.names)
+}
+
+func (b *bench) fail(failure string) {
+	fmt.Fprintln(os.Stderr, "failed:", failure)
+	b.failures = append(b.failures, failure)
 }
 
 func (b *bench) setUp(ctx context.Context) (err error) {
@@ -39,14 +50,20 @@ func (b *bench) setUp(ctx context.Context) (err error) {
 		return err
 	}
 	b.setting.Date, b.setting.Arguments, b.setting.KindImage = time.Now().UTC().Format(time.DateOnly), os.Args[1:], b.kindImage
+	b.setting.KjoinImage = b.kjoinImage
 	if b.setting.Kjoin, err = (command{args: []string{b.kjoin, "version"}}).run(ctx); err != nil {
 		return err
 	}
 	// Neither tool is timed while it gets its image.
-	if _, err := (command{args: []string{b.kjoin, "build", "node-image"}}).run(ctx); err != nil {
-		return err
+	if b.kjoinImage == "" && b.wantsMainEngine() {
+		if _, err := (command{args: []string{b.kjoin, "build", "node-image"}}).run(ctx); err != nil {
+			return err
+		}
 	}
-	if b.wants("usable", "idle", "disk", "load", "delete", "single", "ha") || b.wants("scale") && b.kindAtScale {
+	if b.wants("first") {
+		b.skipFirstCreatesIfUnavailable(ctx)
+	}
+	if b.wants("first", "usable", "idle", "disk", "load", "delete", "single") || b.wants("scale") && b.kindAtScale {
 		if err := b.setUpKind(ctx); err != nil {
 			return err
 		}

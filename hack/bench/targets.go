@@ -27,16 +27,22 @@ func targets(s samples) []target {
 			found = append(found, t)
 		}
 	}
+	for _, store := range stores {
+		first, second, disk := firstRows(store)
+		judge(target{Title: first.title + ": kind / kjoin", AtLeast: 2.5}, median(first, kind), median(first, kjoin))
+		judge(target{Title: "first create / second create, " + store, AtMost: 1.3}, median(first, kjoin), median(second, kjoin))
+		judge(target{Title: disk.title + ": kind / kjoin", AtLeast: 4}, median(disk, kind), median(disk, kjoin))
+	}
 	for _, goal := range []struct {
 		row   row
 		times float64
-	}{{rowUsable, 3}, {rowSingle, 3}, {rowLoad, 2.5}, {rowLayer, 5}, {rowDelete, 2}, {rowDisk, 10}, {rowRSS, 1}, {rowCPU, 1}} {
+	}{{rowUsable, 3.3}, {rowSingle, 3}, {rowLoad, 2.5}, {rowLayer, 5}, {rowDelete, 2}, {rowDisk, 10}, {rowRSS, 1}, {rowCPU, 1}} {
 		judge(target{Title: goal.row.title + ": kind / kjoin", AtLeast: goal.times}, median(goal.row, kind), median(goal.row, kjoin))
 	}
 	if creates := summarize(s.of(rowUsable, kjoin)); creates != nil && len(creates.Samples) > 1 {
 		judge(target{Title: fmt.Sprintf("slowest of %d creates / their median", len(creates.Samples)), AtMost: 1.3}, creates.Slowest, creates.Median)
 	}
-	judge(target{Title: "3 + 2 / kind's 1 + 3", AtMost: 1}, median(rowHA, kjoin), median(rowUsable, kind))
+	judge(target{Title: "create 3 + 2 / create 1 + 3", AtMost: 2}, median(rowHA, kjoin), median(rowUsable, kjoin))
 	judge(target{Title: "add one worker / create 1 + 3", AtMost: 1.0 / 3}, median(rowAdd, kjoin), median(rowUsable, kjoin))
 	judge(target{Title: "start 1 + 3 / create 1 + 3", AtMost: 1}, median(rowStart, kjoin), median(rowUsable, kjoin))
 
