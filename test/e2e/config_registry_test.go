@@ -11,12 +11,9 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"errors"
-	"os"
 	"testing"
 	"time"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/test/internal/harness"
 )
 
@@ -66,7 +63,7 @@ func startPrivateRegistry(t *testing.T, cli harness.CLI) privateRegistry {
 	cli.WriteFile(t, "registry.yaml", registryConfig)
 	t.Cleanup(func() { harness.TryDocker("rm", "--force", "--volumes", name) })
 	harness.Docker(t, "run", "--detach", "--pull=never", "--name", name, "--publish", "127.0.0.1::5000", "--volume", cli.Dir+":/settings:ro",
-		"--entrypoint", "registry", distributionImage(t), "serve", "/settings/registry.yaml")
+		"--entrypoint", "registry", localRegistryImages(t, cli)[0], "serve", "/settings/registry.yaml")
 
 	published, logins := harness.Docker(t, "port", name, "5000/tcp"), t.TempDir()
 	image := tagged(t, harness.ProbeImage(t), published+"/probe:v1")
@@ -79,21 +76,6 @@ func startPrivateRegistry(t *testing.T, cli harness.CLI) privateRegistry {
 	harness.Contains(t, harness.TryDocker("--config", t.TempDir(), "push", image).Stderr, "no basic auth credentials")
 	harness.Docker(t, "--config", logins, "push", image)
 	return privateRegistry{container: name, host: name + ":5000"}
-}
-
-// distributionImage returns the image that --registry runs.
-func distributionImage(t *testing.T) string {
-	t.Helper()
-	docker, err := engine.Open(t.Context(), "")
-	harness.Check(t, err)
-	defer docker.Close()
-	host, err := docker.Info(t.Context())
-	harness.Check(t, err)
-	source, err := nodeimage.ParseSource(os.Getenv("KJOIN_IMAGE_SOURCE"))
-	harness.Check(t, err)
-	image, err := nodeimage.Builder{Engine: docker, Architecture: host.Architecture, Source: source}.Companion(t.Context(), nodeimage.Distribution())
-	harness.Check(t, err)
-	return image
 }
 
 // tagged gives an image a further name until the test ends.

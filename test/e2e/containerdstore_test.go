@@ -40,7 +40,7 @@ func localRegistryImages(t *testing.T, cli harness.CLI) []string {
 		return imageNames(t, "reference=kjoin.invalid/registry", "reference=registry:3")
 	}
 	if len(list()) == 0 {
-		// Only a create makes that image. In a whole run, an earlier test has done so.
+		// Only a create makes that image.
 		cli.Create(t, "registry", "--registry", "--wait", "0").Kjoin(t, "delete", "cluster")
 	}
 	return list()

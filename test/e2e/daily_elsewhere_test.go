@@ -15,8 +15,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
-	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/test/internal/harness"
 )
 
@@ -30,7 +28,7 @@ func startJob(t *testing.T, cli harness.CLI, flags ...string) func(command ...st
 	harness.Docker(t, slices.Concat(
 		[]string{"run", "--detach", "--pull=never", "--name", name, "--volume", cli.Path + ":/bin/kjoin:ro", "--workdir", "/tmp"},
 		[]string{"--env", "KUBECONFIG=/tmp/kubeconfig", "--env", "KJOIN_IMAGE_SOURCE=" + os.Getenv("KJOIN_IMAGE_SOURCE")}, flags,
-		[]string{"--entrypoint", "sleep", nodeimage.DefaultName(config.DefaultKubernetesVersion), "infinity"})...)
+		[]string{"--entrypoint", "sleep", strings.TrimSpace(cli.Run(t, "build", "node-image").Stdout), "infinity"})...)
 	return func(command ...string) harness.Result {
 		return harness.TryDocker(append([]string{"exec", name}, command...)...)
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create/actions"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
@@ -37,12 +38,12 @@ func (p *planner) patience() func(step) step {
 		return func(wait step) step { return wait }
 	}
 	var begun, warned sync.Once
-	var deadline time.Time
+	var end time.Time
 	limit := cmp.Or(p.options.Wait, actions.DefaultWait/2)
 	return func(wait step) step {
 		return func(ctx context.Context) error {
-			begun.Do(func() { deadline = time.Now().Add(limit) })
-			limited, cancel := deadline.Within(ctx, time.Until(deadline))
+			begun.Do(func() { end = time.Now().Add(limit) })
+			limited, cancel := deadline.Within(ctx, time.Until(end))
 			defer cancel()
 			err := deadline.WithCause(limited, wait(limited))
 			if errors.Is(err, failure.ErrTimeout) && ctx.Err() == nil {
