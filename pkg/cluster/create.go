@@ -8,6 +8,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/remove"
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
@@ -31,10 +32,10 @@ type CreateOptions struct {
 	Token string
 }
 
-func (o CreateOptions) internal(kind bool) create.Options {
+func (o CreateOptions) internal() create.Options {
 	return create.Options{
 		Wait: o.Wait, NoWait: o.NoWait, Kubeconfig: o.Kubeconfig, NoKubeconfig: o.NoKubeconfig,
-		Retain: o.Retain, LogDir: o.LogDir, Token: o.Token, Kind: kind,
+		Retain: o.Retain, LogDir: o.LogDir, Token: o.Token,
 	}
 }
 
@@ -54,15 +55,15 @@ func resolve(cfg *config.Cluster, events event.Sink) (*config.Cluster, error) {
 // the default service account exists and cluster DNS answers. If that fails it
 // saves the logs and removes what it made. A nil cfg is one control plane.
 func (p *Provider) Create(ctx context.Context, cfg *config.Cluster, options CreateOptions) (*Cluster, error) {
-	resolved, err := resolve(cfg, p.site.Events)
+	resolved, err := resolve(cfg, p.backend.Events)
 	if err != nil {
 		return nil, err
 	}
 	cluster := &Cluster{provider: p, name: resolved.Name}
-	err = create.Cluster(ctx, p.site, resolved, options.internal(p.kind))
+	err = create.Cluster(ctx, p.backend, resolved, options.internal())
 	if options.IfAbsent && errors.Is(err, ErrExists) {
-		p.site.Events.Noticef("the cluster %q exists", resolved.Name)
-		err = lifecycle.AwaitUsable(ctx, p.site, resolved.Name, lifecycle.StartOptions{Wait: options.Wait, NoWait: options.NoWait})
+		p.backend.Events.Noticef("the cluster %q exists", resolved.Name)
+		err = lifecycle.AwaitUsable(ctx, p.backend, resolved.Name, lifecycle.StartOptions{Wait: options.Wait, NoWait: options.NoWait})
 		if err == nil && !options.NoKubeconfig {
 			_, err = cluster.ExportKubeconfig(ctx, KubeconfigOptions{Path: options.Kubeconfig})
 		}
@@ -80,7 +81,7 @@ func DryRun(cfg *config.Cluster, options CreateOptions) (documents []byte, warni
 	collect := func(e Event) { warnings = append(warnings, e.Message) }
 	resolved, err := resolve(cfg, collect)
 	if err == nil {
-		documents, err = create.DryRun(resolved, options.internal(false), collect)
+		documents, err = create.DryRun(resolved, options.internal(), collect)
 	}
 	return documents, warnings, err
 }
@@ -96,5 +97,5 @@ type DeleteOptions struct {
 // Delete removes a cluster in any state, with its containers, volumes, network
 // and kubeconfig entry. It reports whether there was one; none is no error.
 func (p *Provider) Delete(ctx context.Context, name string, options DeleteOptions) (existed bool, err error) {
-	return lifecycle.Delete(ctx, p.site, name, lifecycle.DeleteOptions{Kubeconfig: options.Kubeconfig, NoKubeconfig: options.NoKubeconfig, Kind: p.kind})
+	return remove.Cluster(ctx, p.backend, name, remove.ClusterOptions(options))
 }

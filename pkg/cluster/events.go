@@ -7,7 +7,7 @@ import (
 )
 
 // Event is one piece of progress. It has the fields Type, Time, Step, Node (empty
-// for the whole cluster), Message, and Current and Total, which count bytes.
+// for the whole cluster), Message, Remedy, and Current and Total, which count bytes.
 // The names of steps are for people, and may change between releases.
 type Event = event.Event
 
@@ -29,9 +29,17 @@ const (
 )
 
 // Error is a failure with its details, to be found with errors.As. It has the
-// fields Step, Node, Err (the cause), Fix (what to do next) and Logs (the folder
+// fields Step, Node, Err (the cause), Fix (what to do next), Remedy and Logs (the folder
 // that logs were saved in). All but Err may be empty.
 type Error = failure.Error
+
+// Remedy says which command or option carries out the advice in an Error or an
+// Event, so that a front end can name its own. It has the fields Action, Cluster and
+// Nodes (separated by spaces). Action is empty, or one of delete-cluster,
+// start-cluster, delete-node, force-delete-node, start-node, export-kubeconfig,
+// build-node-image, build-from-folder, force, choose-subnet, choose-nodes and
+// publish-api. Later releases may add more.
+type Remedy = failure.Remedy
 
 // The kinds of failure, to be tested for with errors.Is. A call whose context
 // was cancelled returns an error that matches the context's cause.

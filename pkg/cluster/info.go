@@ -6,8 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
-	layout "github.com/kjoin/kjoin/pkg/cluster/internal/network"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
@@ -66,13 +65,13 @@ type Port struct {
 
 // List describes every cluster, sorted by name.
 func (p *Provider) List(ctx context.Context) ([]Info, error) {
-	clusters, err := state.List(ctx, p.site.Engine)
+	clusters, err := state.List(ctx, p.backend.Engine)
 	if err != nil {
 		return nil, err
 	}
 	infos := []Info{}
 	for _, cluster := range clusters {
-		info, err := describe(ctx, p.site.Engine, cluster)
+		info, err := describe(ctx, cluster)
 		if err != nil {
 			return nil, err
 		}
@@ -83,18 +82,18 @@ func (p *Provider) List(ctx context.Context) ([]Info, error) {
 
 // Info describes the cluster as it is now.
 func (c *Cluster) Info(ctx context.Context) (Info, error) {
-	cluster, err := state.Find(ctx, c.provider.site.Engine, c.name)
+	cluster, err := state.Find(ctx, c.provider.backend.Engine, c.name)
 	if err != nil {
 		return Info{}, err
 	}
-	return describe(ctx, c.provider.site.Engine, cluster)
+	return describe(ctx, cluster)
 }
 
-func describe(ctx context.Context, e engine.Engine, cluster *state.Cluster) (Info, error) {
-	info := Info{Name: cluster.Name, Context: cluster.Context(), Nodes: []NodeInfo{}}
+func describe(ctx context.Context, cluster *state.Cluster) (Info, error) {
+	info := Info{Name: cluster.Name, Context: cluster.Context, Nodes: []NodeInfo{}}
 	seen := map[State]bool{}
 	for _, container := range cluster.Services() {
-		node, err := describeContainer(ctx, e, container)
+		node, err := describeContainer(ctx, container)
 		// Another command may be deleting it.
 		if errors.Is(err, failure.ErrNotFound) {
 			continue
@@ -109,7 +108,7 @@ func describe(ctx context.Context, e engine.Engine, cluster *state.Cluster) (Inf
 		for _, port := range node.Ports {
 			if container.Role == state.Registry {
 				info.Registry = &port
-			} else if port.ContainerPort == layout.APIPort && (container.Role == state.Balancer || info.API == nil) {
+			} else if port.ContainerPort == network.APIPort && (container.Role == state.Balancer || info.API == nil) {
 				info.API = &port
 			}
 		}
@@ -131,15 +130,15 @@ func describe(ctx context.Context, e engine.Engine, cluster *state.Cluster) (Inf
 	return info, nil
 }
 
-func describeContainer(ctx context.Context, e engine.Engine, container state.Container) (NodeInfo, error) {
-	details, err := e.Inspect(ctx, container.ID)
+func describeContainer(ctx context.Context, container state.Container) (NodeInfo, error) {
+	details, err := container.Inspect(ctx)
 	complete := true
 	if err == nil && container.IsNode() {
-		complete, err = state.Complete(ctx, e, details)
+		complete, err = container.IsComplete(ctx, details)
 	}
 	node := NodeInfo{
-		Name: container.Name, Role: config.Role(container.Role), State: Running,
-		Addresses: layout.Strings(container.Addresses), Version: container.Version, Ports: []Port{},
+		Name: container.Name(), Role: config.Role(container.Role), State: Running,
+		Addresses: network.Strings(container.Addresses), Version: container.Version, Ports: []Port{},
 	}
 	switch {
 	case !complete:

@@ -28,7 +28,7 @@ func wantStates(t *testing.T, p *Provider, want ...State) {
 
 func TestStates(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
-		p := &Provider{site: w.Backend}
+		p := &Provider{backend: w.Backend}
 		cluster, err := p.Create(t.Context(), fake.Config("demo", 1, 1), CreateOptions{LogDir: w.LogDir})
 		w.Must(err)
 		wantStates(t, p, Running, Running, Running)
@@ -67,7 +67,7 @@ func TestStates(t *testing.T) {
 
 func TestUnfinishedCreateIsIncomplete(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
-		p, injected := &Provider{site: w.Backend}, errors.New("injected")
+		p, injected := &Provider{backend: w.Backend}, errors.New("injected")
 		w.Fail(injected, "API.AwaitNode")
 		_, err := p.Create(t.Context(), nil, CreateOptions{Retain: true, LogDir: w.LogDir})
 		w.WantError(err, injected)
@@ -81,7 +81,7 @@ func TestInfoDescribesTheCluster(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		cfg := fake.Config("demo", 2, 0)
 		cfg.Networking.Subnet, cfg.LocalRegistry = "192.0.2.0/24", &config.LocalRegistry{}
-		cluster, err := (&Provider{site: w.Backend}).Create(t.Context(), cfg, CreateOptions{LogDir: w.LogDir})
+		cluster, err := (&Provider{backend: w.Backend}).Create(t.Context(), cfg, CreateOptions{LogDir: w.LogDir})
 		w.Must(err)
 		w.Crash("demo-external-load-balancer", false)
 		got, err := cluster.Info(t.Context())

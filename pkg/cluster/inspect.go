@@ -7,9 +7,10 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/hostcheck"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/logs"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/logs"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 // ExecOptions say what to run in a node.
@@ -30,27 +31,26 @@ type TerminalSize = engine.Size
 
 // Exec runs a command as root in a node and returns its exit code. The error is
 // nil whenever the command ran.
-func (c *Cluster) Exec(ctx context.Context, node string, options ExecOptions) (int, error) {
+func (c *Cluster) Exec(ctx context.Context, name string, options ExecOptions) (int, error) {
 	if len(options.Command) == 0 {
 		return 0, failure.Errorf(ErrInvalid, "no command is given")
 	}
-	docker := c.provider.site.Engine
+	docker := c.provider.backend.Engine
 	cluster, err := state.Find(ctx, docker, c.name)
 	if err != nil {
 		return 0, err
 	}
-	container, err := cluster.Node(node)
+	container, err := cluster.Node(name)
 	if err != nil {
 		return 0, err
 	}
 	if !container.Running() {
-		return 0, failure.WithFix(failure.Errorf(ErrRefused, "the node %s is not running", container.Name), "run `kjoin start node "+container.Name+" --name "+c.name+"`")
+		return 0, failure.WithRemedy(failure.Errorf(ErrRefused, "the node %s is not running", container.Name()),
+			"start it", cluster.Remedy(failure.StartNode, container.Name()))
 	}
-	err = docker.Exec(ctx, container.ID, engine.Command{
-		Args: options.Command, Env: options.Env,
-		Stdin: options.Stdin, Stdout: options.Stdout, Stderr: options.Stderr, Terminal: options.Terminal,
-	})
-	if exit, ok := errors.AsType[*engine.ExitError](err); ok {
+	command := node.Command{Args: options.Command, Env: options.Env, Stdin: options.Stdin, Stdout: options.Stdout, Stderr: options.Stderr}
+	err = docker.Exec(ctx, container.ID, command, options.Terminal)
+	if exit, ok := errors.AsType[*node.ExitError](err); ok {
 		return exit.Code, nil
 	}
 	return 0, err
@@ -60,12 +60,12 @@ func (c *Cluster) Exec(ctx context.Context, node string, options ExecOptions) (i
 // and Docker's view of it into dir, with events and listings if the API answers.
 // It works on a stopped or incomplete cluster too, and leaves out keys and tokens.
 func (c *Cluster) ExportLogs(ctx context.Context, dir string) error {
-	site := c.provider.site
-	cluster, err := state.Find(ctx, site.Engine, c.name)
+	b := c.provider.backend
+	cluster, err := state.Find(ctx, b.Engine, c.name)
 	if err != nil {
 		return err
 	}
-	return site.Events.Step("export logs", "", func() error { return errors.Join(logs.Export(ctx, site, cluster, dir), context.Cause(ctx)) })
+	return b.Events.Step("export logs", "", func() error { return errors.Join(logs.Export(ctx, b, cluster, dir), context.Cause(ctx)) })
 }
 
 // Finding is the result of one of Doctor's checks.
@@ -86,7 +86,7 @@ func Doctor(ctx context.Context, options Options) []Finding {
 		found = append(found, hostcheck.FromError("engine", err))
 	} else {
 		defer provider.Close()
-		found = hostcheck.Doctor(ctx, provider.site)
+		found = hostcheck.Doctor(ctx, provider.backend)
 	}
 	var findings []Finding
 	for _, finding := range found {

@@ -17,7 +17,7 @@ type KubeconfigOptions struct {
 }
 
 func (c *Cluster) entry(ctx context.Context, internal bool) (kubeconfig.Entry, error) {
-	cluster, err := c.provider.site.Open(ctx, c.name)
+	cluster, err := c.provider.backend.Open(ctx, c.name)
 	if err != nil {
 		return kubeconfig.Entry{}, err
 	}

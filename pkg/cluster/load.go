@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/load"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
@@ -21,11 +21,11 @@ func (c *Cluster) LoadImages(ctx context.Context, refs []string, options LoadOpt
 	if len(refs) == 0 {
 		return nil, failure.Errorf(ErrInvalid, "no image is named")
 	}
-	docker := c.provider.site.Engine
+	docker := c.provider.backend.Engine
 	// Ending the context closes the engine's stream.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	return lifecycle.Load(ctx, c.provider.site, c.name, options.Nodes, func() (io.Reader, error) {
+	return load.Archive(ctx, c.provider.backend, c.name, options.Nodes, func() (io.Reader, error) {
 		for _, ref := range refs {
 			if _, err := docker.Image(ctx, ref); errors.Is(err, failure.ErrNotFound) {
 				return nil, failure.WithFix(failure.Errorf(ErrNotFound, "the engine has no image %s", ref), "build or pull it first")
@@ -39,5 +39,5 @@ func (c *Cluster) LoadImages(ctx context.Context, refs []string, options LoadOpt
 
 // LoadArchive is LoadImages for a Docker or OCI archive, gzipped or not.
 func (c *Cluster) LoadArchive(ctx context.Context, archive io.Reader, options LoadOptions) ([]string, error) {
-	return lifecycle.Load(ctx, c.provider.site, c.name, options.Nodes, func() (io.Reader, error) { return archive, nil })
+	return load.Archive(ctx, c.provider.backend, c.name, options.Nodes, func() (io.Reader, error) { return archive, nil })
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/remove"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -37,7 +38,7 @@ type AddOptions struct {
 // returns their names when they are Ready. If any fails, all are taken out again.
 func (c *Cluster) AddNodes(ctx context.Context, options AddOptions) ([]string, error) {
 	request := create.Request{Role: cmp.Or(options.Role, config.Worker), Count: cmp.Or(options.Count, 1), Labels: options.Labels, Taints: options.Taints}
-	return create.Nodes(ctx, c.provider.site, c.name, request, create.Options{
+	return create.Nodes(ctx, c.provider.backend, c.name, request, create.Options{
 		Wait: options.Wait, NoWait: options.NoWait, Kubeconfig: options.Kubeconfig, NoKubeconfig: options.NoKubeconfig,
 		Retain: options.Retain, LogDir: options.LogDir,
 	})
@@ -58,7 +59,7 @@ func (c *Cluster) DeleteNodes(ctx context.Context, nodes []string, options Delet
 	if len(nodes) == 0 {
 		return errNoNodes()
 	}
-	return lifecycle.DeleteNodes(ctx, c.provider.site, c.name, nodes, lifecycle.ShrinkOptions{Force: options.Force, Wait: options.Wait})
+	return remove.Nodes(ctx, c.provider.backend, c.name, nodes, remove.NodeOptions(options))
 }
 
 func errNoNodes() error { return failure.Errorf(ErrInvalid, "no node is named") }
@@ -72,7 +73,7 @@ type StopOptions struct {
 // Stop halts a cluster or some of its nodes. They keep their addresses and
 // ports, and stay stopped when Docker restarts.
 func (c *Cluster) Stop(ctx context.Context, options StopOptions) error {
-	return lifecycle.Stop(ctx, c.provider.site, c.name, options.Nodes)
+	return lifecycle.Stop(ctx, c.provider.backend, c.name, options.Nodes)
 }
 
 // StartOptions say what to start.
@@ -88,7 +89,7 @@ type StartOptions struct {
 // Start starts a cluster or some of its nodes, and returns when they are usable.
 // On a cluster that runs, it only waits for that.
 func (c *Cluster) Start(ctx context.Context, options StartOptions) error {
-	return lifecycle.Start(ctx, c.provider.site, c.name, options.Nodes, lifecycle.StartOptions{Wait: options.Wait, NoWait: options.NoWait})
+	return lifecycle.Start(ctx, c.provider.backend, c.name, options.Nodes, lifecycle.StartOptions{Wait: options.Wait, NoWait: options.NoWait})
 }
 
 // Disconnect takes nodes off the network while they keep running.
@@ -96,7 +97,7 @@ func (c *Cluster) Disconnect(ctx context.Context, nodes ...string) error {
 	if len(nodes) == 0 {
 		return errNoNodes()
 	}
-	return lifecycle.Disconnect(ctx, c.provider.site, c.name, nodes)
+	return lifecycle.Disconnect(ctx, c.provider.backend, c.name, nodes)
 }
 
 // Reconnect gives nodes their addresses and routes back.
@@ -104,5 +105,5 @@ func (c *Cluster) Reconnect(ctx context.Context, nodes ...string) error {
 	if len(nodes) == 0 {
 		return errNoNodes()
 	}
-	return lifecycle.Reconnect(ctx, c.provider.site, c.name, nodes)
+	return lifecycle.Reconnect(ctx, c.provider.backend, c.name, nodes)
 }

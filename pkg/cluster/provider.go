@@ -17,6 +17,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/pki"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
 )
@@ -50,8 +51,7 @@ func (o Options) sink() event.Sink {
 
 // Provider manages the clusters on one Docker engine. It is safe for concurrent use.
 type Provider struct {
-	site backend.Backend
-	kind bool
+	backend backend.Backend
 }
 
 // Connect returns a Provider once the engine has answered.
@@ -70,14 +70,18 @@ func Connect(ctx context.Context, options Options) (*Provider, error) {
 		return nil, err
 	}
 	events := options.sink()
-	return &Provider{kind: options.KindCompatible, site: backend.Backend{
-		Engine: docker, Host: host, Events: events, Dial: kube.Dial,
+	conventions := backend.OwnConventions()
+	if options.KindCompatible {
+		conventions = backend.KindConventions()
+	}
+	return &Provider{backend: backend.Backend{
+		Engine: docker, Host: host, Events: events, Conventions: conventions, Dial: kube.Dial, SigningKey: pki.SigningKey,
 		Images: nodeimage.Builder{Engine: docker, Architecture: host.Architecture, Source: source, Events: events},
 	}}, nil
 }
 
 // Close releases the connection to the engine. Clusters keep running.
-func (p *Provider) Close() error { return p.site.Engine.Close() }
+func (p *Provider) Close() error { return p.backend.Engine.Close() }
 
 // Cluster is a handle on a cluster. It holds nothing but the name, so it stays
 // good however the cluster changes.
@@ -92,7 +96,7 @@ func (c *Cluster) Name() string { return c.name }
 // Get returns a cluster in any state. If there is none, the error matches
 // [ErrNotFound] and names those that exist.
 func (p *Provider) Get(ctx context.Context, name string) (*Cluster, error) {
-	if _, err := state.Find(ctx, p.site.Engine, name); err != nil {
+	if _, err := state.Find(ctx, p.backend.Engine, name); err != nil {
 		return nil, err
 	}
 	return &Cluster{provider: p, name: name}, nil
@@ -108,8 +112,8 @@ type BuildOptions struct {
 	Image string
 }
 
-// BuildNodeImage builds a node image, reusing each part that is up to date, and
-// returns its name. Create calls it when it has to.
+// BuildNodeImage pulls or builds a node image, reusing each part that is up to date,
+// and returns its name. Create does the same when it has to.
 func (p *Provider) BuildNodeImage(ctx context.Context, options BuildOptions) (string, error) {
 	asked := config.Cluster{KubernetesVersion: options.KubernetesVersion, Nodes: []config.Node{{Image: options.Image}}}
 	resolved, _, err := asked.Resolve()
@@ -120,9 +124,9 @@ func (p *Provider) BuildNodeImage(ctx context.Context, options BuildOptions) (st
 	if options.KubernetesVersion != "" || options.From == "" {
 		request.Version = resolved.KubernetesVersion
 	}
-	image, err := p.site.Images.Build(ctx, request)
+	image, err := p.backend.Images.Build(ctx, request)
 	if err != nil {
 		return "", err
 	}
-	return cmp.Or(options.Image, nodeimage.DefaultName(image.Version)), nil
+	return image.Ref, nil
 }

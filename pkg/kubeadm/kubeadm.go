@@ -1,5 +1,5 @@
 // Package kubeadm turns a resolved cluster into the documents that kubeadm
-// reads on one node. It does no I/O.
+// reads on one node, and the command lines that set the node up. It does no I/O.
 //
 // Patches are written against kind's documents, so rendering has three stages:
 // build documents of kind's shape, patch them, and only then add what is
@@ -52,6 +52,8 @@ type Host struct {
 	// Memory is in bytes.
 	Memory             int64
 	CgroupV1, Rootless bool
+	// Time is by that machine's clock, and dates a node's first certificates. Zero is now.
+	Time time.Time
 }
 
 // Output is what kubeadm reads on a node, and what follows from it.
@@ -70,6 +72,7 @@ type Output struct {
 	// TaintsSet says that a patch set nodeRegistration.taints.
 	TaintsSet bool
 	Facts     Facts
+	Commands  Commands
 }
 
 // Render returns the documents of one node. Its errors match failure.ErrInvalid.
@@ -99,6 +102,7 @@ func render(in Input) (Output, error) {
 	if r.out.Facts, err = r.facts(); err != nil {
 		return Output{}, err
 	}
+	r.out.Commands = r.commands(r.out.Facts)
 	r.out.Config, err = r.encode()
 	return r.out, err
 }

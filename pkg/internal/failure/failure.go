@@ -25,6 +25,8 @@ type Error struct {
 	Err error
 	// Fix is what to do next, when that is known.
 	Fix string
+	// Remedy is the command or option that carries out Fix, if one does.
+	Remedy Remedy
 	// Logs is the folder in which logs were saved, if any were.
 	Logs string
 }
@@ -50,7 +52,7 @@ func Describe(err error) *Error {
 		described := *inner
 		return &described
 	}
-	return &Error{Err: err, Fix: inner.Fix, Logs: inner.Logs}
+	return &Error{Err: err, Fix: inner.Fix, Remedy: inner.Remedy, Logs: inner.Logs}
 }
 
 // InStep names the step and node in err, unless it names a step already.
@@ -63,11 +65,7 @@ func InStep(step, node string, err error) error {
 }
 
 // WithFix adds advice to err.
-func WithFix(err error, fix string) error {
-	described := Describe(err)
-	described.Fix = fix
-	return described
-}
+func WithFix(err error, fix string) error { return WithRemedy(err, fix, Remedy{}) }
 
 // Errorf formats an error that errors.Is matches with kind, without kind's
 // own words in its message.

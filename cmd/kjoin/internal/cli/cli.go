@@ -61,7 +61,10 @@ func (a *app) root() *cobra.Command {
 // showProgress opens the display, and returns options that report to it.
 func (a *app) showProgress() cluster.Options {
 	a.display = progress.New(progress.Options{Out: a.Stderr, Quiet: a.quiet, Verbose: a.verbosity > 0})
-	return cluster.Options{KindCompatible: a.kind, OnEvent: a.display.Handle}
+	return cluster.Options{KindCompatible: a.kind, OnEvent: func(e cluster.Event) {
+		e.Message = withRemedy(e.Message, e.Remedy)
+		a.display.Handle(e)
+	}}
 }
 
 // withProvider runs work with a connection to the engine and the progress on

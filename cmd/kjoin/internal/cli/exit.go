@@ -49,7 +49,7 @@ func (a *app) exit(ctx context.Context, command *cobra.Command, err error) int {
 	}
 	var fix, logs string
 	if details, ok := errors.AsType[*cluster.Error](err); ok {
-		fix, logs = details.Fix, details.Logs
+		fix, logs = withRemedy(details.Fix, details.Remedy), details.Logs
 	}
 	message, code := err.Error(), exitFailed
 	_, misused := errors.AsType[usageError](err)

@@ -17,6 +17,7 @@ import (
 	"github.com/docker/docker/pkg/stdcopy"
 
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 func refuse(status int, message string) http.HandlerFunc {
@@ -121,7 +122,7 @@ func TestFailedCommandCanBePasted(t *testing.T) {
 		fmt.Fprint(stderr, "broken\n")
 	})
 	var out strings.Builder
-	err := e.Exec(t.Context(), "a", Command{Args: []string{"sh", "-c", "a b"}, Stdin: strings.NewReader("input"), Stdout: &out})
+	err := e.Exec(t.Context(), "a", node.Command{Args: []string{"sh", "-c", "a b"}, Stdin: strings.NewReader("input"), Stdout: &out}, nil)
 	if want := "`docker exec a sh -c 'a b'` exited with 3:\nbroken"; fmt.Sprint(err) != want || out.String() != "input" {
 		t.Errorf("got %q and %v", out.String(), err)
 	}
@@ -133,7 +134,7 @@ func TestExecEndsWithItsContext(t *testing.T) {
 		cancel()
 		_, _ = io.Copy(io.Discard, stdin)
 	})
-	if err := e.Exec(ctx, "a", Command{Args: []string{"sleep"}}); !errors.Is(err, context.Canceled) {
+	if err := e.Exec(ctx, "a", node.Command{Args: []string{"sleep"}}, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"net"
 	"net/netip"
 	"time"
+
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 // The failures of a Docker call that callers act on.
@@ -23,7 +25,7 @@ type Engine interface {
 	Info(ctx context.Context) (Info, error)
 	Close() error
 
-	Containers(ctx context.Context, label string) ([]Container, error)
+	Containers(ctx context.Context, label string) ([]Summary, error)
 	Inspect(ctx context.Context, container string) (Details, error)
 	Create(ctx context.Context, spec Spec) (id string, err error)
 	Start(ctx context.Context, container string) error
@@ -39,11 +41,12 @@ type Engine interface {
 	// Logs returns the output since a time; with follow, until the container ends.
 	Logs(ctx context.Context, container string, since time.Time, follow bool) (io.ReadCloser, error)
 
-	Exec(ctx context.Context, container string, command Command) error
+	// Exec gives the command a terminal, with the sizes that it delivers, if terminal is not nil.
+	Exec(ctx context.Context, container string, command node.Command, terminal <-chan Size) error
 	// Pipe runs a command whose standard input and output are the connection.
 	Pipe(ctx context.Context, container string, args ...string) (net.Conn, error)
 	// WriteFiles and ReadFile also work on a container that is not running.
-	WriteFiles(ctx context.Context, container string, files []File) error
+	WriteFiles(ctx context.Context, container string, files []node.File) error
 	ReadFile(ctx context.Context, container, path string) ([]byte, error)
 	// Unpack unpacks a tar stream at a container's root.
 	Unpack(ctx context.Context, container string, archive io.Reader) error
@@ -64,7 +67,7 @@ type Engine interface {
 	Image(ctx context.Context, ref string) (Image, error)
 	Pull(ctx context.Context, ref string, progress func(current, total int64)) error
 	// Import makes an image of a root file system in a tar stream.
-	Import(ctx context.Context, rootfs io.Reader, ref string) error
+	Import(ctx context.Context, rootfs io.Reader, ref string, labels map[string]string) error
 	Tag(ctx context.Context, image, ref string) error
 	Save(ctx context.Context, refs []string) (io.ReadCloser, error)
 }

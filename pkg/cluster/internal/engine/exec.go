@@ -1,59 +1,23 @@
 package engine
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"net"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/alessio/shellescape"
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/pkg/stdcopy"
-)
 
-// Command is a program to run in a container. Secrets go through Stdin, since
-// errors quote Args.
-type Command struct {
-	Args []string
-	Env  []string
-	// A nil stream is empty or dropped.
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
-	// Terminal, when not nil, gives the command a terminal with the sizes that it delivers.
-	Terminal <-chan Size
-}
+	"github.com/kjoin/kjoin/pkg/node"
+)
 
 // Size is that of a terminal.
 type Size struct{ Width, Height uint }
-
-// ExitError reports a command that ran and failed.
-type ExitError struct {
-	Container string
-	Args      []string
-	Code      int
-	// Output is the end of its standard error or, if that was empty, of its standard output.
-	Output string
-}
-
-func (e *ExitError) Error() string {
-	message := fmt.Sprintf("`docker exec %s %s` exited with %d", e.Container, shellescape.QuoteCommand(e.Args), e.Code)
-	if e.Output != "" {
-		message += ":\n" + e.Output
-	}
-	return message
-}
-
-// Output runs a command and returns its standard output.
-func Output(ctx context.Context, e Engine, container string, args ...string) ([]byte, error) {
-	var out bytes.Buffer
-	err := e.Exec(ctx, container, Command{Args: args, Stdout: &out})
-	return out.Bytes(), err
-}
 
 func (d *docker) attach(ctx context.Context, name string, options container.ExecOptions) (string, types.HijackedResponse, error) {
 	options.AttachStdout, options.AttachStderr = true, true
@@ -65,9 +29,9 @@ func (d *docker) attach(ctx context.Context, name string, options container.Exec
 	return created.ID, stream, d.explain(err)
 }
 
-func (d *docker) Exec(ctx context.Context, name string, command Command) error {
+func (d *docker) Exec(ctx context.Context, name string, command node.Command, terminal <-chan Size) error {
 	id, stream, err := d.attach(ctx, name, container.ExecOptions{
-		Cmd: command.Args, Env: command.Env, AttachStdin: command.Stdin != nil, Tty: command.Terminal != nil,
+		Cmd: command.Args, Env: command.Env, AttachStdin: command.Stdin != nil, Tty: terminal != nil,
 	})
 	if err != nil {
 		return err
@@ -84,8 +48,8 @@ func (d *docker) Exec(ctx context.Context, name string, command Command) error {
 		}()
 	}
 	stdout, stderr := &tail{next: command.Stdout}, &tail{next: command.Stderr}
-	if command.Terminal != nil {
-		go d.resize(ctx, id, command.Terminal)
+	if terminal != nil {
+		go d.resize(ctx, id, terminal)
 		_, err = io.Copy(stdout, stream.Reader)
 	} else {
 		_, err = stdcopy.StdCopy(stdout, stderr, stream.Reader)
@@ -93,25 +57,18 @@ func (d *docker) Exec(ctx context.Context, name string, command Command) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if failed := firstOf(stdout.err, stderr.err); failed != nil {
+	if failed := cmp.Or(stdout.err, stderr.err); failed != nil {
 		return failed
 	}
 	code, inspectErr := d.exitCode(ctx, id)
 	if inspectErr != nil || code == 0 {
-		return d.explain(firstOf(inspectErr, err))
+		return d.explain(cmp.Or(inspectErr, err))
 	}
 	output := stderr.String()
 	if output == "" {
 		output = stdout.String()
 	}
-	return &ExitError{Container: name, Args: command.Args, Code: code, Output: output}
-}
-
-func firstOf(a, b error) error {
-	if a != nil {
-		return a
-	}
-	return b
+	return &node.ExitError{Node: name, Args: command.Args, Code: code, Output: output}
 }
 
 // exitCode waits, because a command's streams may close before Docker has its status.

@@ -11,22 +11,17 @@ import (
 	"time"
 
 	"github.com/docker/docker/api/types/container"
+
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
-// File is a file to put in a container. Missing folders are created.
-type File struct {
-	Path string
-	Mode int64
-	Data []byte
-}
-
-// Tar packs files for unpacking at the root.
-func Tar(files []File) (*bytes.Buffer, error) {
+// pack packs files for unpacking at the root.
+func pack(files []node.File) (*bytes.Buffer, error) {
 	var archive bytes.Buffer
 	writer := tar.NewWriter(&archive)
 	for _, file := range files {
 		header := &tar.Header{
-			Name: strings.TrimPrefix(file.Path, "/"), Mode: file.Mode, Size: int64(len(file.Data)),
+			Name: strings.TrimPrefix(file.Path, "/"), Mode: int64(file.Mode), Size: int64(len(file.Data)),
 			// The engine's clock may be behind, and tar warns of a file from the future.
 			ModTime: time.Now().Add(-time.Hour),
 		}
@@ -60,8 +55,8 @@ func Untar(archive io.Reader) (map[string][]byte, error) {
 	}
 }
 
-func (d *docker) WriteFiles(ctx context.Context, name string, files []File) error {
-	archive, err := Tar(files)
+func (d *docker) WriteFiles(ctx context.Context, name string, files []node.File) error {
+	archive, err := pack(files)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 
 	"github.com/docker/docker/api/types/image"
@@ -59,8 +60,12 @@ func credentials(ctx context.Context, ref string) string {
 	return encoded
 }
 
-func (d *docker) Import(ctx context.Context, rootfs io.Reader, ref string) error {
-	messages, err := d.api.ImageImport(ctx, image.ImportSource{Source: rootfs, SourceName: "-"}, ref, image.ImportOptions{})
+func (d *docker) Import(ctx context.Context, rootfs io.Reader, ref string, labels map[string]string) error {
+	var options image.ImportOptions
+	for name, value := range labels {
+		options.Changes = append(options.Changes, fmt.Sprintf("LABEL %s=%q", name, value))
+	}
+	messages, err := d.api.ImageImport(ctx, image.ImportSource{Source: rootfs, SourceName: "-"}, ref, options)
 	if err != nil {
 		return d.explain(err)
 	}

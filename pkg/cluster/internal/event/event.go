@@ -35,6 +35,8 @@ type Event struct {
 	// Node is empty for a step that concerns the whole cluster.
 	Node    string
 	Message string
+	// Remedy is the command or option that carries out the advice that ends a Message, if one does.
+	Remedy failure.Remedy
 	// Current and Total are set for Progress. Total is 0 when it is unknown.
 	Current, Total int64
 }
@@ -58,6 +60,11 @@ func (s Sink) Noticef(format string, args ...any) {
 // Warnf tells the user that something may not be what they meant.
 func (s Sink) Warnf(format string, args ...any) {
 	s.Send(Event{Type: Warning, Message: fmt.Sprintf(format, args...)})
+}
+
+// Advisef sends a Notice or a Warning that ends in advice.
+func (s Sink) Advisef(level Type, remedy failure.Remedy, format string, args ...any) {
+	s.Send(Event{Type: level, Remedy: remedy, Message: fmt.Sprintf(format, args...)})
 }
 
 // Debugf reports a detail that is shown only on request.

@@ -10,7 +10,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/retry"
@@ -41,10 +40,10 @@ type api struct {
 	on *container
 }
 
-func (w *World) dial(_ engine.Engine, name string, _ kubeconfig.Entry) (kube.API, error) {
+func (w *World) dial(on kube.ControlPlane, _ kubeconfig.Entry) (kube.API, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	c, err := w.container(name)
+	c, err := w.container(on.Name())
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +119,7 @@ func (a api) EditNode(ctx context.Context, name string, edit kube.NodeEdit) erro
 		if node.PodRanges == nil {
 			node.PodRanges = edit.PodRanges
 		}
-		node.Labels, node.TakesWorkload = merged(node.Labels, edit.Labels), node.TakesWorkload || edit.TakeWorkloads
+		node.Labels, node.TakesWorkload = merged(node.Labels, edit.Labels), node.TakesWorkload || edit.AllowWorkloads
 		if edit.Unschedulable != nil {
 			node.Cordoned = *edit.Unschedulable
 		}

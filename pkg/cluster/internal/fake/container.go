@@ -39,8 +39,8 @@ func (c *container) halt(code int) {
 	}
 }
 
-func (c *container) listed() engine.Container {
-	return engine.Container{ID: c.id, Name: c.spec.Name, Labels: maps.Clone(c.spec.Labels), State: c.state, Networks: slices.Sorted(maps.Keys(c.endpoints))}
+func (c *container) listed() engine.Summary {
+	return engine.Summary{ID: c.id, Name: c.spec.Name, Labels: maps.Clone(c.spec.Labels), Status: engine.Status{State: c.state, Networks: slices.Sorted(maps.Keys(c.endpoints))}}
 }
 
 func (w *World) container(name string) (*container, error) {
@@ -70,7 +70,7 @@ func hasLabel(labels map[string]string, label string) bool {
 }
 
 // Containers implements engine.Engine.
-func (w *World) Containers(ctx context.Context, label string) (found []engine.Container, err error) {
+func (w *World) Containers(ctx context.Context, label string) (found []engine.Summary, err error) {
 	err = w.do(ctx, "Containers", "", label, func() error {
 		for _, c := range slices.Backward(w.containers) {
 			if hasLabel(c.spec.Labels, label) {
@@ -86,7 +86,7 @@ func (w *World) Containers(ctx context.Context, label string) (found []engine.Co
 func (w *World) Inspect(ctx context.Context, name string) (details engine.Details, err error) {
 	err = w.on(ctx, "Inspect", name, "", func(c *container) error {
 		details = engine.Details{
-			Container: c.listed(), ImageID: c.image.ID, StartedAt: c.started, ExitCode: c.exitCode, OOMKilled: c.oom,
+			Summary: c.listed(), MemoryLimit: c.spec.Memory, ImageID: c.image.ID, StartedAt: c.started, ExitCode: c.exitCode, OOMKilled: c.oom,
 			KeptRunning: c.kept, Ports: slices.Clone(c.spec.Ports), Volumes: maps.Clone(c.volumes), Raw: fmt.Appendf(nil, "%q", c.spec.Env),
 		}
 		return nil

@@ -14,10 +14,11 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 // Exec implements engine.Engine. A command that it does not know succeeds.
-func (w *World) Exec(ctx context.Context, name string, command engine.Command) error {
+func (w *World) Exec(ctx context.Context, name string, command node.Command, _ <-chan engine.Size) error {
 	// A script is known by its name.
 	if len(command.Args) > 3 && strings.HasPrefix(command.Args[2], "#!") {
 		command.Args = command.Args[3:]
@@ -37,14 +38,14 @@ func (w *World) Exec(ctx context.Context, name string, command engine.Command) e
 			return failure.Errorf(engine.ErrConflict, "container %s is not running", c.spec.Name)
 		}
 		if output, err = w.run(c, path.Base(command.Args[0]), line); err != nil {
-			return &engine.ExitError{Container: name, Args: command.Args, Code: 1, Output: err.Error()}
+			return &node.ExitError{Node: name, Args: command.Args, Code: 1, Output: err.Error()}
 		}
 		return nil
 	})
 	if err == nil && strings.Contains(line, "kubeadm join") {
 		err = w.slowly(ctx, Call{Op: Joining, Target: name}, duration, func() error {
 			if !c.running() {
-				return &engine.ExitError{Container: name, Args: command.Args, Code: 137}
+				return &node.ExitError{Node: name, Args: command.Args, Code: 137}
 			}
 			w.clusterOf(c).finishJoin(c)
 			return nil
@@ -94,7 +95,7 @@ func (w *World) Run(ctx context.Context, spec engine.Spec) (io.ReadCloser, error
 			return err
 		case spec.GPUs != "" && slices.Contains(w.Lacks, "gpus"):
 			return errors.New("the engine has no GPU support")
-		case spec.Command[3] == "probe":
+		case spec.Command[3] == "probe-host":
 			output.WriteString("instances=8192\nwatches=524288\ndisk=107374182400\n")
 			for _, feature := range spec.Command[4:] {
 				fmt.Fprintf(&output, "%s=%s\r\n", feature, map[bool]string{true: "no", false: "yes"}[slices.Contains(w.Lacks, feature)])
@@ -133,7 +134,7 @@ func (w *World) Pipe(context.Context, string, ...string) (net.Conn, error) {
 func (w *World) Unpack(context.Context, string, io.Reader) error { return errors.ErrUnsupported }
 
 // WriteFiles implements engine.Engine.
-func (w *World) WriteFiles(ctx context.Context, name string, files []engine.File) error {
+func (w *World) WriteFiles(ctx context.Context, name string, files []node.File) error {
 	return w.on(ctx, "WriteFiles", name, "", func(c *container) error {
 		for _, file := range files {
 			c.files[file.Path] = file.Data

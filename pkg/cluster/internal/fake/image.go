@@ -36,12 +36,12 @@ func (w *World) Pull(ctx context.Context, ref string, _ func(current, total int6
 }
 
 // Import implements engine.Engine.
-func (w *World) Import(ctx context.Context, rootfs io.Reader, ref string) error {
+func (w *World) Import(ctx context.Context, rootfs io.Reader, ref string, labels map[string]string) error {
 	if _, err := engine.Untar(rootfs); err != nil {
 		return err
 	}
 	return w.do(ctx, "Import", "", ref, func() error {
-		image := engine.Image{ID: w.newID(), Architecture: w.Backend.Host.Architecture}
+		image := engine.Image{ID: w.newID(), Architecture: w.Backend.Host.Architecture, Labels: labels}
 		w.images[ref], w.images[image.ID] = image, image
 		return nil
 	})

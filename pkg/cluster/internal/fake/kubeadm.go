@@ -1,7 +1,6 @@
 package fake
 
 import (
-	"bytes"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/x509"
@@ -9,6 +8,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"maps"
 	"math/big"
 	"net/netip"
 	"regexp"
@@ -17,10 +17,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/etcd"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 )
 
 // Joining is the Op of the second half of `kubeadm join`. During it, a control
@@ -95,6 +95,7 @@ func (w *World) kubeadmInit(c *container, line string) {
 		k = &cluster{nodes: map[string]*Node{}, tokens: map[string]time.Time{}}
 		w.clusters[c.spec.Labels["io.kjoin.id"]] = k
 		c.files["/etc/kubernetes/pki/ca.crt"], c.files["/etc/kubernetes/pki/ca.key"] = authority()
+		c.files["/etc/kubernetes/kubelet.conf"] = adminConf()
 		k.addLearner(c)
 		k.finishJoin(c)
 	}
@@ -126,9 +127,10 @@ func (w *World) kubeadmJoin(c *container) error {
 
 // unpackKeys does what the node's kubeadm script does first.
 func (c *container) unpackKeys() {
-	files, _ := engine.Untar(bytes.NewReader(c.files["/etc/kjoin/keys.tar"]))
-	for name, data := range files {
-		c.files["/"+name] = data
+	for name, data := range maps.Clone(c.files) {
+		if path, ok := strings.CutPrefix(name, nodefs.Keys); ok {
+			c.files[path] = data
+		}
 	}
 }
 
@@ -143,7 +145,7 @@ func (k *cluster) addLearner(c *container) {
 func (k *cluster) finishJoin(c *container) {
 	for _, m := range k.members {
 		if m.on == c {
-			m.Name, m.IsLearner, c.files[backend.AdminConf] = c.spec.Name, false, adminConf()
+			m.Name, m.IsLearner, c.files[distro.AdminKubeconfig] = c.spec.Name, false, adminConf()
 		}
 	}
 	if k.nodes[c.spec.Name] == nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -47,8 +48,8 @@ func checkEngine(host engine.Info) Finding {
 	case err != nil || api.LessThan(version.MajorMinor(1, 41)):
 		return Finding{"engine", Failure, "Docker " + host.Version + " cannot give a container its own cgroup namespace", "upgrade to Docker 20.10 or later"}
 	case host.Remap:
-		// A privileged container's files keep their shifted owners, so Docker cannot commit it and mount refuses to run.
-		return Finding{"engine", Failure, "the engine has userns-remap on, under which nodes cannot be built or booted", "turn userns-remap off, or use rootless Docker"}
+		// A privileged container's files keep their shifted owners, so mount refuses to run in it.
+		return Finding{"engine", Failure, "the engine has userns-remap on, under which nodes cannot boot", "turn userns-remap off, or use rootless Docker"}
 	}
 	return Finding{"engine", OK, fmt.Sprintf("Docker %s at %s, %s, storage driver %s", host.Version, host.Host, host.Architecture, host.Driver), ""}
 }
@@ -97,32 +98,32 @@ func localLimit(name string) (int, bool) {
 
 // Before makes the checks for a config that need no container. It warns of what
 // may fail, and returns what will.
-func Before(site backend.Backend, cluster *config.Cluster) error {
+func Before(b backend.Backend, cluster *config.Cluster) error {
 	controlPlanes := 0
 	var findings []Finding
 	for _, node := range cluster.Nodes {
 		if node.Role == config.ControlPlane {
 			controlPlanes++
 		}
-		if cpus, err := resource.ParseQuantity(node.Resources.CPUs); err == nil && cpus.CmpInt64(int64(site.Host.CPUs)) > 0 {
-			findings = append(findings, Finding{"cpus", Failure, fmt.Sprintf("a node is given %s CPUs, but the engine has %d", node.Resources.CPUs, site.Host.CPUs), "lower the limit"})
+		if cpus, err := resource.ParseQuantity(node.Resources.CPUs); err == nil && cpus.CmpInt64(int64(b.Host.CPUs)) > 0 {
+			findings = append(findings, Finding{"cpus", Failure, fmt.Sprintf("a node is given %s CPUs, but the engine has %d", node.Resources.CPUs, b.Host.CPUs), "lower the limit"})
 		}
 	}
-	findings = append(findings, checkEngine(site.Host), checkCgroups(site.Host), checkMemory(site.Host, controlPlanes, len(cluster.Nodes)-controlPlanes))
-	if site.SharesHost() {
+	findings = append(findings, checkEngine(b.Host), checkCgroups(b.Host), checkMemory(b.Host, controlPlanes, len(cluster.Nodes)-controlPlanes))
+	if b.Host.SharesHost() {
 		instances, known := localLimit("max_user_instances")
 		watches, _ := localLimit("max_user_watches")
-		if known && site.Host.System != "Docker Desktop" {
+		if known && !b.Host.IsDesktop() {
 			findings = append(findings, checkInotify(instances, watches, len(cluster.Nodes)))
 		}
-		for _, port := range FixedPorts(cluster) {
-			if InUse(port) {
+		for _, port := range network.FixedPorts(cluster) {
+			if network.InUse(port) {
 				address := net.JoinHostPort(port.HostAddress, strconv.Itoa(port.HostPort))
 				findings = append(findings, Finding{"ports", Failure, fmt.Sprintf("the host port %s/%s is in use", address, port.Protocol), "free the port, or choose another"})
 			}
 		}
 	}
-	return report(site.Events, findings)
+	return report(b.Events, findings)
 }
 
 func report(events event.Sink, findings []Finding) error {

@@ -45,7 +45,7 @@ func TestLittleMemoryOnlyWarns(t *testing.T) {
 
 func TestPortInUseCountsOnlyOnTheEnginesMachine(t *testing.T) {
 	w := fake.New(t)
-	if !w.Backend.SharesHost() {
+	if !w.Backend.Host.SharesHost() {
 		t.Skip("in a container, ports are not checked")
 	}
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")

@@ -15,29 +15,12 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 )
 
-// probeScript prints name=value for what the engine's kernel has. Only a
-// container can tell, since that kernel may be in a virtual machine.
-const probeScript = `
-has() { if (eval "$2") >/dev/null 2>&1; then echo "$1=yes"; else echo "$1=no"; fi; }
-for wanted; do
-  case $wanted in
-  ipvs) has ipvs 'test -e /proc/net/ip_vs || modprobe ip_vs' ;;
-  nftables) has nftables 'nft add table ip probe' ;;
-  ipv6) has ipv6 'test -d /proc/sys/net/ipv6' ;;
-  overlayfs) has overlayfs 'grep -qw overlay /proc/filesystems || modprobe overlay' ;;
-  iptables) has iptables 'iptables-nft -t nat -N PROBE || iptables-legacy -t nat -N PROBE' ;;
-  limits)
-    echo "instances=$(cat /proc/sys/fs/inotify/max_user_instances)"
-    echo "watches=$(cat /proc/sys/fs/inotify/max_user_watches)"
-    echo "disk=$(($(stat -f -c '%a * %S' /)))" ;;
-  esac
-done`
-
-// probe runs probeScript in a container that is like a node.
+// probe runs the script probe-host in a container that is like a node.
 func probe(ctx context.Context, e engine.Engine, spec engine.Spec, wanted ...string) (map[string]string, error) {
-	spec.Command, spec.Privileged = append([]string{"bash", "-c", probeScript, "probe"}, wanted...), true
+	spec.Command, spec.Privileged = nodefs.Script("probe-host", wanted...), true
 	spec.Binds = []engine.Bind{{Source: "/lib/modules", Target: "/lib/modules", Options: []string{"ro"}}}
 	log, err := e.Run(ctx, spec)
 	if err != nil {
@@ -70,8 +53,7 @@ func checkFeature(answers map[string]string, feature string, missing Level) Find
 
 // Probe makes the checks for a config that need a container of the node image.
 // Most configs need none, and pay nothing.
-func Probe(ctx context.Context, site backend.Backend, record *state.Record, image string) error {
-	cluster := record.Config
+func Probe(ctx context.Context, b backend.Backend, identity state.Identity, cluster *config.Cluster, image string) error {
 	var wanted []string
 	if mode := cluster.Networking.KubeProxyMode; mode == config.IPVSProxy || mode == config.NFTablesProxy {
 		wanted = append(wanted, string(mode))
@@ -88,11 +70,11 @@ func Probe(ctx context.Context, site backend.Backend, record *state.Record, imag
 	if len(wanted) == 0 && gpus == "" {
 		return nil
 	}
-	return site.Events.Step("check the host", "", func() error {
-		// With the cluster's labels, a delete removes it if this command is killed.
-		spec := engine.Spec{Name: record.Name + "-check-" + record.ID, Image: image, GPUs: gpus}
-		record.Label(&spec, state.Tool)
-		answers, err := probe(ctx, site.Engine, spec, wanted...)
+	return b.Events.Step("check the host", "", func() error {
+		// With the cluster's labels, a delete removes it if this command is killed before it starts.
+		spec := engine.Spec{Name: identity.Name + "-check-" + identity.ID, Image: image, GPUs: gpus}
+		identity.Label(&spec, state.Tool)
+		answers, err := probe(ctx, b.Engine, spec, wanted...)
 		if err != nil {
 			return err
 		}
@@ -100,7 +82,7 @@ func Probe(ctx context.Context, site backend.Backend, record *state.Record, imag
 		for _, feature := range wanted {
 			findings = append(findings, checkFeature(answers, feature, Failure))
 		}
-		return report(site.Events, findings)
+		return report(b.Events, findings)
 	})
 }
 
@@ -108,14 +90,19 @@ func Probe(ctx context.Context, site backend.Backend, record *state.Record, imag
 const typicalNodes = 4
 
 // Doctor makes every check. Those that need a container get the default node image.
-func Doctor(ctx context.Context, site backend.Backend) []Finding {
-	findings := []Finding{checkEngine(site.Host), checkCgroups(site.Host), checkMemory(site.Host, 1, typicalNodes-1)}
-	image := nodeimage.DefaultName(config.DefaultKubernetesVersion)
-	if _, err := site.Engine.Image(ctx, image); errors.Is(err, failure.ErrNotFound) {
+func Doctor(ctx context.Context, b backend.Backend) []Finding {
+	findings := []Finding{checkEngine(b.Host), checkCgroups(b.Host), checkMemory(b.Host, 1, typicalNodes-1)}
+	image := ""
+	for _, ref := range []string{nodeimage.OfficialName(config.DefaultKubernetesVersion), nodeimage.DefaultName(config.DefaultKubernetesVersion)} {
+		if _, err := b.Engine.Image(ctx, ref); !errors.Is(err, failure.ErrNotFound) {
+			image = ref
+		}
+	}
+	if image == "" {
 		return append(findings, Finding{"node image", Warning, "there is no node image yet, so privileged containers, inotify, disk and the kernel were not checked",
 			"run `kjoin build node-image`, then this again"})
 	}
-	answers, err := probe(ctx, site.Engine, engine.Spec{Image: image}, "limits", "overlayfs", "iptables", "nftables", "ipvs", "ipv6")
+	answers, err := probe(ctx, b.Engine, engine.Spec{Image: image}, "overlayfs", "iptables", "nftables", "ipvs", "ipv6")
 	if err != nil {
 		return append(findings, FromError("privileged containers", err))
 	}

@@ -21,8 +21,8 @@ import (
 type DrainOptions struct {
 	// DryRun only asks whether each eviction would be allowed.
 	DryRun bool
-	// Patience is how long a disruption budget may block before Drain fails with failure.ErrRefused.
-	Patience time.Duration
+	// BlockedLimit is how long a disruption budget may block before Drain fails with failure.ErrRefused.
+	BlockedLimit time.Duration
 }
 
 func (c *client) podsOn(ctx context.Context, node string) ([]corev1.Pod, error) {
@@ -33,8 +33,8 @@ func (c *client) podsOn(ctx context.Context, node string) ([]corev1.Pod, error) 
 	return pods.Items, nil
 }
 
-// staysPut reports whether a pod belongs to its node, or has ended.
-func staysPut(pod corev1.Pod) bool {
+// isNotEvicted reports whether a pod belongs to its node, or has ended.
+func isNotEvicted(pod corev1.Pod) bool {
 	owner := metav1.GetControllerOf(&pod)
 	return owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node") ||
 		pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
@@ -44,10 +44,10 @@ func (c *client) Drain(ctx context.Context, node string, options DrainOptions) e
 	lastProgress := time.Now()
 	// A pod that tolerates the cordon may be put back. It goes with the node.
 	var pods []corev1.Pod
-	if err := persist(ctx, func() (err error) { pods, err = c.podsOn(ctx, node); return err }); err != nil {
+	if err := retryCall(ctx, func() (err error) { pods, err = c.podsOn(ctx, node); return err }); err != nil {
 		return err
 	}
-	pods = slices.DeleteFunc(pods, staysPut)
+	pods = slices.DeleteFunc(pods, isNotEvicted)
 	waiting := slices.Clone(pods)
 	err := retry.Until(ctx, 10*pause, func() error {
 		var blocked error
@@ -59,7 +59,7 @@ func (c *client) Drain(ctx context.Context, node string, options DrainOptions) e
 			blocked = errors.Join(blocked, err)
 			return err == nil
 		})
-		if blocked != nil && time.Since(lastProgress) >= options.Patience {
+		if blocked != nil && time.Since(lastProgress) >= options.BlockedLimit {
 			return retry.Stop(failure.Errorf(failure.ErrRefused, "its drain is blocked: %w", blocked))
 		}
 		return blocked
@@ -70,7 +70,7 @@ func (c *client) Drain(ctx context.Context, node string, options DrainOptions) e
 	return retry.Until(ctx, 4*pause, func() error {
 		left, err := c.podsOn(ctx, node)
 		for _, pod := range left {
-			if !staysPut(pod) && slices.ContainsFunc(pods, func(evicted corev1.Pod) bool { return evicted.UID == pod.UID }) {
+			if !isNotEvicted(pod) && slices.ContainsFunc(pods, func(evicted corev1.Pod) bool { return evicted.UID == pod.UID }) {
 				return fmt.Errorf("the pod %s/%s has not ended", pod.Namespace, pod.Name)
 			}
 		}
@@ -100,7 +100,7 @@ func (c *client) evict(ctx context.Context, pod corev1.Pod, dryRun bool) error {
 
 func (c *client) LocalClaims(ctx context.Context, node string) (claims []string, err error) {
 	var volumes *corev1.PersistentVolumeList
-	err = persist(ctx, func() error {
+	err = retryCall(ctx, func() error {
 		volumes, err = c.CoreV1().PersistentVolumes().List(ctx, metav1.ListOptions{})
 		return err
 	})

@@ -20,13 +20,13 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/retry"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 )
 
-// API is the calls in use. Each rides out a server that is starting or changing
-// its etcd leader, so each needs a context with a deadline.
+// API holds the calls that kjoin makes. Each retries while the server is starting or
+// etcd is changing its leader, so each needs a context with a deadline.
 type API interface {
 	Close()
 	// AwaitServing returns when the server answers, and AwaitReady when it says that it is ready.
@@ -64,20 +64,26 @@ type API interface {
 	AwaitWithdrawn(ctx context.Context, addresses []netip.Addr) error
 }
 
-// Dialer returns the API of a control plane's container.
-type Dialer func(e engine.Engine, container string, credentials kubeconfig.Entry) (API, error)
+// ControlPlane is a node whose API server can be reached through a command.
+type ControlPlane interface {
+	Name() string
+	Pipe(ctx context.Context, args ...string) (net.Conn, error)
+}
+
+// Dialer returns the API of one control plane.
+type Dialer func(on ControlPlane, credentials kubeconfig.Entry) (API, error)
 
 type client struct {
 	kubernetes.Interface
 	connections *connrotation.Dialer
-	// asking lets one caller at a time poll for readiness, which is costly to judge.
-	asking sync.Mutex
+	// polling lets one caller at a time poll /readyz, which costs the server much CPU.
+	polling sync.Mutex
 }
 
 // Dial is the Dialer of real clusters.
-func Dial(e engine.Engine, container string, credentials kubeconfig.Entry) (API, error) {
+func Dial(on ControlPlane, credentials kubeconfig.Entry) (API, error) {
 	connections := connrotation.NewDialer(func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return e.Pipe(ctx, container, "/usr/local/lib/kjoin/tunnel")
+		return on.Pipe(ctx, nodefs.Tunnel)
 	})
 	// Every API server's certificate has this name.
 	credentials.Server, credentials.TLSServerName = "https://kubernetes", ""
@@ -99,8 +105,8 @@ func (c *client) Close() { c.connections.CloseAll() }
 // pause is the time between two tries.
 const pause = 50 * time.Millisecond
 
-// persist repeats a call until it succeeds or the server has judged it.
-func persist(ctx context.Context, call func() error) error {
+// retryCall repeats a call until it succeeds or the server calls it invalid.
+func retryCall(ctx context.Context, call func() error) error {
 	return retry.Until(ctx, 2*pause, func() error {
 		err := call()
 		if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
@@ -110,8 +116,8 @@ func persist(ctx context.Context, call func() error) error {
 	})
 }
 
-// unless drops an error that only says that the work is done already.
-func unless(done func(error) bool, err error) error {
+// ignoring drops an error that only says that the work is done already.
+func ignoring(done func(error) bool, err error) error {
 	if done(err) {
 		return nil
 	}
@@ -129,8 +135,8 @@ func (c *client) AwaitServing(ctx context.Context) error {
 }
 
 func (c *client) AwaitReady(ctx context.Context) error {
-	c.asking.Lock()
-	defer c.asking.Unlock()
+	c.polling.Lock()
+	defer c.polling.Unlock()
 	return retry.Until(ctx, 2*pause, func() error {
 		body, err := c.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).DoRaw(ctx)
 		var failing []string

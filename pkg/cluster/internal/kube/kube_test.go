@@ -124,7 +124,7 @@ func TestTokenIsGrantedOnceSignedAndRevoked(t *testing.T) {
 	}, func(ctx context.Context, c *client, s *server) {
 		holds(t, c.GrantToken(ctx, "abcdef.0123456789abcdef", Grant{TTL: time.Hour}), success)
 		holds(t, s.bodies["PUT "+secrets+"/bootstrap-token-abcdef"], `"expiration":"2000-01-01T01:00:00Z"`, `"token-secret":"0123456789abcdef"`, `authentication":"true"`)
-		holds(t, c.GrantToken(ctx, "abcdef.0123456789abcdef", Grant{FindOnly: true}), success)
+		holds(t, c.GrantToken(ctx, "abcdef.0123456789abcdef", Grant{SigningOnly: true}), success)
 		holds(t, s.bodies["PUT "+secrets+"/bootstrap-token-abcdef"], `authentication":"false"`, `signing":"true"`)
 		holds(t, c.RevokeToken(ctx, "abcdef.0123456789abcdef"), success)
 		holds(t, s.changes, "DELETE "+secrets+"/bootstrap-token-abcdef")

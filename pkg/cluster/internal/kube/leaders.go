@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func elected() []string { return []string{"kube-controller-manager", "kube-scheduler"} }
+func leaderLeases() []string { return []string{"kube-controller-manager", "kube-scheduler"} }
 
 // holder returns the node that holds a lease, and when it last said so.
 func holder(lease *coordinationv1.Lease) (node string, renewed time.Time, held bool) {
@@ -27,8 +27,8 @@ func holder(lease *coordinationv1.Lease) (node string, renewed time.Time, held b
 
 func (c *client) ReleaseLeaders(ctx context.Context, gone func(node string, renewed time.Time) bool) error {
 	leases := c.CoordinationV1().Leases(metav1.NamespaceSystem)
-	return persist(ctx, func() error {
-		for _, name := range elected() {
+	return retryCall(ctx, func() error {
+		for _, name := range leaderLeases() {
 			lease, err := leases.Get(ctx, name, metav1.GetOptions{})
 			if apierrors.IsNotFound(err) {
 				continue
@@ -50,7 +50,7 @@ func (c *client) ReleaseLeaders(ctx context.Context, gone func(node string, rene
 
 func (c *client) AwaitLeaders(ctx context.Context, since time.Time) error {
 	leases := c.CoordinationV1().Leases(metav1.NamespaceSystem)
-	for _, name := range elected() {
+	for _, name := range leaderLeases() {
 		// With --leader-elect=false there is no lease.
 		if _, err := leases.Get(ctx, name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
 			continue

@@ -30,13 +30,13 @@ type Node struct {
 type NodeEdit struct {
 	PodRanges []string
 	Labels    map[string]string
-	// TakeWorkloads lets ordinary pods, and load balancers' traffic, onto a control plane.
-	TakeWorkloads bool
-	Unschedulable *bool
+	// AllowWorkloads lets ordinary pods, and load balancers' traffic, onto a control plane.
+	AllowWorkloads bool
+	Unschedulable  *bool
 }
 
 func (c *client) listNodes(ctx context.Context) (list *corev1.NodeList, err error) {
-	err = persist(ctx, func() error {
+	err = retryCall(ctx, func() error {
 		list, err = c.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 		return err
 	})
@@ -67,7 +67,7 @@ func (c *client) EditNode(ctx context.Context, name string, edit NodeEdit) error
 	if err := await(ctx, nodes, "node", name, func(*corev1.Node) error { return nil }); err != nil {
 		return err
 	}
-	return persist(ctx, func() error {
+	return retryCall(ctx, func() error {
 		for {
 			node, err := nodes.Get(ctx, name, metav1.GetOptions{})
 			if err != nil {
@@ -89,7 +89,7 @@ func (e NodeEdit) apply(node *corev1.Node) {
 		node.Labels = map[string]string{}
 	}
 	maps.Copy(node.Labels, e.Labels)
-	if e.TakeWorkloads {
+	if e.AllowWorkloads {
 		delete(node.Labels, corev1.LabelNodeExcludeBalancers)
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == controlPlaneKey })
 	}
@@ -98,8 +98,8 @@ func (e NodeEdit) apply(node *corev1.Node) {
 	}
 }
 
-// passing reports whether a taint is one that goes when its node is Ready.
-func passing(taint corev1.Taint) bool {
+// isStartupTaint reports whether a taint is one that goes when its node is Ready.
+func isStartupTaint(taint corev1.Taint) bool {
 	return taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable
 }
 
@@ -113,7 +113,7 @@ func (c *client) AwaitNode(ctx context.Context, name string, since time.Time, re
 		if condition := node.Status.Conditions[at]; ready && condition.Status != corev1.ConditionTrue {
 			return fmt.Errorf("the node is not Ready: %s", condition.Message)
 		}
-		if ready && slices.ContainsFunc(node.Spec.Taints, passing) {
+		if ready && slices.ContainsFunc(node.Spec.Taints, isStartupTaint) {
 			return errors.New("the controller manager has not lifted the node's not-ready taint")
 		}
 		return nil
@@ -122,7 +122,7 @@ func (c *client) AwaitNode(ctx context.Context, name string, since time.Time, re
 
 func (c *client) WhyNoDNS(ctx context.Context) (why string, err error) {
 	var dns *appsv1.Deployment
-	err = persist(ctx, func() error {
+	err = retryCall(ctx, func() error {
 		_, err := c.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
 			why = "there is no kube-proxy"
@@ -146,7 +146,7 @@ func (c *client) WhyNoDNS(ctx context.Context) (why string, err error) {
 	var blocking string
 	for _, node := range nodes.Items {
 		at := slices.IndexFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
-			return taint.Effect != corev1.TaintEffectPreferNoSchedule && !passing(taint) &&
+			return taint.Effect != corev1.TaintEffectPreferNoSchedule && !isStartupTaint(taint) &&
 				!slices.ContainsFunc(dns.Spec.Template.Spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == taint.Key || t.Key == "" })
 		})
 		if at < 0 {
@@ -158,19 +158,32 @@ func (c *client) WhyNoDNS(ctx context.Context) (why string, err error) {
 }
 
 func (c *client) DeleteNode(ctx context.Context, name string) error {
-	return persist(ctx, func() error {
+	return retryCall(ctx, func() error {
 		now := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}
 		// The garbage collector would get to these within a minute. By then a
 		// new node of the same name may have taken them for its own.
 		err := errors.Join(
-			unless(apierrors.IsNotFound, c.CoreV1().Nodes().Delete(ctx, name, now)),
-			unless(apierrors.IsNotFound, c.StorageV1().CSINodes().Delete(ctx, name, now)),
-			unless(apierrors.IsNotFound, c.CoordinationV1().Leases(corev1.NamespaceNodeLease).Delete(ctx, name, now)),
+			ignoring(apierrors.IsNotFound, c.CoreV1().Nodes().Delete(ctx, name, now)),
+			ignoring(apierrors.IsNotFound, c.StorageV1().CSINodes().Delete(ctx, name, now)),
+			ignoring(apierrors.IsNotFound, c.CoordinationV1().Leases(corev1.NamespaceNodeLease).Delete(ctx, name, now)),
 		)
 		pods, listErr := c.podsOn(ctx, name)
 		for _, pod := range pods {
-			err = errors.Join(err, unless(apierrors.IsNotFound, c.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, now)))
+			err = errors.Join(err, ignoring(apierrors.IsNotFound, c.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, now)))
 		}
 		return errors.Join(err, listErr)
 	})
+}
+
+// FindNode returns the Node object of the machine with a name and some addresses.
+// A patch may have registered it under another name.
+func FindNode(nodes []Node, name string, addresses []netip.Addr) (Node, bool) {
+	at := slices.IndexFunc(nodes, func(node Node) bool { return node.Name == name })
+	if at < 0 {
+		at = slices.IndexFunc(nodes, func(node Node) bool { return len(node.Addresses) > 0 && slices.Contains(addresses, node.Addresses[0]) })
+	}
+	if at < 0 {
+		return Node{Name: name}, false
+	}
+	return nodes[at], true
 }

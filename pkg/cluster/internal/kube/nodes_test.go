@@ -39,7 +39,7 @@ func TestEditNodeOutlastsAConflict(t *testing.T) {
 	marked := []string{node(2000, "True", "{key: node-role.kubernetes.io/control-plane}, {key: mine}")}
 	serve(t, script{"WATCH /api/v1/nodes": marked, "GET /api/v1/nodes/a": marked, "PUT /api/v1/nodes/a": {"409 {}", "200 {}"}},
 		func(ctx context.Context, c *client, s *server) {
-			holds(t, c.EditNode(ctx, "a", NodeEdit{PodRanges: []string{"10.244.1.0/24"}, Labels: map[string]string{"k": "v"}, TakeWorkloads: true}), success)
+			holds(t, c.EditNode(ctx, "a", NodeEdit{PodRanges: []string{"10.244.1.0/24"}, Labels: map[string]string{"k": "v"}, AllowWorkloads: true}), success)
 			holds(t, s.bodies["PUT /api/v1/nodes/a"], `"podCIDR":"10.244.1.0/24"`, `"labels":{"k":"v"}`, `"taints":[{"key":"mine"`)
 		})
 }
@@ -75,7 +75,7 @@ func TestDrainWaitsForTheEvictedPodsOnly(t *testing.T) {
 	replaced := strings.Replace(somePods, "uid: one", "uid: two", 1)
 	for want, later := range map[string]string{success: replaced, "shop/web has not ended": somePods} {
 		serve(t, script{"GET /api/v1/pods": {somePods, somePods, later}, evictWeb: {budget, "201 {}"}}, func(ctx context.Context, c *client, s *server) {
-			holds(t, c.Drain(ctx, "a", DrainOptions{Patience: time.Minute}), want)
+			holds(t, c.Drain(ctx, "a", DrainOptions{BlockedLimit: time.Minute}), want)
 			holds(t, s.changes, fmt.Sprint([]string{evictWeb, evictWeb}))
 		})
 	}
@@ -83,7 +83,7 @@ func TestDrainWaitsForTheEvictedPodsOnly(t *testing.T) {
 
 func TestBlockedDrainNamesTheBudget(t *testing.T) {
 	serve(t, script{"GET /api/v1/pods": {somePods}, evictWeb: {budget}}, func(ctx context.Context, c *client, s *server) {
-		err := c.Drain(ctx, "a", DrainOptions{DryRun: true, Patience: time.Second})
+		err := c.Drain(ctx, "a", DrainOptions{DryRun: true, BlockedLimit: time.Second})
 		if !errors.Is(err, failure.ErrRefused) {
 			t.Errorf("got %v", err)
 		}

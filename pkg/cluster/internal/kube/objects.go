@@ -94,9 +94,9 @@ func (c *client) create(ctx context.Context, object runtime.Object) error {
 		collection = path.Join(collection, "namespaces", namespace)
 	}
 	plural, _ := meta.UnsafeGuessKindToResource(kind)
-	err = persist(ctx, func() error {
+	err = retryCall(ctx, func() error {
 		request := c.Discovery().RESTClient().Post().AbsPath(collection, plural.Resource).SetHeader("Content-Type", "application/json")
-		return unless(apierrors.IsAlreadyExists, request.Body(body).Do(ctx).Error())
+		return ignoring(apierrors.IsAlreadyExists, request.Body(body).Do(ctx).Error())
 	})
 	if err != nil {
 		return fmt.Errorf("create the %s %s: %w", kind.Kind, metadata.GetName(), err)

@@ -16,13 +16,15 @@ import (
 // Grant says how to grant a token.
 type Grant struct {
 	TTL time.Duration
+	// Group is the group that the token authenticates as.
+	Group string
 	// Sign signs cluster-info with the token, for a cluster whose controller
 	// manager has not started. That later arrives at the same signature.
 	Sign bool
-	// LoginOnly is for a token that is not used to find the cluster, and needs no signature.
-	LoginOnly bool
-	// FindOnly is for a token that is used for nothing else, and must not authenticate.
-	FindOnly bool
+	// AuthenticationOnly is for a token that is not used to find the cluster, and needs no signature.
+	AuthenticationOnly bool
+	// SigningOnly is for a token that is used for nothing else, and must not authenticate.
+	SigningOnly bool
 }
 
 func (c *client) GrantToken(ctx context.Context, token string, grant Grant) error {
@@ -33,25 +35,25 @@ func (c *client) GrantToken(ctx context.Context, token string, grant Grant) erro
 		StringData: map[string]string{
 			"token-id": id, "token-secret": secret,
 			"expiration":                     time.Now().Add(grant.TTL).UTC().Format(time.RFC3339),
-			"usage-bootstrap-authentication": strconv.FormatBool(!grant.FindOnly),
-			"usage-bootstrap-signing":        strconv.FormatBool(!grant.LoginOnly),
-			"auth-extra-groups":              "system:bootstrappers:kubeadm:default-node-token",
+			"usage-bootstrap-authentication": strconv.FormatBool(!grant.SigningOnly),
+			"usage-bootstrap-signing":        strconv.FormatBool(!grant.AuthenticationOnly),
+			"auth-extra-groups":              grant.Group,
 		},
 	}
 	secrets := c.CoreV1().Secrets(metav1.NamespaceSystem)
-	err := persist(ctx, func() error {
+	err := retryCall(ctx, func() error {
 		_, err := secrets.Create(ctx, object, metav1.CreateOptions{})
 		if apierrors.IsAlreadyExists(err) {
 			_, err = secrets.Update(ctx, object, metav1.UpdateOptions{})
 		}
 		return err
 	})
-	if err != nil || grant.LoginOnly {
+	if err != nil || grant.AuthenticationOnly {
 		return err
 	}
 	public, signature := c.CoreV1().ConfigMaps(metav1.NamespacePublic), "jws-kubeconfig-"+id
 	if grant.Sign {
-		return persist(ctx, func() error {
+		return retryCall(ctx, func() error {
 			info, err := public.Get(ctx, "cluster-info", metav1.GetOptions{})
 			if err == nil {
 				info.Data[signature], err = jws.ComputeDetachedSignature(info.Data["kubeconfig"], id, secret)
@@ -62,7 +64,7 @@ func (c *client) GrantToken(ctx context.Context, token string, grant Grant) erro
 			return err
 		})
 	}
-	// A kubeadm that looks before the signature is there backs off for 5 s.
+	// A joining node that looks before the signature is there backs off for 5 s.
 	return await(ctx, public, "ConfigMap", "cluster-info", func(info *corev1.ConfigMap) error {
 		if info.Data[signature] == "" {
 			return errors.New("the controller manager has not signed cluster-info")
@@ -73,7 +75,7 @@ func (c *client) GrantToken(ctx context.Context, token string, grant Grant) erro
 
 func (c *client) RevokeToken(ctx context.Context, token string) error {
 	id, _, _ := strings.Cut(token, ".")
-	return persist(ctx, func() error {
-		return unless(apierrors.IsNotFound, c.CoreV1().Secrets(metav1.NamespaceSystem).Delete(ctx, "bootstrap-token-"+id, metav1.DeleteOptions{}))
+	return retryCall(ctx, func() error {
+		return ignoring(apierrors.IsNotFound, c.CoreV1().Secrets(metav1.NamespaceSystem).Delete(ctx, "bootstrap-token-"+id, metav1.DeleteOptions{}))
 	})
 }

@@ -19,30 +19,30 @@ type resource[T runtime.Object] interface {
 	Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error)
 }
 
-// await watches one object until check has no complaint about it. An informer
+// await watches one object until check has no problem about it. An informer
 // would do, but it backs off for seconds from a server that is starting.
 func await[T runtime.Object](ctx context.Context, from resource[T], kind, name string, check func(T) error) error {
-	complaint := fmt.Errorf("the %s %s does not exist", kind, name)
+	problem := fmt.Errorf("the %s %s does not exist", kind, name)
 	err := retry.Until(ctx, pause, func() error {
 		watcher, err := from.Watch(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", name).String()})
 		if err != nil {
 			if ctx.Err() == nil {
-				complaint = err
+				problem = err
 			}
-			return complaint
+			return problem
 		}
 		defer watcher.Stop()
 		for change := range watcher.ResultChan() {
 			if object, ok := change.Object.(T); ok && change.Type != watch.Deleted {
-				if complaint = check(object); complaint == nil {
+				if problem = check(object); problem == nil {
 					return nil
 				}
 			}
 		}
-		return complaint
+		return problem
 	})
-	if err != nil && !errors.Is(err, complaint) {
-		return fmt.Errorf("%w: %w", context.Cause(ctx), complaint)
+	if err != nil && !errors.Is(err, problem) {
+		return fmt.Errorf("%w: %w", context.Cause(ctx), problem)
 	}
 	return err
 }

@@ -1,12 +1,13 @@
-// Package layout derives a cluster's addresses. Each node has a slot, from which
-// its address and its pod range follow and stay for life. It does no I/O.
+// Package network gives a cluster its subnets, addresses, routes, packet rules and host ports.
 package network
 
 import (
 	"math/big"
 	"net/netip"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // Where things lie in a block.
@@ -18,38 +19,37 @@ const (
 	blockSize = 256
 )
 
-// Network is a cluster's place on a Docker network.
-type Network struct {
-	Name string `json:"name"`
-	MTU  int    `json:"mtu"`
-	// Blocks has the cluster's IPv4 addresses and, if it uses IPv6, then those.
-	Blocks []Block `json:"blocks"`
-	// Size is the number of addresses in each block.
-	Size int `json:"size"`
+// The ports inside a cluster's containers.
+const (
+	APIPort      = 6443
+	RegistryPort = 5000
+)
+
+// Layout derives a cluster's addresses. Each node has a slot, from which its
+// address and its pod range follow and stay for life.
+type Layout struct {
+	state.Network
+	state.Ranges
 }
 
-// Block is a run of addresses in a subnet that Docker does not hand out.
-type Block struct {
-	Subnet  netip.Prefix `json:"subnet"`
-	Gateway netip.Addr   `json:"gateway"`
-	First   netip.Addr   `json:"first"`
-}
+// Of returns the Layout of a cluster.
+func Of(record *state.Record) Layout { return Layout{record.Network, record.Ranges} }
 
-// Slots is how many nodes fit. The last address may be the broadcast one.
-func (n Network) Slots() int { return max(0, min(config.MaxNodes, n.Size-firstNode-1)) }
+// Slots is how many nodes have an address. The last address may be the broadcast one.
+func (l Layout) Slots() int { return max(0, min(config.MaxNodes, l.Size-firstNode-1)) }
 
 // Node returns the addresses of a slot, IPv4 first.
-func (n Network) Node(slot int) []netip.Addr { return n.at(firstNode + slot) }
+func (l Layout) Node(slot int) []netip.Addr { return l.at(firstNode + slot) }
 
 // Balancer returns the addresses of the load balancer.
-func (n Network) Balancer() []netip.Addr { return n.at(balancerOffset) }
+func (l Layout) Balancer() []netip.Addr { return l.at(balancerOffset) }
 
 // Registry returns the addresses of the local registry.
-func (n Network) Registry() []netip.Addr { return n.at(registryOffset) }
+func (l Layout) Registry() []netip.Addr { return l.at(registryOffset) }
 
-func (n Network) at(offset int) []netip.Addr {
+func (l Layout) at(offset int) []netip.Addr {
 	var addresses []netip.Addr
-	for _, block := range n.Blocks {
+	for _, block := range l.Blocks {
 		addresses = append(addresses, add(block.First, offset, 0))
 	}
 	return addresses
@@ -83,4 +83,15 @@ func Strings[T interface{ String() string }](values []T) []string {
 		texts = append(texts, value.String())
 	}
 	return texts
+}
+
+// CheckRoom refuses a slot that has no address or, with podRange, no pod range.
+func (l Layout) CheckRoom(slot int, podRange bool) error {
+	if room := l.Slots(); slot >= room {
+		return failure.WithFix(failure.Errorf(failure.ErrInvalid, "the network %s has room for %d nodes of this cluster", l.Name, room), "use a larger subnet")
+	}
+	if room := l.PodSlots(); slot >= room && podRange {
+		return failure.WithFix(failure.Errorf(failure.ErrInvalid, "the pod range %s has room for %d nodes", l.PodSubnets, room), "use a larger podSubnet")
+	}
+	return nil
 }

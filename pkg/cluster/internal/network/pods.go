@@ -5,32 +5,23 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
-
-	"github.com/kjoin/kjoin/pkg/kubeadm"
 )
 
-// APIPort is where every API server listens.
-const APIPort = 6443
+// The pod network needs no daemon: each node has a route to every slot from its
+// first boot, whether or not a node is in that slot.
 
-// Pods is a cluster's pod network, which needs no daemon: each node has a route
-// to every slot from its first boot, whether or not a node is in that slot.
-type Pods struct {
-	Network Network
-	Facts   kubeadm.Facts
-}
-
-func (p Pods) nodeBits(subnet netip.Prefix) int {
+func (l Layout) nodeBits(subnet netip.Prefix) int {
 	if subnet.Addr().Is4() {
-		return p.Facts.NodeMaskIPv4
+		return l.NodeMaskIPv4
 	}
-	return p.Facts.NodeMaskIPv6
+	return l.NodeMaskIPv6
 }
 
-// Slots is how many nodes have both an address and a pod range.
-func (p Pods) Slots() int {
-	slots := p.Network.Slots()
-	for _, subnet := range p.Facts.PodSubnets {
-		spare := p.nodeBits(subnet) - subnet.Bits()
+// PodSlots is how many nodes have both an address and a pod range.
+func (l Layout) PodSlots() int {
+	slots := l.Slots()
+	for _, subnet := range l.PodSubnets {
+		spare := l.nodeBits(subnet) - subnet.Bits()
 		if spare < 0 {
 			return 0
 		}
@@ -39,11 +30,11 @@ func (p Pods) Slots() int {
 	return slots
 }
 
-// Ranges returns a slot's pod ranges, the primary family first.
-func (p Pods) Ranges(slot int) []netip.Prefix {
+// PodRanges returns a slot's pod ranges, the primary family first.
+func (l Layout) PodRanges(slot int) []netip.Prefix {
 	var ranges []netip.Prefix
-	for _, subnet := range p.Facts.PodSubnets {
-		bits := p.nodeBits(subnet)
+	for _, subnet := range l.PodSubnets {
+		bits := l.nodeBits(subnet)
 		ranges = append(ranges, netip.PrefixFrom(add(subnet.Addr(), slot, subnet.Addr().BitLen()-bits), bits))
 	}
 	return ranges
@@ -51,25 +42,25 @@ func (p Pods) Ranges(slot int) []netip.Prefix {
 
 // NodeIPs returns the addresses under which a slot's node is known to
 // Kubernetes, the primary family first.
-func (p Pods) NodeIPs(slot int) []netip.Addr {
+func (l Layout) NodeIPs(slot int) []netip.Addr {
 	var addresses []netip.Addr
-	for _, subnet := range p.Facts.ServiceSubnets {
-		addresses = append(addresses, OfFamily(p.Network.Node(slot), subnet.Addr()))
+	for _, subnet := range l.ServiceSubnets {
+		addresses = append(addresses, OfFamily(l.Node(slot), subnet.Addr()))
 	}
 	return addresses
 }
 
 // Routes returns a slot's routes, for `ip -batch`.
-func (p Pods) Routes(own int) []byte {
+func (l Layout) Routes(own int) []byte {
 	var routes strings.Builder
 	// Traffic for a pod that is not there must not take the default route out.
-	for _, subnet := range p.Facts.PodSubnets {
+	for _, subnet := range l.PodSubnets {
 		fmt.Fprintf(&routes, "route replace unreachable %s metric 4096\n", subnet)
 	}
-	for slot := range p.Slots() {
-		for _, pods := range p.Ranges(slot) {
+	for slot := range l.PodSlots() {
+		for _, pods := range l.PodRanges(slot) {
 			if slot != own {
-				fmt.Fprintf(&routes, "route replace %s via %s\n", pods, OfFamily(p.Network.Node(slot), pods.Addr()))
+				fmt.Fprintf(&routes, "route replace %s via %s\n", pods, OfFamily(l.Node(slot), pods.Addr()))
 			}
 		}
 	}
@@ -80,14 +71,14 @@ func (p Pods) Routes(own int) []byte {
 // valid api, it also stands in for kube-proxy until that has started: a pod that
 // calls a Service before then would hang for 30 s. So the API's Service address
 // leads to api, and the others are refused.
-func (p Pods) Rules(ipv4 bool, api netip.Addr) []byte {
+func (l Layout) Rules(ipv4 bool, api netip.Addr) []byte {
 	var nat, filter strings.Builder
-	for _, subnet := range p.Facts.PodSubnets {
+	for _, subnet := range l.PodSubnets {
 		if subnet.Addr().Is4() == ipv4 {
 			fmt.Fprintf(&nat, "-A POSTROUTING -s %s ! -d %s -j MASQUERADE\n", subnet, subnet)
 		}
 	}
-	for i, subnet := range p.Facts.ServiceSubnets {
+	for i, subnet := range l.ServiceSubnets {
 		if subnet.Addr().Is4() != ipv4 {
 			continue
 		}
@@ -109,7 +100,7 @@ func (p Pods) Rules(ipv4 bool, api netip.Addr) []byte {
 }
 
 // CNI returns a slot's CNI configuration.
-func (p Pods) CNI(slot int) ([]byte, error) {
+func (l Layout) CNI(slot int) ([]byte, error) {
 	type subnet struct {
 		Subnet netip.Prefix `json:"subnet"`
 	}
@@ -130,7 +121,7 @@ func (p Pods) CNI(slot int) ([]byte, error) {
 	}
 	// Leases are kept in memory, so that a restart, which ends every pod, frees them.
 	addresses := ipam{Type: "host-local", DataDir: "/run/kjoin-ipam"}
-	for _, pods := range p.Ranges(slot) {
+	for _, pods := range l.PodRanges(slot) {
 		everywhere := "::/0"
 		if pods.Addr().Is4() {
 			everywhere = "0.0.0.0/0"
@@ -143,7 +134,7 @@ func (p Pods) CNI(slot int) ([]byte, error) {
 		Name    string   `json:"name"`
 		Plugins []plugin `json:"plugins"`
 	}{"0.4.0", "kjoin", []plugin{
-		{Type: "ptp", MTU: p.Network.MTU, IPAM: addresses},
+		{Type: "ptp", MTU: l.MTU, IPAM: addresses},
 		{Type: "portmap", Capabilities: map[string]bool{"portMappings": true}},
 	}}, "", "  ")
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 )
 
 // The prefix lengths of the IPv4 subnets that kjoin picks.
@@ -55,12 +56,12 @@ func Divide(prefix netip.Prefix) engine.Subnet {
 }
 
 // Own places a cluster on a network that was made for it with Divide.
-func Own(network engine.Network) Network {
-	placed := Network{Name: network.Name, MTU: network.MTU, Size: blockSize}
+func Own(network engine.Network) state.Network {
+	placed := state.Network{Name: network.Name, MTU: network.MTU, Size: blockSize}
 	for _, subnet := range network.Subnets {
 		reserved := size(subnet.Dynamic)
 		placed.Size = min(placed.Size, size(subnet.Prefix)-reserved)
-		placed.Blocks = append(placed.Blocks, Block{subnet.Prefix, subnet.Gateway, add(subnet.Prefix.Addr(), reserved, 0)})
+		placed.Blocks = append(placed.Blocks, state.Block{Subnet: subnet.Prefix, Gateway: subnet.Gateway, First: add(subnet.Prefix.Addr(), reserved, 0)})
 	}
 	return placed
 }
@@ -68,12 +69,12 @@ func Own(network engine.Network) Network {
 // Shared yields each place on a shared network that is clear of the addresses
 // taken, of the gateway and of Docker's own range. It starts at the top, because
 // Docker fills a subnet that has no such range from the bottom.
-func Shared(network engine.Network, taken []netip.Addr) iter.Seq[Network] {
-	return func(yield func(Network) bool) {
+func Shared(network engine.Network, taken []netip.Addr) iter.Seq[state.Network] {
+	return func(yield func(state.Network) bool) {
 		room := size(network.Subnets[0].Prefix)
 		each := min(blockSize, max(32, room/8), max(16, room/2))
 		for depth := each; depth <= room; depth += each {
-			placed := Network{Name: network.Name, MTU: network.MTU, Size: each}
+			placed := state.Network{Name: network.Name, MTU: network.MTU, Size: each}
 			for _, subnet := range network.Subnets {
 				if depth > size(subnet.Prefix) {
 					continue
@@ -83,7 +84,7 @@ func Shared(network engine.Network, taken []netip.Addr) iter.Seq[Network] {
 				inside := func(address netip.Addr) bool { return address.Compare(first) >= 0 && address.Compare(last) <= 0 }
 				if !inside(subnet.Gateway) && !slices.ContainsFunc(taken, inside) &&
 					!subnet.Dynamic.Contains(first) && !inside(subnet.Dynamic.Addr()) {
-					placed.Blocks = append(placed.Blocks, Block{subnet.Prefix, subnet.Gateway, first})
+					placed.Blocks = append(placed.Blocks, state.Block{Subnet: subnet.Prefix, Gateway: subnet.Gateway, First: first})
 				}
 			}
 			if len(placed.Blocks) == len(network.Subnets) && !yield(placed) {

@@ -1,4 +1,4 @@
-// Package plan runs actions, each as soon as those that it needs are done.
+// Package plan runs steps, each as soon as the steps that it depends on are done.
 package plan
 
 import (
@@ -11,44 +11,69 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
-// Action is one step on one node, or on the whole cluster when Node is empty.
-type Action struct {
-	Name, Node string
-	Needs      []*Action
-	// Slots, when not nil, limits how many actions that share it run at once.
-	Slots Slots
-	run   func(context.Context) error
-	done  chan struct{}
-	err   error
+// Plan is a list of steps in which each comes after those that it depends on.
+type Plan struct{ all []*Step }
+
+// Step is one piece of work on one node, or on the whole cluster.
+type Step struct {
+	name, node string
+	needs      []*Step
+	slots      Slots
+	run        func(context.Context) error
+	done       chan struct{}
+	err        error
+}
+
+// Dependency is what a step can wait for: a *Step, a Result or Steps. A nil *Step
+// counts as done, so a step that was left out needs no special case.
+type Dependency interface{ steps() []*Step }
+
+func (s *Step) steps() []*Step {
+	if s == nil {
+		return nil
+	}
+	return []*Step{s}
+}
+
+// Steps is a Dependency on each of its members.
+type Steps []Dependency
+
+func (s Steps) steps() (all []*Step) {
+	for _, member := range s {
+		all = append(all, member.steps()...)
+	}
+	return all
 }
 
 // Slots is a counting semaphore.
 type Slots chan struct{}
 
-// Plan is a list of actions in which each comes after those that it needs.
-type Plan struct {
-	Actions []*Action
+// Step adds a step, whose work is then given by Do or by a function in result.go.
+// The node is empty for a step that concerns the whole cluster.
+func (p *Plan) Step(name, node string, after ...Dependency) *Step {
+	step := &Step{name: name, node: node, needs: Steps(after).steps(), done: make(chan struct{})}
+	p.all = append(p.all, step)
+	return step
 }
 
-// Add appends an action. A nil need is skipped, so that an action that was
-// left out needs no special case.
-func (p *Plan) Add(name, node string, run func(context.Context) error, needs ...*Action) *Action {
-	action := &Action{Name: name, Node: node, run: run, done: make(chan struct{})}
-	for _, need := range needs {
-		if need != nil {
-			action.Needs = append(action.Needs, need)
-		}
-	}
-	p.Actions = append(p.Actions, action)
-	return action
+// Limit makes the step hold one of some slots while it runs.
+func (s *Step) Limit(slots Slots) *Step {
+	s.slots = slots
+	return s
 }
 
-// errSibling cancels the other actions when one has failed.
-var errSibling = errors.New("another action failed")
+// Do gives the step work that has no input and no result.
+func (s *Step) Do(run func(context.Context) error) *Step {
+	s.run = run
+	return s
+}
 
-// Run runs the plan once, and returns when no action is running. The first
-// failure stops the rest. If ctx ends first, the error is that of the earliest
-// action that was under way, since the later ones were probably waiting for it.
+// errOtherStep cancels the other steps when one has failed.
+var errOtherStep = errors.New("another step failed")
+
+// Run runs the plan once, and returns when no step is running. The first failure
+// stops the rest. If ctx ends first, the error is that of the earliest step that
+// was under way, since the later ones were probably waiting for it.
 func (p *Plan) Run(ctx context.Context, events event.Sink) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -57,18 +82,18 @@ func (p *Plan) Run(ctx context.Context, events event.Sink) error {
 		once    sync.Once
 		first   error
 	)
-	for _, action := range p.Actions {
+	for _, step := range p.all {
 		running.Go(func() {
-			if !action.await(ctx) {
+			if !step.await(ctx) {
 				return
 			}
-			defer action.release()
-			action.err = events.Step(action.Name, action.Node, func() error { return deadline.WithCause(ctx, action.run(ctx)) })
-			if action.err == nil {
-				close(action.done)
+			defer step.release()
+			step.err = events.Step(step.name, step.node, func() error { return deadline.WithCause(ctx, step.run(ctx)) })
+			if step.err == nil {
+				close(step.done)
 			} else if ctx.Err() == nil {
-				once.Do(func() { first = action.err })
-				cancel(errSibling)
+				once.Do(func() { first = step.err })
+				cancel(errOtherStep)
 			}
 		})
 	}
@@ -76,46 +101,46 @@ func (p *Plan) Run(ctx context.Context, events event.Sink) error {
 	if first != nil {
 		return first
 	}
-	for _, action := range p.Actions {
-		if action.err != nil {
-			return action.err
+	for _, step := range p.all {
+		if step.err != nil {
+			return step.err
 		}
 	}
-	for _, action := range p.Actions {
+	for _, step := range p.all {
 		select {
-		case <-action.done:
+		case <-step.done:
 		default:
-			return failure.InStep(action.Name, action.Node, context.Cause(ctx))
+			return failure.InStep(step.name, step.node, context.Cause(ctx))
 		}
 	}
 	return nil
 }
 
-// await reports whether the action may start.
-func (a *Action) await(ctx context.Context) bool {
-	for _, need := range a.Needs {
+// await reports whether the step may start.
+func (s *Step) await(ctx context.Context) bool {
+	for _, need := range s.needs {
 		select {
 		case <-need.done:
 		case <-ctx.Done():
 			return false
 		}
 	}
-	if a.Slots != nil {
+	if s.slots != nil {
 		select {
-		case a.Slots <- struct{}{}:
+		case s.slots <- struct{}{}:
 		case <-ctx.Done():
 			return false
 		}
 	}
 	if ctx.Err() != nil {
-		a.release()
+		s.release()
 		return false
 	}
 	return true
 }
 
-func (a *Action) release() {
-	if a.Slots != nil {
-		<-a.Slots
+func (s *Step) release() {
+	if s.slots != nil {
+		<-s.slots
 	}
 }

@@ -26,7 +26,7 @@ func plant(t *testing.T, w *fake.World, format string) (*state.Cluster, []byte) 
 	w.Guest(engine.Spec{Name: "old-control-plane", Labels: labels})
 	record, err := os.ReadFile("testdata/format1-record.json")
 	w.Must(err)
-	w.Must(w.WriteFiles(t.Context(), "old-control-plane", []engine.File{{Path: "/etc/kjoin/cluster.json", Data: record}, {Path: "/etc/kjoin/complete"}}))
+	w.Must(w.WriteFiles(t.Context(), "old-control-plane", []node.File{{Path: "/etc/kjoin/cluster.json", Data: record}, {Path: "/etc/kjoin/complete"}}))
 	cluster, err := state.Find(t.Context(), w, "old")
 	w.Must(err)
 	return cluster, record
@@ -37,7 +37,7 @@ func TestFormat1Opens(t *testing.T) {
 		_, stored := plant(t, w, "1")
 		cluster, err := w.Backend.Open(t.Context(), "old")
 		w.Must(err)
-		node, record := cluster.Finished[0], cluster.Record
+		node, record := cluster.Complete[0], cluster.Record
 		got := fmt.Sprintln(cluster.Identity, node.Role, node.Slot, node.Version, node.Network, node.Addresses,
 			record.Network.Node(0), record.Network.Balancer(), record.Network.Registry(), record.Pods().Ranges(2), record.Endpoint())
 		const want = "{old k3v7q2m5x4ab true} control-plane 0 v1.34.3 kjoin-old [172.30.1.10 fd6b:6a6f:696e::800a] " +
@@ -64,7 +64,7 @@ func TestNewerFormatIsRefusedButCanBeDeleted(t *testing.T) {
 		cluster, _ := plant(t, w, fmt.Sprint(state.Format+1))
 		_, err := w.Backend.Open(t.Context(), "old")
 		w.WantError(err, failure.ErrRefused, "newer kjoin", "upgrade")
-		w.Must(cluster.Remove(t.Context(), w))
+		w.Must(cluster.Remove(t.Context()))
 		w.WantSnapshot(nil)
 	})
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
-	layout "github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // Format is the version of the labels, of the Record and of the files and
@@ -47,7 +47,7 @@ const (
 	Worker            = Role(config.Worker)
 	Balancer     Role = "external-load-balancer"
 	Registry     Role = "registry"
-	// A Claim never starts: its name is the point.
+	// A Claim never starts. It exists to reserve its name.
 	Claim Role = "claim"
 	// A Tool runs for the length of one command.
 	Tool Role = "tool"
@@ -57,16 +57,16 @@ const (
 type Identity struct {
 	Name string `json:"name"`
 	ID   string `json:"id"`
-	// Kind is set for a cluster that follows kind's conventions.
-	Kind bool `json:"kind,omitempty"`
+	// Context is the name of the cluster's kubeconfig entries.
+	Context string `json:"context"`
+	// KindLabels gives its nodes kind's labels too, by which other tools find them.
+	// It is known only from the Record.
+	KindLabels bool `json:"kindLabels,omitempty"`
 }
 
-// Context is the name of the cluster's kubeconfig entries.
-func (i Identity) Context() string {
-	if i.Kind {
-		return "kind-" + i.Name
-	}
-	return "kjoin-" + i.Name
+// Remedy returns the remedy of an action on the cluster, or on some of its nodes.
+func (i Identity) Remedy(action string, nodes ...string) failure.Remedy {
+	return failure.Remedy{Action: action, Cluster: i.Name, Nodes: strings.Join(nodes, " ")}
 }
 
 // Endpoint is the name that every running control plane answers to.
@@ -77,7 +77,7 @@ func (i Identity) NameOf(role Role) string { return i.Name + "-" + string(role) 
 
 // Labels returns those of a network or volume.
 func (i Identity) Labels() map[string]string {
-	return map[string]string{LabelCluster: i.Name, labelID: i.ID, labelContext: i.Context(), labelFormat: strconv.Itoa(Format)}
+	return map[string]string{LabelCluster: i.Name, labelID: i.ID, labelContext: i.Context, labelFormat: strconv.Itoa(Format)}
 }
 
 // Label marks a container that is about to be created as the cluster's.
@@ -85,8 +85,12 @@ func (i Identity) Label(spec *engine.Spec, role Role) {
 	labels := i.Labels()
 	maps.Copy(labels, spec.Labels)
 	labels[labelName], labels[labelRole] = spec.Name, string(role)
-	labels[labelNetwork], labels[labelAddresses] = spec.Endpoint.Network, strings.Join(layout.Strings(spec.Endpoint.Addresses), ",")
-	if i.Kind && (role == ControlPlane || role == Worker || role == Balancer) {
+	var addresses []string
+	for _, address := range spec.Endpoint.Addresses {
+		addresses = append(addresses, address.String())
+	}
+	labels[labelNetwork], labels[labelAddresses] = spec.Endpoint.Network, strings.Join(addresses, ",")
+	if i.KindLabels && (role == ControlPlane || role == Worker || role == Balancer) {
 		labels[KindLabelCluster], labels[kindLabelRole] = i.Name, string(role)
 	}
 	spec.Labels = labels
@@ -108,6 +112,5 @@ func NodeLabels(slot int, version string) map[string]string {
 }
 
 func identityOf(labels map[string]string) Identity {
-	name := labels[LabelCluster]
-	return Identity{Name: name, ID: labels[labelID], Kind: labels[labelContext] == "kind-"+name}
+	return Identity{Name: labels[LabelCluster], ID: labels[labelID], Context: labels[labelContext]}
 }

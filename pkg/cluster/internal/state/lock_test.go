@@ -17,7 +17,7 @@ func lock(t *testing.T, w *fake.World) (func(), error) {
 	if err != nil {
 		return nil, err
 	}
-	return cluster.Lock(t.Context(), w, "add node", time.Minute)
+	return cluster.Lock(t.Context(), "add node", time.Minute)
 }
 
 func TestLockHoldsUntilReleasedOrExpired(t *testing.T) {

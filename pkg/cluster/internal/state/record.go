@@ -1,34 +1,93 @@
 package state
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
+	"net/netip"
+	"slices"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
-	layout "github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/config"
-	"github.com/kjoin/kjoin/pkg/internal/failure"
-	"github.com/kjoin/kjoin/pkg/kubeadm"
 )
 
-// recordPath is where each node keeps the Record. Any node can be deleted, and
-// `docker container prune` removes a container that only holds files.
-const recordPath = "/etc/kjoin/cluster.json"
+// The types in this file are stored. A field may be added, but any other change
+// needs a new Format and a migration.
 
-// Record is what was decided when a cluster was created. It never changes.
+// Record is what is known of a cluster beyond its labels.
 type Record struct {
 	Format int `json:"format"`
+	// Revision counts the changes since the cluster was created.
+	Revision int `json:"revision"`
 	Identity
 	// Config is resolved, and its registry port is the one that was picked.
 	Config *config.Cluster `json:"config"`
 	// Images has the image of each of Config's nodes.
-	Images  []nodeimage.Image `json:"images"`
-	Network layout.Network    `json:"network"`
-	Facts   kubeadm.Facts     `json:"facts"`
-	Proxy   Proxy             `json:"proxy,omitzero"`
+	Images []Image `json:"images"`
+	// Nodes are those that the cluster should have now.
+	Nodes        []Node       `json:"nodes"`
+	Network      Network      `json:"network"`
+	Ranges       Ranges       `json:"ranges"`
+	Distribution Distribution `json:"distribution"`
+	Proxy        Proxy        `json:"proxy,omitzero"`
+}
+
+// Node is one node of a Record.
+type Node struct {
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+	Slot int    `json:"slot"`
+}
+
+// Image is a base that nodes run. In format 1 it has neither an ID nor a Store.
+type Image struct {
+	// Ref is the name that it was found under, which may move to another image.
+	Ref string `json:"ref"`
+	// ID is the engine's digest of it.
+	ID string `json:"id,omitempty"`
+	// Store is the name of the volume with its unpacked container images.
+	Store string `json:"store,omitempty"`
+	// Version is that of Kubernetes.
+	Version string `json:"version"`
+	// The names under which it holds these container images.
+	Pause       string `json:"pause"`
+	Provisioner string `json:"provisioner"`
+	Helper      string `json:"helper"`
+}
+
+// Network is a cluster's place on a Docker network.
+type Network struct {
+	Name string `json:"name"`
+	MTU  int    `json:"mtu"`
+	// Blocks has the cluster's IPv4 addresses and, if it uses IPv6, then those.
+	Blocks []Block `json:"blocks"`
+	// Size is the number of addresses in each block.
+	Size int `json:"size"`
+}
+
+// Block is a run of addresses in a subnet that Docker does not hand out.
+type Block struct {
+	Subnet  netip.Prefix `json:"subnet"`
+	Gateway netip.Addr   `json:"gateway"`
+	First   netip.Addr   `json:"first"`
+}
+
+// Ranges are the addresses and names inside Kubernetes, after the user's patches.
+type Ranges struct {
+	// PodSubnets and ServiceSubnets have the primary family first.
+	PodSubnets     []netip.Prefix `json:"podSubnets,omitempty"`
+	ServiceSubnets []netip.Prefix `json:"serviceSubnets,omitempty"`
+	// NodeMaskIPv4 and NodeMaskIPv6 are the prefix lengths of a node's pod range.
+	NodeMaskIPv4 int        `json:"nodeMaskIPv4,omitempty"`
+	NodeMaskIPv6 int        `json:"nodeMaskIPv6,omitempty"`
+	DNSDomain    string     `json:"dnsDomain,omitempty"`
+	ClusterDNS   netip.Addr `json:"clusterDNS,omitzero"`
+	// AllocatesNodeCIDRs says that the controller manager gives nodes their pod ranges.
+	AllocatesNodeCIDRs bool `json:"allocatesNodeCIDRs,omitempty"`
+}
+
+// Distribution says what installed Kubernetes.
+type Distribution struct {
+	Name string `json:"name"`
+	// Settings are read by that distribution alone.
+	Settings json.RawMessage `json:"settings"`
 }
 
 // Proxy is the proxy variables of the command that created the cluster.
@@ -38,42 +97,18 @@ type Proxy struct {
 	No    string `json:"no,omitempty"`
 }
 
-// Pods returns the cluster's pod network.
-func (r *Record) Pods() layout.Pods { return layout.Pods{Network: r.Network, Facts: r.Facts} }
+// SetNodes adds nodes, each in place of any that has its name.
+func (r *Record) SetNodes(nodes ...Node) {
+	for _, n := range nodes {
+		r.Nodes = append(slices.DeleteFunc(r.Nodes, func(old Node) bool { return old.Name == n.Name }), n)
+	}
+}
 
-// Secrets returns the values that must not be shown.
-func (r *Record) Secrets() []string {
+// Secrets returns the values of a config that must not be shown.
+func Secrets(cluster *config.Cluster) []string {
 	var secrets []string
-	for _, registry := range r.Config.Registries {
+	for _, registry := range cluster.Registries {
 		secrets = append(secrets, registry.Password)
 	}
 	return secrets
-}
-
-// File returns the Record as a node's file, which may hold passwords.
-func (r *Record) File() (engine.File, error) {
-	data, err := json.MarshalIndent(r, "", "  ")
-	return engine.File{Path: recordPath, Mode: 0o600, Data: data}, err
-}
-
-// Record reads the cluster's Record from the first node that has it.
-func (c *Cluster) Record(ctx context.Context, e engine.Engine) (*Record, error) {
-	if c.format > Format {
-		return nil, failure.WithFix(failure.Errorf(failure.ErrRefused, "the cluster %q was made by a newer kjoin, in format %d", c.Name, c.format), "upgrade kjoin")
-	}
-	for _, node := range c.Nodes() {
-		data, err := e.ReadFile(ctx, node.ID, recordPath)
-		if errors.Is(err, failure.ErrNotFound) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		var record Record
-		if err := json.Unmarshal(data, &record); err != nil {
-			return nil, fmt.Errorf("%s in %s: %w", recordPath, node.Name, err)
-		}
-		return &record, nil
-	}
-	return nil, c.ErrIncomplete()
 }

@@ -22,8 +22,8 @@ func (c *Cluster) Named(names ...string) *Cluster {
 
 func (c *Cluster) where(keep func(labels map[string]string) bool) *Cluster {
 	return &Cluster{
-		Identity:   c.Identity,
-		Containers: slices.DeleteFunc(slices.Clone(c.Containers), func(c Container) bool { return !keep(c.Labels) }),
+		Identity: c.Identity, engine: c.engine, format: c.format,
+		Containers: slices.DeleteFunc(slices.Clone(c.Containers), func(c Container) bool { return !keep(c.labels) }),
 		Networks:   slices.DeleteFunc(slices.Clone(c.Networks), func(n engine.Network) bool { return !keep(n.Labels) }),
 		Volumes:    slices.DeleteFunc(slices.Clone(c.Volumes), func(v engine.Volume) bool { return !keep(v.Labels) }),
 	}
@@ -36,8 +36,8 @@ func (c *Cluster) covers(whole *Cluster) bool {
 
 // Remove removes the containers, networks and volumes. Claims go last, so that
 // the name is not free before the rest has gone.
-func (c *Cluster) Remove(ctx context.Context, e engine.Engine) error {
-	remove := func(container Container) error { return e.Remove(ctx, container.ID) }
+func (c *Cluster) Remove(ctx context.Context) error {
+	e, remove := c.engine, func(container Container) error { return container.Remove(ctx) }
 	others := slices.DeleteFunc(slices.Clone(c.Containers), func(c Container) bool { return c.Role == Claim })
 	if err := plan.Each(others, remove); err != nil {
 		return err
@@ -54,13 +54,13 @@ func (c *Cluster) Remove(ctx context.Context, e engine.Engine) error {
 
 // removeNetwork disconnects the user's own containers, which would keep a network in use.
 func removeNetwork(ctx context.Context, e engine.Engine, id string) error {
-	guests, err := e.Attached(ctx, id)
+	attached, err := e.Attached(ctx, id)
 	if err != nil && !errors.Is(err, failure.ErrNotFound) {
 		return err
 	}
-	for guest := range guests {
+	for container := range attached {
 		// If this fails the removal does too, and says why.
-		_ = e.Disconnect(ctx, guest, id)
+		_ = e.Disconnect(ctx, container, id)
 	}
 	return e.RemoveNetwork(ctx, id)
 }

@@ -65,7 +65,8 @@ func (w *tarWriter) copySystem(system string) error {
 		}
 		name := path.Clean(header.Name)
 		// The runtime supplies devices, and apt's downloads and the manuals are of no use in an image.
-		if hasAnyPrefix(name, "dev/", "var/cache/apt/", "usr/share/man/", "usr/share/locale/") || strings.Contains(name, "/gconv/") {
+		// A service that a package has enabled would start in every node.
+		if hasAnyPrefix(name, "etc/systemd/system/multi-user.target.wants/", "dev/", "var/cache/apt/", "usr/share/man/", "usr/share/locale/") || strings.Contains(name, "/gconv/") {
 			continue
 		}
 		w.written[name] = true

@@ -16,7 +16,7 @@ import (
 
 // base finds or builds the base for a request, and fills in the request's
 // version when the user's binaries decide it.
-func (w *workshop) base(ctx context.Context, request *Request) (string, error) {
+func (w *imageBuild) base(ctx context.Context, request *Request) (string, error) {
 	if request.From != "" {
 		version, sum, err := inspectBinaries(ctx, request.From)
 		if err != nil {
@@ -37,7 +37,7 @@ func (w *workshop) base(ctx context.Context, request *Request) (string, error) {
 
 // pullOrBuild returns the official image if the Source allows it and it can be
 // had, and else the one that build makes from packages.
-func (w *workshop) pullOrBuild(ctx context.Context, official, built string, build func() error) (string, error) {
+func (w *imageBuild) pullOrBuild(ctx context.Context, official, built string, build func() error) (string, error) {
 	var pullErr error
 	if w.Source != Packages {
 		if _, pullErr = w.localOrPulled(ctx, official); pullErr == nil || w.Source == Registry || ctx.Err() != nil {
@@ -52,7 +52,7 @@ func (w *workshop) pullOrBuild(ctx context.Context, official, built string, buil
 	return built, err
 }
 
-func (w *workshop) unlessPresent(ctx context.Context, ref string, build func() error) error {
+func (w *imageBuild) unlessPresent(ctx context.Context, ref string, build func() error) error {
 	if _, err := w.Engine.Image(ctx, ref); !errors.Is(err, failure.ErrNotFound) {
 		return err
 	}
@@ -60,7 +60,7 @@ func (w *workshop) unlessPresent(ctx context.Context, ref string, build func() e
 }
 
 // needTools checks that this host can build for the engine.
-func (w *workshop) needTools(tools ...string) error {
+func (w *imageBuild) needTools(tools ...string) error {
 	if runtime.GOOS != "linux" || runtime.GOARCH != w.Architecture {
 		return failure.WithFix(fmt.Errorf("building from packages needs a linux/%s host", w.Architecture),
 			"choose a version that has a kindest/node image")
@@ -86,7 +86,7 @@ type parts struct {
 	nodeSystem, podSystem string
 }
 
-func (w *workshop) buildBase(ctx context.Context, request Request, ref string) error {
+func (w *imageBuild) buildBase(ctx context.Context, request Request, ref string) error {
 	if err := w.needTools("mmdebstrap", "go", condaClient()); err != nil {
 		return err
 	}
@@ -97,7 +97,8 @@ func (w *workshop) buildBase(ctx context.Context, request Request, ref string) e
 			version := "=" + strings.TrimPrefix(request.Version, "v")
 			made.kubernetes, err = w.conda(groupCtx, "Kubernetes "+request.Version, "kubernetes-server="+version, "kubernetes-client="+version, "kubernetes-node="+version)
 			if err != nil {
-				return failure.WithFix(err, "choose a version that conda-forge has (micromamba search kubernetes-server), or use `kjoin build node-image --from`")
+				return failure.WithRemedy(err, "choose a version that conda-forge has (micromamba search kubernetes-server), or build from your own binaries",
+					failure.Remedy{Action: failure.BuildFromFolder})
 			}
 		}
 		made.runc, err = w.conda(groupCtx, "runc", runcPackage)
@@ -126,12 +127,16 @@ func (w *workshop) buildBase(ctx context.Context, request Request, ref string) e
 		if err != nil {
 			return err
 		}
-		return w.importRootFS(ctx, ref, made.nodeSystem, entries)
+		origin := Packages
+		if request.From != "" {
+			origin = binaries
+		}
+		return w.importRootFS(ctx, ref, origin, made.nodeSystem, entries)
 	})
 }
 
-func (w *workshop) importRootFS(ctx context.Context, ref, system string, entries []entry) error {
+func (w *imageBuild) importRootFS(ctx context.Context, ref string, origin Source, system string, entries []entry) error {
 	rootfs := archive(system, entries)
 	defer rootfs.Close()
-	return w.Engine.Import(ctx, rootfs, ref)
+	return w.Engine.Import(ctx, rootfs, ref, map[string]string{labelOrigin: string(origin)})
 }

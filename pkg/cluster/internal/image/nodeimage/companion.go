@@ -41,7 +41,7 @@ func (b Builder) Companion(ctx context.Context, program Companion) (string, erro
 		}
 	}
 	var ref string
-	err := b.exclusively(ctx, func(w *workshop) (err error) {
+	err := b.exclusively(ctx, func(w *imageBuild) (err error) {
 		ref, err = w.pullOrBuild(ctx, program.official, built, func() error {
 			if err := w.needTools("mmdebstrap"); err != nil {
 				return err
@@ -50,7 +50,7 @@ func (b Builder) Companion(ctx context.Context, program Companion) (string, erro
 			if err != nil {
 				return err
 			}
-			return w.importRootFS(ctx, built, system, program.entries)
+			return w.importRootFS(ctx, built, Packages, system, program.entries)
 		})
 		return err
 	})

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 )
 
 const searchPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -46,7 +48,7 @@ func (p parts) nodeEntries(ctx context.Context, version, architecture, dir strin
 	if err != nil {
 		return nil, err
 	}
-	store := imageStore{dir: dir, architecture: architecture, programs: p.servers}
+	store := containerdRoot{dir: dir, architecture: architecture, programs: p.servers}
 	stored, err := store.write(ctx, images)
 	return append(entries, stored...), err
 }
@@ -100,7 +102,7 @@ func busyboxLinks() []entry {
 }
 
 func iptablesLinks() []entry {
-	links := append(busyboxLinks(), entry{path: "/usr/sbin/iptables-choose", data: embedded("packages/iptables.sh")[0].Data})
+	links := append(busyboxLinks(), entry{path: "/usr/sbin/iptables-choose", data: nodefs.Embedded("packages/iptables.sh")[0].Data})
 	for _, command := range []string{"iptables", "ip6tables"} {
 		for _, suffix := range []string{"", "-save", "-restore"} {
 			links = append(links, entry{path: "/usr/sbin/" + command + suffix, link: "iptables-choose"})

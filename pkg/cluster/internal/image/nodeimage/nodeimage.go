@@ -8,10 +8,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
@@ -39,22 +41,6 @@ func ParseSource(text string) (Source, error) {
 // format 1, a hash may follow it.
 const labelOrigin = "io.kjoin.image.origin"
 
-// Image is a base that nodes can run.
-type Image struct {
-	// Ref is the name that it was found under, which may move to another image.
-	Ref string `json:"ref"`
-	// ID is the engine's digest of it.
-	ID string `json:"id,omitempty"`
-	// Store is the name of the volume with its unpacked container images.
-	Store string `json:"store,omitempty"`
-	// Version is that of Kubernetes.
-	Version string `json:"version"`
-	// The names under which it holds these container images.
-	Pause       string `json:"pause"`
-	Provisioner string `json:"provisioner"`
-	Helper      string `json:"helper"`
-}
-
 // Builder finds and builds images on one engine.
 type Builder struct {
 	Engine engine.Engine
@@ -78,14 +64,14 @@ func tagOf(version string) string { return strings.ReplaceAll(version, "+", "_")
 
 // ForVersion returns the default image of a Kubernetes version. If the engine has
 // none, it pulls or builds one.
-func (b Builder) ForVersion(ctx context.Context, version string) (Image, error) {
+func (b Builder) ForVersion(ctx context.Context, version string) (state.Image, error) {
 	for _, ref := range []string{DefaultName(version), OfficialName(version)} {
 		found, err := b.Engine.Image(ctx, ref)
 		if err == nil && b.accepts(found) {
 			return b.open(ctx, ref, found)
 		}
 		if err != nil && !errors.Is(err, failure.ErrNotFound) {
-			return Image{}, err
+			return state.Image{}, err
 		}
 	}
 	return b.Build(ctx, Request{Version: version})
@@ -99,10 +85,10 @@ func (b Builder) accepts(image engine.Image) bool {
 }
 
 // Named returns an image that the user named.
-func (b Builder) Named(ctx context.Context, ref string) (Image, error) {
+func (b Builder) Named(ctx context.Context, ref string) (state.Image, error) {
 	found, err := b.localOrPulled(ctx, ref)
 	if err != nil {
-		return Image{}, err
+		return state.Image{}, err
 	}
 	return b.open(ctx, ref, found)
 }
@@ -117,26 +103,26 @@ type Request struct {
 }
 
 // Build pulls or builds a base, reusing each part that is up to date, and names it.
-func (b Builder) Build(ctx context.Context, request Request) (Image, error) {
+func (b Builder) Build(ctx context.Context, request Request) (state.Image, error) {
 	var ref string
-	err := b.exclusively(ctx, func(work *workshop) (err error) {
+	err := b.exclusively(ctx, func(work *imageBuild) (err error) {
 		ref, err = work.base(ctx, &request)
 		return err
 	})
 	if err != nil {
-		return Image{}, err
+		return state.Image{}, err
 	}
 	image, err := b.Named(ctx, ref)
 	if err != nil {
-		return Image{}, err
+		return state.Image{}, err
 	}
 	image.Ref = cmp.Or(request.Name, DefaultName(request.Version))
 	return image, b.Engine.Tag(ctx, image.ID, image.Ref)
 }
 
-// Name returns a name for the image that the engine resolves now: Ref, which reads
+// NameOf returns a name that the engine resolves to an image now: Ref, which reads
 // better in `docker ps`, unless that has moved.
-func (i Image) Name(ctx context.Context, e engine.Engine) string {
+func NameOf(ctx context.Context, e engine.Engine, i state.Image) string {
 	if found, err := e.Image(ctx, i.Ref); i.ID == "" || err == nil && found.ID == i.ID {
 		return i.Ref
 	}
@@ -173,4 +159,14 @@ func (b Builder) checkArchitecture(ref string, image engine.Image) error {
 	}
 	return failure.WithFix(fmt.Errorf("the image %s is for the architecture %s, but the engine runs %s", ref, image.Architecture, b.Architecture),
 		"use an image built for "+b.Architecture)
+}
+
+var versionTag = regexp.MustCompile(`:(v1\.\d+\.\d+)[^/@]*(@|$)`)
+
+// VersionInName returns the Kubernetes version that an image's tag suggests, or "".
+func VersionInName(ref string) string {
+	if tag := versionTag.FindStringSubmatch(ref); tag != nil {
+		return tag[1]
+	}
+	return ""
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 )
 
 const (
@@ -24,8 +25,8 @@ const (
 )
 
 // debian returns an archive of the Debian packages in one of images/node/packages' lists.
-func (w *workshop) debian(ctx context.Context, name string) (string, error) {
-	packages := strings.Join(strings.Fields(string(embedded("packages/" + name + ".txt")[0].Data)), ",")
+func (w *imageBuild) debian(ctx context.Context, name string) (string, error) {
+	packages := strings.Join(strings.Fields(string(nodefs.Embedded("packages/" + name + ".txt")[0].Data)), ",")
 	dir, err := w.cached("debian-"+name+"-"+hash(debianSuite, packages), "install Debian for "+name, func(dir string) error {
 		// Only the node is a system that dpkg sets up. The others are files.
 		variant := "extract"
@@ -67,7 +68,7 @@ func condaClient() string {
 }
 
 // conda returns a folder of the programs in some conda-forge packages.
-func (w *workshop) conda(ctx context.Context, what string, packages ...string) (string, error) {
+func (w *imageBuild) conda(ctx context.Context, what string, packages ...string) (string, error) {
 	dir, err := w.cached("conda-"+hash(packages...), "download "+what, func(dir string) error {
 		args := []string{"create", "--yes", "--quiet", "--no-deps", "--override-channels", "--channel", "conda-forge", "--prefix", filepath.Join(dir, "env")}
 		return run(ctx, hostCommand(ctx, condaClient(), append(args, packages...)...))
@@ -76,7 +77,7 @@ func (w *workshop) conda(ctx context.Context, what string, packages ...string) (
 }
 
 // compile returns a folder of the programs of one of images/node/programs' modules.
-func (w *workshop) compile(ctx context.Context, module string) (string, error) {
+func (w *imageBuild) compile(ctx context.Context, module string) (string, error) {
 	dir, err := w.cached("go-"+module+"-"+embeddedHash("programs/"+module), "compile "+module, func(dir string) error {
 		// A flag that kjoin's own build lacks, such as -trimpath, would make Go compile
 		// client-go and the standard library again instead of taking them from its cache.
@@ -85,7 +86,7 @@ func (w *workshop) compile(ctx context.Context, module string) (string, error) {
 			args = append(args, "-gcflags", noDebugInfo)
 		}
 		args = append(args, "-o", "bin/", "tool")
-		for _, file := range embedded("programs/" + module) {
+		for _, file := range nodefs.Embedded("programs/" + module) {
 			name := strings.TrimSuffix(file.Path, ".in")
 			if strings.HasSuffix(name, ".go") {
 				args = append(args, ".")

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 )
 
 // A base's store is a volume with its container images unpacked, which all nodes
@@ -20,24 +22,23 @@ const (
 	labelStore = "io.kjoin.store"
 	// labelFact precedes the name of each fact that the script prints.
 	labelFact = "io.kjoin.image."
-	storePath = "/usr/share/kjoin/store"
 )
 
 // StoreMount returns how a container mounts the image's store.
-func (i Image) StoreMount() engine.Mount {
-	return engine.Mount{Volume: i.Store, Target: storePath, NoCopy: true, Labels: map[string]string{labelStore: i.ID}}
+func StoreMount(i state.Image) engine.Mount {
+	return engine.Mount{Volume: i.Store, Target: nodefs.Store, NoCopy: true, Labels: map[string]string{labelStore: i.ID}}
 }
 
 // open describes a base. The first time, it starts to fill the base's store, which
 // goes on in the background while nodes boot.
-func (b Builder) open(ctx context.Context, ref string, found engine.Image) (Image, error) {
+func (b Builder) open(ctx context.Context, ref string, found engine.Image) (state.Image, error) {
 	if err := b.checkArchitecture(ref, found); err != nil {
-		return Image{}, err
+		return state.Image{}, err
 	}
-	image := Image{Ref: ref, ID: found.ID, Store: "kjoin-store-" + hash(found.ID, embeddedHash("files/store"))}
+	image := state.Image{Ref: ref, ID: found.ID, Store: "kjoin-store-" + hash(found.ID, embeddedHash("files/store"))}
 	volumes, err := b.Engine.Volumes(ctx, labelStore+"="+image.ID)
 	if err != nil {
-		return Image{}, err
+		return state.Image{}, err
 	}
 	labels := map[string]map[string]string{}
 	for _, volume := range volumes {
@@ -60,15 +61,15 @@ func (b Builder) open(ctx context.Context, ref string, found engine.Image) (Imag
 
 // startFilling starts a container that fills a store and then removes itself. It
 // returns the base's facts, as labels, as soon as the container has printed them.
-func (b Builder) startFilling(ctx context.Context, image Image) (map[string]string, error) {
+func (b Builder) startFilling(ctx context.Context, image state.Image) (map[string]string, error) {
 	notANode := func(why string) error {
-		return failure.WithFix(fmt.Errorf("%s is not a node image: %s", image.Ref, why),
-			"name a kindest/node image, or one made by `kjoin build node-image`")
+		return failure.WithRemedy(fmt.Errorf("%s is not a node image: %s", image.Ref, why),
+			"name a kindest/node image, or build one", failure.Remedy{Action: failure.BuildNodeImage})
 	}
 	output, err := b.Engine.Run(ctx, engine.Spec{
-		Image: image.ID, Command: []string{"/bin/bash", "-c", string(embedded("files/store")[0].Data), "store", "fill"},
+		Image: image.ID, Command: []string{"/bin/bash", "-c", string(nodefs.Embedded("files/store")[0].Data), "store", "fill"},
 		Labels: map[string]string{labelStore: image.ID}, Privileged: true,
-		Volumes: []engine.Mount{image.StoreMount()}, Tmpfs: []string{"/run", "/tmp"},
+		Volumes: []engine.Mount{StoreMount(image)}, Tmpfs: []string{"/run", "/tmp"},
 	})
 	if err != nil && strings.Contains(err.Error(), "/bin/bash") {
 		return nil, notANode("it has no /bin/bash")
@@ -92,13 +93,4 @@ func (b Builder) startFilling(ctx context.Context, image Image) (map[string]stri
 		return nil, context.Cause(ctx)
 	}
 	return nil, fmt.Errorf("cannot read the container images of the base:\n%s", engine.LastLines(printed.String(), 10))
-}
-
-// NodeFiles returns kjoin's own files in a node.
-func NodeFiles() []engine.File {
-	files := embedded("files")
-	for i := range files {
-		files[i].Path = "/usr/local/lib/kjoin" + files[i].Path
-	}
-	return files
 }

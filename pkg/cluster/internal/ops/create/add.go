@@ -1,18 +1,20 @@
 package create
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"slices"
+	"strings"
+	"time"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create/actions"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/removal"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -26,7 +28,7 @@ type Request struct {
 }
 
 // Nodes adds nodes to a cluster, and returns their names.
-func Nodes(ctx context.Context, site backend.Backend, name string, request Request, options Options) (names []string, err error) {
+func Nodes(ctx context.Context, b backend.Backend, name string, request Request, options Options) (names []string, err error) {
 	if request.Count < 1 || request.Count > config.MaxNodes {
 		return nil, failure.Errorf(failure.ErrInvalid, "the count must be from 1 to %d, not %d", config.MaxNodes, request.Count)
 	}
@@ -34,142 +36,119 @@ func Nodes(ctx context.Context, site backend.Backend, name string, request Reque
 	if _, _, err := asked.Resolve(); err != nil {
 		return nil, err
 	}
-	var balancer string
+	balancer := companionSpec{role: state.Balancer}
 	if request.Role == config.ControlPlane {
-		found, err := site.Open(ctx, name)
+		found, err := b.Open(ctx, name)
 		// The image may take long to get, so that comes before the lock.
 		if err == nil && len(found.With(state.Balancer)) == 0 {
-			balancer, err = site.Images.Companion(ctx, nodeimage.HAProxy())
+			balancer.image, err = b.Images.Companion(ctx, nodeimage.HAProxy())
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	err = site.Change(ctx, name, "add node", options.limit(), func(cluster *backend.Cluster) error {
-		j, err := jobFor(site, cluster.Record, options)
+	limit := cmp.Or(options.Wait, deadline.DefaultWait)
+	err = b.Change(ctx, name, "add node", limit, func(cluster *backend.Cluster) error {
+		c := command{Backend: b, options: options}
+		if balancer.image != "" && len(cluster.With(state.Balancer)) == 0 {
+			c.companions = []companionSpec{balancer}
+		}
+		limited, cancel := deadline.Within(ctx, limit)
+		defer cancel()
+		api, via, err := cluster.API(limited)
 		if err != nil {
 			return err
 		}
-		defer j.closeAPI()
-		if len(cluster.With(state.Balancer)) == 0 {
-			j.balancer = balancer
+		defer api.Close()
+		if c, err = c.withNewNodes(limited, cluster, api, via, request, limit); err != nil {
+			return deadline.WithCause(limited, err)
 		}
-		limited, cancel := deadline.Within(ctx, options.limit())
-		defer cancel()
-		if err := deadline.WithCause(limited, j.prepareToGrow(limited, cluster, request)); err != nil {
-			return err
+		if err = c.runAddPlan(limited, cluster, api, via); err == nil && len(c.companions) > 0 {
+			err = b.Events.Step("kubeconfig", "", func() error { return c.announceBalancer(limited) })
 		}
-		if err := deadline.WithCause(limited, j.grow(limited)); err != nil {
-			return j.undoAdd(ctx, err)
+		if err != nil {
+			return c.undoAdd(ctx, deadline.WithCause(limited, err), removal.Remover{Cluster: cluster, API: api, Via: via})
 		}
-		for _, node := range j.nodes {
-			names = append(names, node.Name)
-		}
+		names = c.nodeNames()
 		return nil
 	})
 	return names, err
 }
 
-// prepareToGrow checks that the cluster can take the nodes, and names them.
-func (j *job) prepareToGrow(ctx context.Context, cluster *backend.Cluster, request Request) error {
-	if j.balancer != "" && !j.options.NoKubeconfig {
-		if err := kubeconfig.Check(j.options.Kubeconfig); err != nil {
-			return err
-		}
+// withNewNodes checks that the cluster can take the nodes, and returns the command with them decided.
+func (c command) withNewNodes(ctx context.Context, cluster *backend.Cluster, api kube.API, via state.Container, request Request, limit time.Duration) (command, error) {
+	if err := c.checkControlPlanes(ctx, cluster, via, request); err != nil {
+		return c, err
 	}
-	api, source, err := cluster.API(ctx)
+	objects, err := api.Nodes(ctx)
 	if err != nil {
-		return err
+		return c, err
 	}
-	j.API, j.Source = api, actions.Existing(source)
-	if request.Role == config.ControlPlane {
-		if err := lifecycle.CheckEtcdWhole(ctx, cluster, source); err != nil {
-			return err
-		}
-		if count := len(cluster.With(state.ControlPlane)) + request.Count; count%2 == 0 {
-			j.Events.Warnf("%d control planes survive no more failures than %d do", count, count-1)
-		}
+	c.request = distro.Request{Cluster: cluster.Record.Identity, Config: cluster.Record.Config, Host: c.Host, Wait: c.options.distroWait(limit)}
+	if c.request.Tokens, err = distro.NewTokens("", cluster.Record.Config.Networking.APIServerAddress); err != nil {
+		return c, err
 	}
-	known, err := api.Nodes(ctx)
-	if err != nil {
-		return err
+	if c.request.Nodes, err = newSpecs(ctx, cluster, objects, request); err != nil {
+		return c, err
 	}
-	model, image := modelFor(j.Record, request)
-	if _, err := j.Engine.Image(ctx, image.Name(ctx, j.Engine)); err != nil {
-		// Its tag was removed, but a node still holds the image.
-		details, err := j.Engine.Inspect(ctx, append(cluster.With(state.Role(request.Role)), source)[0].ID)
-		if err != nil {
-			return err
-		}
-		image.Ref = details.ImageID
-	}
-	if err := j.spareStoppedPorts(ctx); err != nil {
-		return err
-	}
-	for range request.Count {
-		node := &actions.Node{Config: model, Image: image, TakeWorkloads: len(cluster.With(state.Worker)) == 0}
-		node.Name, node.Slot = j.freeName(cluster, known, request.Role), j.freeSlot(cluster, known)
-		if len(node.Name) > 63 {
-			return failure.Errorf(failure.ErrInvalid, "the name %s is too long for a host", node.Name)
-		}
-		if err := j.pickNodePorts(node); err != nil {
-			return err
-		}
-		j.nodes = append(j.nodes, node)
-	}
-	if err := j.checkRoom(); err != nil {
-		return err
+	if err := c.checkRoom(cluster.Record); err != nil {
+		return c, err
 	}
 	// The warnings were given when the cluster was created.
-	if _, err := j.render(); err != nil {
-		return err
+	if c.facts, err = c.request.Facts(); err != nil {
+		return c, err
 	}
-	for _, node := range j.nodes {
-		if name := node.Kubeadm.RegisteredName; slices.ContainsFunc(known, func(other kube.Node) bool { return other.Name == name }) {
-			return failure.Errorf(failure.ErrRefused, "a patch would register the new node as %s, which exists", name)
+	for _, name := range c.nodeNames() {
+		if object, taken := kube.FindNode(objects, c.facts.ObjectName(name), nil); taken {
+			return c, failure.Errorf(failure.ErrRefused, "a patch would register the new node as %s, which exists", object.Name)
 		}
 	}
-	return j.pickAPIPort(0)
+	return c.withPorts(ctx)
 }
 
-func (j *job) grow(ctx context.Context) error {
-	loaded, err := lifecycle.LoadedImages(ctx, j.Backend, j.Source)
-	if err != nil {
-		return err
+// checkControlPlanes refuses new control planes that could not join, as etcd would.
+func (c command) checkControlPlanes(ctx context.Context, cluster *backend.Cluster, via state.Container, request Request) error {
+	if request.Role != config.ControlPlane {
+		return nil
 	}
-	var load func(context.Context, *actions.Node) error
-	if len(loaded) > 0 {
-		load = func(ctx context.Context, node *actions.Node) error {
-			return lifecycle.CopyImages(ctx, j.Backend, loaded, j.Source, node)
+	if len(c.companions) > 0 && !c.options.NoKubeconfig {
+		if err := kubeconfig.Check(c.options.Kubeconfig); err != nil {
+			return err
 		}
 	}
-	if err := j.Execute(ctx, j.addPlan(load), true); err != nil || j.balancer == "" {
-		return err
+	members, err := cluster.EtcdMembers(ctx, via)
+	if down := members.Down(); len(down) > 0 {
+		return failure.WithRemedy(failure.Errorf(failure.ErrRefused, "etcd takes no new member while one is down: %s", strings.Join(down, ", ")),
+			"start that node, or delete it", cluster.Remedy(failure.DeleteNode, down...))
 	}
-	return j.Events.Step("kubeconfig", "", func() error { return j.announceBalancer(ctx) })
+	if warning := quorum.Warning(len(cluster.With(state.ControlPlane)) + request.Count); warning != "" && err == nil {
+		c.Events.Warnf("%s", warning)
+	}
+	return err
+}
+
+func (c command) nodeNames() (names []string) {
+	for _, spec := range c.request.Nodes {
+		names = append(names, spec.Name)
+	}
+	return names
 }
 
 // announceBalancer moves the host's kubeconfig to a new load balancer. Docker
 // cannot move a published port from one container to another.
-func (j *job) announceBalancer(ctx context.Context) error {
-	cluster, err := j.Open(ctx, j.Record.Name)
-	if err != nil {
-		return err
-	}
-	entry, err := cluster.HostEntry(ctx)
-	if err != nil {
-		return err
-	}
+func (c command) announceBalancer(ctx context.Context) error {
+	entry, err := c.hostEntry(ctx)
 	updated := false
-	if !j.options.NoKubeconfig {
-		if updated, err = kubeconfig.Update(ctx, j.options.Kubeconfig, entry); err != nil {
-			return err
-		}
+	if err == nil && !c.options.NoKubeconfig {
+		updated, err = kubeconfig.Update(ctx, c.options.Kubeconfig, entry)
 	}
-	advice := fmt.Sprintf("run `kjoin export kubeconfig --name %s`", cluster.Name)
+	if err != nil {
+		return err
+	}
+	advice, remedy := "export the kubeconfig again", c.request.Cluster.Remedy(failure.ExportKubeconfig)
 	if updated {
-		advice = "your kubeconfig is updated, but copies of it are not"
+		advice, remedy = "your kubeconfig is updated, but copies of it are not", failure.Remedy{}
 	}
-	j.Events.Warnf("the API is now at %s, behind a load balancer; %s", entry.Server, advice)
+	c.Events.Advisef(event.Warning, remedy, "the API is now at %s, behind a load balancer; %s", entry.Server, advice)
 	return nil
 }

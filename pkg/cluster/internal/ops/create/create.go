@@ -1,5 +1,5 @@
-// Package create makes clusters and adds nodes to them. It decides which action
-// runs on which node after which others, and undoes a command that fails.
+// Package create makes clusters and adds nodes to them. It decides which step runs
+// on which node after which others, and undoes a command that fails.
 package create
 
 import (
@@ -7,25 +7,32 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"os"
+	"slices"
 	"strings"
 	"time"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/hostcheck"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create/actions"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
 	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/containerd"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/redact"
 )
 
 // Options are those of both creating a cluster and adding to one.
 type Options struct {
-	// Wait limits the command, from when the images exist; 0 is actions.DefaultWait.
+	// Wait limits the command, from when the images exist; 0 is deadline.DefaultWait.
 	Wait time.Duration
 	// NoWait ends the command when the nodes have joined.
 	NoWait bool
@@ -37,202 +44,175 @@ type Options struct {
 	// LogDir is where logs are saved on failure; by default a folder in the working one.
 	LogDir string
 	Token  string
-	// Kind follows kind's conventions, under which Wait limits only the wait for
-	// readiness, and running out of it is no failure.
-	Kind bool
 }
 
-// limit is how long the whole plan may take.
-func (o Options) limit() time.Duration {
-	if o.Kind {
-		return actions.DefaultWait + o.Wait
+// Cluster creates a cluster from a resolved config. It works in stages, and each makes
+// a new value: the request, the images, the facts, the placement and the plan.
+func Cluster(ctx context.Context, b backend.Backend, resolved *config.Cluster, options Options) error {
+	limit, warnAfter := cmp.Or(options.Wait, deadline.DefaultWait), time.Duration(0)
+	if b.Conventions.WaitOnlyWarns {
+		limit, warnAfter = deadline.DefaultWait+options.Wait, cmp.Or(options.Wait, deadline.DefaultWait/2)
 	}
-	return cmp.Or(o.Wait, actions.DefaultWait)
-}
-
-// job is one command's work.
-type job struct {
-	*actions.Env
-	options Options
-	// nodes are those that the command makes.
-	nodes []*actions.Node
-	// balancer and registry are the images of the companions that it makes, if any.
-	balancer, registry string
-	apiPort            engine.Port
-	// picked is the host ports that are spoken for, though nothing listens there yet.
-	picked map[int]bool
-}
-
-// Cluster creates a cluster from a resolved config.
-func Cluster(ctx context.Context, site backend.Backend, resolved *config.Cluster, options Options) error {
-	j, err := newJob(site, resolved, options)
+	guessed, err := newRequest(b, resolved, options, limit)
 	if err != nil {
 		return err
 	}
-	// Mistakes that show without an image are reported before one is built.
-	j.guessImages()
-	if _, err := j.render(); err != nil {
+	// Mistakes that show without an image are reported before one is pulled or built.
+	facts, err := findFacts(guessed)
+	if err != nil {
 		return err
 	}
+	if err := checkBefore(ctx, b, guessed, options); err != nil {
+		return err
+	}
+	c := command{Backend: b, options: options, request: guessed, facts: facts, warnAfter: warnAfter}
+	if c.request.Nodes, c.companions, err = findImages(ctx, b.Images, guessed); err != nil {
+		return err
+	}
+	if !slices.EqualFunc(c.request.Nodes, guessed.Nodes, func(a, b machine.Spec) bool { return a.Image.Version == b.Image.Version }) {
+		if c.facts, err = findFacts(c.request); err != nil {
+			return err
+		}
+	}
+	for _, warning := range c.facts.Warnings {
+		b.Events.Warnf("%s", warning)
+	}
+	if c, err = c.withPorts(ctx); err != nil {
+		return err
+	}
+	if err := hostcheck.Probe(ctx, b, c.request.Cluster, resolved, c.request.Nodes[0].Image.ID); err != nil {
+		return err
+	}
+
+	limited, cancel := deadline.Within(ctx, limit)
+	defer cancel()
+	// api is set once the API server has started. Undoing needs it to revoke the tokens.
+	var api kube.API
+	err = deadline.WithCause(limited, c.create(limited, func(connected kube.API) { api = connected }))
+	if api != nil {
+		defer api.Close()
+	}
+	if err != nil {
+		return c.undoCreate(ctx, err, api)
+	}
+	return nil
+}
+
+// command is what a create or an add has decided before it changes anything.
+type command struct {
+	backend.Backend
+	options    Options
+	request    distro.Request
+	facts      distro.Facts
+	companions []companionSpec
+	// warnAfter is ready.Waiter's.
+	warnAfter time.Duration
+}
+
+// companionSpec describes a container beside the nodes that the command makes.
+type companionSpec struct {
+	role  state.Role
+	image string
+	ports []engine.Port
+}
+
+// newRequest describes the nodes of a config. Each has the version that its image's name suggests.
+func newRequest(b backend.Backend, resolved *config.Cluster, options Options, limit time.Duration) (distro.Request, error) {
+	tokens, err := distro.NewTokens(options.Token, resolved.Networking.APIServerAddress)
+	request := distro.Request{
+		Cluster: b.Conventions.Identity(resolved.Name, strings.ToLower(rand.Text()[:12])),
+		Config:  resolved, Host: b.Host, Tokens: tokens, Wait: options.distroWait(limit),
+	}
+	first := slices.IndexFunc(resolved.Nodes, func(n config.Node) bool { return n.Role == config.ControlPlane })
+	for slot, name := range resolved.NodeNames() {
+		spec := machine.Spec{Name: name, Slot: slot, Config: resolved.Nodes[slot], Bootstrap: slot == first}
+		spec.Image.Version = cmp.Or(nodeimage.VersionInName(spec.Config.Image), resolved.KubernetesVersion)
+		request.Nodes = append(request.Nodes, spec)
+	}
+	return request, err
+}
+
+// distroWait is the time limit for the distribution's own waits. With NoWait, it keeps its defaults.
+func (o Options) distroWait(limit time.Duration) time.Duration {
+	if o.NoWait {
+		return 0
+	}
+	return limit
+}
+
+// findFacts applies the user's patches, the distribution's and containerd's.
+func findFacts(request distro.Request) (distro.Facts, error) {
+	facts, err := request.Facts()
+	if err == nil {
+		var runtime containerd.Output
+		runtime, err = machine.RenderContainerd(request.Cluster, request.Config, request.Host, state.Image{})
+		facts.Warnings = append(facts.Warnings, runtime.Warnings...)
+	}
+	for i, warning := range facts.Warnings {
+		facts.Warnings[i] = redact.String(warning, state.Secrets(request.Config)...)
+	}
+	return facts, err
+}
+
+// checkBefore makes the checks that need no image.
+func checkBefore(ctx context.Context, b backend.Backend, request distro.Request, options Options) error {
 	if !options.NoKubeconfig {
 		if err := kubeconfig.Check(options.Kubeconfig); err != nil {
 			return err
 		}
 	}
-	if _, err := state.Find(ctx, site.Engine, resolved.Name); err == nil {
-		return j.Record.ErrExists()
+	if _, err := state.Find(ctx, b.Engine, request.Cluster.Name); err == nil {
+		return request.Cluster.ErrExists()
 	} else if !errors.Is(err, failure.ErrNotFound) {
 		return err
 	}
-	if err := j.prepare(ctx); err != nil {
-		return err
-	}
-
-	limited, cancel := deadline.Within(ctx, options.limit())
-	defer cancel()
-	defer j.closeAPI()
-	if err := deadline.WithCause(limited, j.build(limited)); err != nil {
-		return j.undoCreate(ctx, err)
-	}
-	return nil
+	return hostcheck.Before(b, request.Config)
 }
 
-func newJob(site backend.Backend, resolved *config.Cluster, options Options) (*job, error) {
-	record := &state.Record{
-		Format:   state.Format,
-		Identity: state.Identity{Name: resolved.Name, ID: strings.ToLower(rand.Text()[:12]), Kind: options.Kind},
-		Config:   resolved,
-		Proxy:    state.Proxy{HTTP: proxyVariable("HTTP_PROXY"), HTTPS: proxyVariable("HTTPS_PROXY"), No: proxyVariable("NO_PROXY")},
+// create claims the cluster's name and addresses, runs its plan, and writes the kubeconfig.
+func (c command) create(ctx context.Context, onConnect func(kube.API)) error {
+	var record *state.Record
+	err := c.Events.Step("network", "", func() (err error) { record, err = c.place(ctx); return err })
+	if err != nil {
+		return err
 	}
-	j, err := jobFor(site, record, options)
+	if err := c.runCreatePlan(ctx, record, onConnect); err != nil || c.options.NoKubeconfig {
+		return err
+	}
+	return c.Events.Step("kubeconfig", "", func() error {
+		entry, err := c.hostEntry(ctx)
+		if err == nil {
+			_, err = kubeconfig.Write(ctx, c.options.Kubeconfig, entry)
+		}
+		return err
+	})
+}
+
+func (c command) hostEntry(ctx context.Context) (kubeconfig.Entry, error) {
+	cluster, err := c.Open(ctx, c.request.Cluster.Name)
+	if err != nil {
+		return kubeconfig.Entry{}, err
+	}
+	return cluster.HostEntry(ctx)
+}
+
+// DryRun returns a resolved cluster and each node's configuration, without
+// secrets and without asking Docker.
+func DryRun(resolved *config.Cluster, options Options, events event.Sink) ([]byte, error) {
+	request, err := newRequest(backend.Backend{}, resolved.Redacted(), options, cmp.Or(options.Wait, deadline.DefaultWait))
 	if err != nil {
 		return nil, err
 	}
-	workers := false
-	for slot, name := range resolved.NodeNames() {
-		node := &actions.Node{Name: name, Slot: slot, Config: resolved.Nodes[slot]}
-		if node.IsControlPlane() && j.Source == nil {
-			node.Bootstrap, j.Source = true, node
-		}
-		workers = workers || !node.IsControlPlane()
-		j.nodes = append(j.nodes, node)
-	}
-	for _, node := range j.nodes {
-		node.TakeWorkloads = !workers
-	}
-	return j, nil
-}
-
-func jobFor(site backend.Backend, record *state.Record, options Options) (*job, error) {
-	token, err := chooseToken(options.Token, record.Config.Networking.APIServerAddress)
-	env := &actions.Env{Backend: site, Record: record, Token: token, LoginToken: loginToken(token)}
-	if !options.NoWait {
-		env.Wait = options.limit()
-	}
-	return &job{Env: env, options: options, picked: map[int]bool{}}, err
-}
-
-func proxyVariable(name string) string {
-	return cmp.Or(os.Getenv(name), os.Getenv(strings.ToLower(name)))
-}
-
-// prepare does all that can be done before anything of the cluster is made.
-func (j *job) prepare(ctx context.Context) (err error) {
-	cfg := j.Record.Config
-	if err := hostcheck.Before(j.Backend, cfg); err != nil {
-		return err
-	}
-	images := map[string]nodeimage.Image{}
-	for _, node := range j.nodes {
-		image, known := images[node.Config.Image]
-		if !known && node.Config.Image == "" {
-			image, err = j.Images.ForVersion(ctx, cfg.KubernetesVersion)
-		} else if !known {
-			image, err = j.Images.Named(ctx, node.Config.Image)
-		}
-		if err != nil {
-			return err
-		}
-		images[node.Config.Image], node.Image = image, image
-		j.Record.Images = append(j.Record.Images, image)
-	}
-	if len(j.controlPlanes()) > 1 {
-		if j.balancer, err = j.Images.Companion(ctx, nodeimage.HAProxy()); err != nil {
-			return err
-		}
-	}
-	if cfg.LocalRegistry != nil {
-		if j.registry, err = j.Images.Companion(ctx, nodeimage.Distribution()); err != nil {
-			return err
-		}
-	}
-	if err := j.pickPorts(ctx); err != nil {
-		return err
-	}
-	warnings, err := j.render()
-	for _, warning := range warnings {
-		j.Events.Warnf("%s", warning)
-	}
+	facts, err := findFacts(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return hostcheck.Probe(ctx, j.Backend, j.Record, j.Source.Image.Ref)
-}
-
-// build makes the cluster.
-func (j *job) build(ctx context.Context) error {
-	err := j.Events.Step("network", "", func() error {
-		if err := j.Record.ClaimName(ctx, j.Engine, j.Source.Image.Ref); err != nil {
-			return err
-		}
-		return j.place(ctx)
-	})
-	if err != nil {
-		return err
+	for _, warning := range facts.Warnings {
+		events.Warnf("%s", warning)
 	}
-	if err := j.Execute(ctx, j.createPlan(), true); err != nil {
-		return err
+	documents, err := yaml.Marshal(request.Config)
+	for _, spec := range request.Nodes {
+		documents = append(documents, facts.Documents(spec)...)
 	}
-	if j.options.NoKubeconfig {
-		return nil
-	}
-	return j.Events.Step("kubeconfig", "", func() error {
-		cluster, err := j.Open(ctx, j.Record.Name)
-		if err != nil {
-			return err
-		}
-		entry, err := cluster.HostEntry(ctx)
-		if err == nil {
-			_, err = kubeconfig.Write(ctx, j.options.Kubeconfig, entry)
-		}
-		return err
-	})
-}
-
-func (j *job) controlPlanes() []*actions.Node {
-	var found []*actions.Node
-	for _, node := range j.nodes {
-		if node.IsControlPlane() {
-			found = append(found, node)
-		}
-	}
-	return found
-}
-
-func (j *job) closeAPI() {
-	if j.API != nil {
-		j.API.Close()
-	}
-}
-
-// checkRoom refuses more nodes than have an address and a pod range.
-func (j *job) checkRoom() error {
-	last := j.nodes[len(j.nodes)-1].Slot
-	if room := j.Record.Network.Slots(); last >= room {
-		return failure.WithFix(failure.Errorf(failure.ErrInvalid, "the network %s has room for %d nodes of this cluster", j.Record.Network.Name, room), "use a larger subnet")
-	}
-	if room := j.Record.Pods().Slots(); last >= room && !j.Record.Config.Networking.DisableDefaultCNI {
-		return failure.WithFix(failure.Errorf(failure.ErrInvalid, "the pod range %s has room for %d nodes", j.Record.Facts.PodSubnets, room), "use a larger podSubnet")
-	}
-	return nil
+	return documents, err
 }

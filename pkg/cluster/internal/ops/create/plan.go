@@ -1,179 +1,195 @@
 package create
 
 import (
-	"cmp"
 	"context"
 	"slices"
+	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime"
-
-	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create/actions"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
-	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/preload"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/ready"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/internal/redact"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
-// planner adds a job's actions to a plan, and keeps those that later ones need.
+// planner builds the plan of one command.
 type planner struct {
-	*job
+	command
 	plan.Plan
-	// boots and joins keep a large cluster from starting everything at once.
-	boots, joins plan.Slots
-	// joined and registered have one action for each node.
-	joined, registered []*plan.Action
-	// marked, in a new cluster, is after which admin.conf has its rights.
-	marked *plan.Action
-	// companions is the IDs of the containers beside the nodes.
-	companions []*string
-	// load, when set, gives a booted node the images that the others have.
-	load func(context.Context, *actions.Node) error
+	supervisor machine.Supervisor
+	factory    machine.Factory
+	setup      distro.Setup
+	// boots keeps a large cluster from starting every node at once.
+	boots plan.Slots
+	// preload, when set, gives a booted node the images that the others have.
+	preload func(context.Context, state.Container) error
 }
 
-func (j *job) planner() *planner {
-	cores := max(2, j.Host.CPUs)
-	return &planner{job: j, boots: make(plan.Slots, cores), joins: make(plan.Slots, 3*cores)}
+// newNode holds the steps of one node that the command makes.
+type newNode struct {
+	machine.Spec
+	booted plan.Result[state.Container]
+	distro.NodeSteps
 }
 
-// on adds an action that works on one node.
-func (p *planner) on(node *actions.Node, name string, run func(context.Context, *actions.Node) error, needs ...*plan.Action) *plan.Action {
-	return p.Add(name, node.Name, func(ctx context.Context) error { return run(ctx, node) }, needs...)
-}
-
-// createPlan is the plan of a new cluster.
-func (j *job) createPlan() *plan.Plan {
-	p, first := j.planner(), j.Source
-	key := p.Add("signing key", "", j.MakeSigningKey)
-	configured := p.on(first, "configure", j.Configure, p.boot(first), key)
-	started := p.Add("init", first.Name, j.Init, configured)
-
-	var addons []runtime.Object
-	printed := p.Add("print add-ons", first.Name, func(ctx context.Context) (err error) { addons, err = j.Addons(ctx); return err }, started)
-	// The API server answers some two seconds before it is ready, and idles for
-	// the first of them. All that can be done then is.
-	serving := p.Add("start API", first.Name, j.Connect, started)
-	uploaded := p.Add("upload config", first.Name, j.UploadConfig, serving)
-	opened := p.Add("allow joins", first.Name, j.AllowJoins, serving)
-	added := p.Add("add-ons", "", func(ctx context.Context) error { return j.API.Create(ctx, addons) }, printed, serving)
-	controllers := p.Add("start controllers", first.Name, j.StartControllers, serving)
-	registered := p.on(first, "register", j.Register, serving)
-	ready := p.Add("await API", first.Name, func(ctx context.Context) error { return j.API.AwaitReady(ctx) }, serving)
-	p.marked = p.Add("mark", first.Name, j.Mark, registered, ready)
-	p.registered = append(p.registered, registered)
-	p.afterKubeadm(first, uploaded, opened, added, controllers, p.marked)
-
-	p.join(started, uploaded, opened)
-	p.finish(started, ready, added)
-	return &p.Plan
-}
-
-// addPlan is the plan of further nodes.
-func (j *job) addPlan(loaded func(context.Context, *actions.Node) error) *plan.Plan {
-	p := j.planner()
-	p.load = loaded
-	p.join(nil)
-	p.finish(nil, nil, nil)
-	return &p.Plan
-}
-
-// boot adds the actions that bring a node to where kubeadm can run.
-func (p *planner) boot(node *actions.Node, after ...*plan.Action) *plan.Action {
-	node.EarlyBoot = p.load == nil && len(p.Record.Config.Hooks.PreKubeadm)+len(node.Config.Hooks.PreKubeadm) == 0
-	created := p.on(node, "create", p.Create, after...)
-	booted := p.on(node, "boot", p.Boot, created)
-	created.Slots, booted.Slots = p.boots, p.boots
-	var loaded *plan.Action
-	if p.load != nil {
-		loaded = p.on(node, "copy images", p.load, booted)
+func (c command) newPlanner(record *state.Record, d distro.Distribution, bootstrapSlot int) *planner {
+	cores := max(2, c.Host.CPUs)
+	p := &planner{command: c, boots: make(plan.Slots, cores), supervisor: machine.Supervisor{NewNodes: true}}
+	p.setup = distro.Setup{Distribution: d, Request: c.request, Facts: c.facts, Plan: &p.Plan, Joins: make(plan.Slots, 3*cores)}
+	p.factory = machine.Factory{
+		Engine: c.Engine, Host: c.Host, Record: record, BootstrapSlot: bootstrapSlot, KubeProxy: d.HasKubeProxy(), Kubeconfig: distro.AdminKubeconfig,
 	}
-	return p.hook(node, "preKubeadm", func(hooks config.Hooks) []string { return hooks.PreKubeadm }, cmp.Or(loaded, booted))
+	return p
 }
 
-// hook adds a node's hooks of one kind. With none, it returns the first of needs.
-func (p *planner) hook(node *actions.Node, name string, of func(config.Hooks) []string, needs ...*plan.Action) *plan.Action {
-	commands := slices.Concat(of(p.Record.Config.Hooks), of(node.Config.Hooks))
-	if len(commands) == 0 {
-		return needs[0]
+// runCreatePlan makes the containers of a new cluster, and installs Kubernetes on them.
+func (c command) runCreatePlan(ctx context.Context, record *state.Record, onConnect func(kube.API)) error {
+	d, err := distro.Open(record, c.Dial)
+	if err != nil {
+		return err
 	}
-	return p.Add(name+" hook", node.Name, func(ctx context.Context) error { return p.Hook(ctx, node, commands) }, needs...)
-}
-
-// afterKubeadm adds what follows the end of a node's kubeadm.
-func (p *planner) afterKubeadm(node *actions.Node, kubeadm ...*plan.Action) {
-	if node.IsControlPlane() && node.TakeWorkloads {
-		kubeadm = append(kubeadm, p.on(node, "untaint", p.Untaint, kubeadm...))
+	first := newNode{Spec: c.request.Nodes[slices.IndexFunc(c.request.Nodes, isBootstrap)]}
+	addons, err := ownAddons(record, first.Image, c.Events)
+	if err != nil {
+		return err
 	}
-	p.joined = append(p.joined, kubeadm...)
-	p.joined = append(p.joined, p.hook(node, "postKubeadm", func(hooks config.Hooks) []string { return hooks.PostKubeadm }, kubeadm...))
+	p := c.newPlanner(record, d, first.Slot)
+	var bootstrap distro.BootstrapNode
+	first.booted = p.boot(first.Spec)
+	bootstrap, first.NodeSteps = p.setup.Init(first.Spec, first.booted, distro.InitOptions{SigningKey: c.SigningKey, Addons: addons, OnConnect: onConnect})
+	joining, revoked := p.join(bootstrap, slices.DeleteFunc(slices.Clone(c.request.Nodes), isBootstrap))
+	noWorkers := !slices.ContainsFunc(c.request.Nodes, func(spec machine.Spec) bool { return !spec.IsControlPlane() })
+	made, done := p.finish(bootstrap, append([]newNode{first}, joining...), noWorkers)
+	plan.WithAll(p.Step("finish", "", done, revoked), made, markComplete)
+	return p.supervisor.Run(ctx, &p.Plan, c.Events)
 }
 
-// join adds the actions of each node that joins. They boot after started,
-// when the certificates exist, and join after open.
-func (p *planner) join(started *plan.Action, open ...*plan.Action) {
-	joining := slices.DeleteFunc(slices.Clone(p.nodes), func(node *actions.Node) bool { return node.Bootstrap })
-	if len(joining) > 0 {
-		keys := slices.ContainsFunc(joining, (*actions.Node).IsControlPlane)
-		shared := p.Add("read CA", p.Source.Name, func(ctx context.Context) error { return p.ReadShared(ctx, keys) }, started)
-		granted := p.Add("grant token", "", p.GrantToken, open...)
-		// etcd takes one new member at a time.
-		var previous *plan.Action
-		for _, node := range joining {
-			configured := p.on(node, "configure", p.Configure, p.boot(node, started), shared)
-			needs := []*plan.Action{configured, granted}
-			if node.IsControlPlane() {
-				needs = append(needs, previous, p.marked)
-			}
-			joined := p.on(node, "join", p.Join, needs...)
-			p.registered = append(p.registered, p.on(node, "register", p.Register, needs...))
-			if !node.IsControlPlane() {
-				joined.Slots = p.joins
-			} else {
-				previous = p.on(node, "join etcd", p.AwaitVoter, needs...)
-				serving := p.on(node, "await API", p.AwaitOwnAPI, previous)
-				p.registered = append(p.registered, p.on(node, "restart kubelet", p.RestartKubelet, serving))
-			}
-			open = append(open, joined)
-			p.afterKubeadm(node, joined)
+// runAddPlan joins the command's nodes to a cluster through one of its control planes.
+func (c command) runAddPlan(ctx context.Context, cluster *backend.Cluster, api kube.API, via state.Container) error {
+	p := c.newPlanner(cluster.Record, cluster.Distro, via.Slot)
+	if images, err := preload.List(ctx, via); err != nil {
+		return err
+	} else if len(images) > 0 {
+		p.preload = func(ctx context.Context, to state.Container) error {
+			return preload.Copy(ctx, images, via, to, c.Host.Architecture)
 		}
 	}
-	p.joined = append(p.joined, p.Add("revoke token", "", p.RevokeToken, open...))
+	bootstrap := distro.BootstrapNode{Name: via.Name(), Container: plan.Given(via), API: plan.Given(api)}
+	joining, revoked := p.join(bootstrap, c.request.Nodes)
+	made, done := p.finish(bootstrap, joining, len(cluster.With(state.Worker)) == 0)
+	plan.WithAll(p.Step("finish", "", done, revoked), made, func(ctx context.Context, made []state.Container) error {
+		err := state.UpdateRecord(ctx, c.Engine, cluster.Name, func(record *state.Record) { record.SetNodes(c.storedNodes()...) })
+		if err != nil {
+			return err
+		}
+		return markComplete(ctx, made)
+	})
+	return p.supervisor.Run(ctx, &p.Plan, c.Events)
 }
 
-// finish adds the companions, the waits, the last hooks and the completion marks.
-func (p *planner) finish(started, api, addons *plan.Action) {
-	usable := slices.Concat(p.joined, p.registered)
-	if p.balancer != "" {
-		running := p.companion("load balancer", func(ctx context.Context) (string, error) { return p.StartBalancer(ctx, p.balancer, p.apiPort) }, started)
-		usable = append(usable, p.Add("await load balancer", "", p.AwaitBalancer, running, api))
+// boot adds the steps that bring a node to where Kubernetes can be installed on it.
+func (p *planner) boot(spec machine.Spec, after ...plan.Dependency) plan.Result[state.Container] {
+	hooks := slices.Concat(p.request.Config.Hooks.PreKubeadm, spec.Config.Hooks.PreKubeadm)
+	// systemd holds the kubelet back until containerd is up, so the distribution need not wait for it.
+	line := nodefs.SystemdUp
+	if p.preload != nil || len(hooks) > 0 {
+		line = nodefs.ContainerdUp
 	}
-	if p.registry != "" {
-		running := p.companion("registry", func(ctx context.Context) (string, error) { return p.StartRegistry(ctx, p.registry) }, started)
-		usable = append(usable, p.Add("await registry", "", p.AwaitRegistry, running))
+	created := plan.Make(p.Step("create", spec.Name, after...).Limit(p.boots), func(ctx context.Context) (state.Container, error) {
+		return p.factory.Create(ctx, spec)
+	})
+	booted := plan.From(p.Step("boot", spec.Name).Limit(p.boots), created, func(ctx context.Context, n state.Container) (state.Container, error) {
+		return p.supervisor.Boot(ctx, n, line)
+	})
+	if p.preload != nil {
+		booted = booted.After(plan.With(p.Step("copy images", spec.Name), booted, p.preload))
+	}
+	return booted.After(p.hook("preKubeadm", spec.Name, booted, hooks))
+}
+
+// join adds the steps of the nodes that join. They boot once the bootstrap node has
+// started its kubelet, which until then needs the CPU more.
+func (p *planner) join(to distro.BootstrapNode, specs []machine.Spec) (nodes []newNode, revoked *plan.Step) {
+	var booted []plan.Result[state.Container]
+	for _, spec := range specs {
+		booted = append(booted, p.boot(spec, to.Started))
+	}
+	steps, revoked := p.setup.Join(to, specs, booted)
+	for i, spec := range specs {
+		nodes = append(nodes, newNode{spec, booted[i], steps[i]})
+	}
+	return nodes, revoked
+}
+
+// finish adds the companions, the waits and the remaining hooks. It returns all the
+// containers that the plan makes, and the steps after which they are usable.
+func (p *planner) finish(bootstrap distro.BootstrapNode, nodes []newNode, noWorkers bool) (made []plan.Result[state.Container], done plan.Steps) {
+	var registered, usable plan.Steps
+	for _, n := range nodes {
+		installed := plan.Steps{n.Installed}
+		if n.IsControlPlane() && noWorkers {
+			installed = append(installed, plan.With(p.Step("untaint", n.Name, n.Installed), bootstrap.API, func(ctx context.Context, api kube.API) error {
+				return api.EditNode(ctx, p.facts.ObjectName(n.Name), kube.NodeEdit{AllowWorkloads: true})
+			}))
+		}
+		hook := p.hook("postKubeadm", n.Name, n.booted.After(installed), slices.Concat(p.request.Config.Hooks.PostKubeadm, n.Config.Hooks.PostKubeadm))
+		made, registered, usable = append(made, n.booted), append(registered, n.Registered), append(usable, n.Registered, installed, hook)
+	}
+	for _, spec := range p.companions {
+		title := companion.Title(spec.role)
+		started := plan.Make(p.Step(title, "", bootstrap.Started), func(ctx context.Context) (state.Container, error) {
+			return companion.Start(ctx, p.Engine, p.factory.Record, spec.role, spec.image, spec.ports)
+		})
+		made, usable = append(made, started), append(usable, plan.With2(p.Step("await "+title, "", bootstrap.Ready), started, bootstrap.Container, companion.Await))
 	}
 	if !p.options.NoWait {
-		usable = append(usable, p.waits(addons)...)
+		waiter := &ready.Waiter{Plan: &p.Plan, Events: p.Events, Config: p.request.Config, Slots: p.setup.Joins, WarnAfter: p.warnAfter}
+		expected := waiter.CheckAddons(bootstrap.API.After(registered), bootstrap.Container)
+		usable = append(usable, waiter.ServiceAccount(expected))
+		for _, n := range nodes {
+			usable = append(usable, waiter.DNS(n.Name, n.booted.After(waiter.Node(n.Name, n.booted, expected)), expected))
+		}
 	}
-	last := slices.Clone(usable)
-	for _, node := range p.nodes {
-		last = append(last, p.hook(node, "postSetup", func(hooks config.Hooks) []string { return hooks.PostSetup }, usable...))
+	done = plan.Steps{usable}
+	for _, n := range nodes {
+		done = append(done, p.hook("postSetup", n.Name, n.booted.After(usable), slices.Concat(p.request.Config.Hooks.PostSetup, n.Config.Hooks.PostSetup)))
 	}
-	p.Add("finish", "", p.complete, last...)
+	return made, done
 }
 
-func (p *planner) companion(name string, start func(context.Context) (string, error), needs ...*plan.Action) *plan.Action {
-	id := new(string)
-	p.companions = append(p.companions, id)
-	return p.Add(name, "", func(ctx context.Context) (err error) { *id, err = start(ctx); return err }, needs...)
+// hook adds a step that runs the user's commands on a node, each in a shell of its own.
+// With no commands, it returns nil.
+func (p *planner) hook(kind, name string, on plan.Result[state.Container], commands []string) *plan.Step {
+	if len(commands) == 0 {
+		return nil
+	}
+	return plan.With(p.Step(kind+" hook", name), on, func(ctx context.Context, n state.Container) error {
+		for _, command := range commands {
+			output, err := node.Output(ctx, n, "bash", "-ec", "exec 2>&1; "+command)
+			if err != nil {
+				return err
+			}
+			if len(output) > 0 {
+				p.Events.Debugf("%s: %s", name, redact.String(strings.TrimSpace(string(output)), state.Secrets(p.request.Config)...))
+			}
+		}
+		return nil
+	})
 }
 
-// complete marks what the job made as finished. Control planes come last, since
-// a cluster counts as created once one of them is marked.
-func (p *planner) complete(ctx context.Context) error {
-	if err := plan.Each(p.companions, func(id *string) error { return state.MarkComplete(ctx, p.Engine, *id) }); err != nil {
-		return err
+// markComplete marks control planes last, since a cluster counts as created once one of them is marked.
+func markComplete(ctx context.Context, made []state.Container) error {
+	for _, roles := range [][]state.Role{{state.Balancer, state.Registry}, {state.Worker}, {state.ControlPlane}} {
+		if err := plan.Each(state.WithRole(made, roles...), func(c state.Container) error { return c.MarkComplete(ctx) }); err != nil {
+			return err
+		}
 	}
-	mark := func(node *actions.Node) error { return state.MarkComplete(ctx, p.Engine, node.ID) }
-	if err := plan.Each(slices.DeleteFunc(slices.Clone(p.nodes), (*actions.Node).IsControlPlane), mark); err != nil {
-		return err
-	}
-	return plan.Each(p.controlPlanes(), mark)
+	return nil
 }

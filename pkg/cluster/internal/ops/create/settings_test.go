@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/fake"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
@@ -95,7 +94,7 @@ func TestExposedClusterHasARandomTokenAndShowsNoSecret(t *testing.T) {
 				return nil
 			}
 			token = fake.Token(w.File("demo-worker", fake.KubeadmConfig))
-			return &engine.ExitError{Code: 1, Output: "refused " + token + " and registry-secret"}
+			return &node.ExitError{Code: 1, Output: "refused " + token + " and registry-secret"}
 		})
 		err := w.Make(t.Context(), cfg, create.Options{})
 		w.WantError(err, nil, "refused")

@@ -8,9 +8,15 @@ import (
 	"time"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/logs"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/logs"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/removal"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/redact"
 )
 
 // How long each part of undoing a command may take.
@@ -20,72 +26,119 @@ const (
 	cleanupTimeout = 110 * time.Second
 )
 
+// undoing says how to undo one command.
+type undoing struct {
+	// made returns the part of the cluster that the command has made, or nil if it has made nothing.
+	made   func(found *state.Cluster) *state.Cluster
+	remove func(ctx context.Context, made *state.Cluster) error
+	// remedy is how the user removes that part.
+	remedy failure.Remedy
+	// api is nil if the API server never started. With apiRemains, it outlives remove.
+	api        kube.API
+	apiRemains bool
+}
+
 // undoCreate removes what a failed create made. It goes by the cluster's ID, so
 // the loser of a race for a name leaves the winner alone.
-func (j *job) undoCreate(ctx context.Context, cause error) error {
-	return j.undo(ctx, cause, "kjoin delete cluster --name "+j.Record.Name,
-		func(found *state.Cluster) *state.Cluster { return found.Only(j.Record.ID) },
-		func(ctx context.Context, made *state.Cluster) error { return made.Remove(ctx, j.Engine) })
+func (c command) undoCreate(ctx context.Context, cause error, api kube.API) error {
+	return c.undo(ctx, cause, undoing{
+		made: func(found *state.Cluster) *state.Cluster {
+			if made := found.Only(c.request.Cluster.ID); len(made.Containers)+len(made.Networks) > 0 {
+				return made
+			}
+			return nil
+		},
+		remove: func(ctx context.Context, made *state.Cluster) error { return made.Remove(ctx) },
+		remedy: c.request.Cluster.Remedy(failure.DeleteCluster), api: api,
+	})
 }
 
 // undoAdd takes the nodes of a failed command out of the cluster again.
-func (j *job) undoAdd(ctx context.Context, cause error) error {
-	var names []string
-	advice := "kjoin delete node --force --name " + j.Record.Name
-	for _, node := range j.nodes {
-		names, advice = append(names, node.Name), advice+" "+node.Name
+func (c command) undoAdd(ctx context.Context, cause error, remover removal.Remover) error {
+	names := c.nodeNames()
+	for _, spec := range c.companions {
+		names = append(names, remover.NameOf(spec.role))
 	}
-	if j.balancer != "" {
-		names = append(names, j.Record.NameOf(state.Balancer))
-	}
-	return j.undo(ctx, cause, advice, func(found *state.Cluster) *state.Cluster { return found.Named(names...) }, j.withdraw)
+	return c.undo(ctx, cause, undoing{
+		made:   func(found *state.Cluster) *state.Cluster { return found.Named(names...) },
+		remove: func(ctx context.Context, made *state.Cluster) error { return c.removeNodes(ctx, remover, made) },
+		remedy: remover.Remedy(failure.ForceDeleteNode, c.nodeNames()...), api: remover.API, apiRemains: true,
+	})
 }
 
-// undo saves the logs of the part of the cluster that a command made, and removes it.
-func (j *job) undo(ctx context.Context, cause error, advice string, part func(*state.Cluster) *state.Cluster, remove func(context.Context, *state.Cluster) error) error {
-	described := failure.Describe(cause)
+// removeNodes removes the command's nodes, which may have joined, and its companions.
+func (c command) removeNodes(ctx context.Context, remover removal.Remover, made *state.Cluster) error {
+	var nodes []removal.Node
+	for _, spec := range c.request.Nodes {
+		container, _ := made.Node(spec.Name)
+		nodes = append(nodes, removal.Node{Name: spec.Name, Container: container, Object: kube.Node{
+			Name: c.facts.ObjectName(spec.Name), ControlPlane: spec.IsControlPlane(), Addresses: network.Of(remover.Record).Node(spec.Slot),
+		}})
+	}
+	if nodes[0].Object.ControlPlane {
+		if err := remover.AbortEtcdJoins(ctx, nodes); err != nil {
+			return err
+		}
+	}
+	if err := made.Remove(ctx); err != nil {
+		return err
+	}
+	return errors.Join(remover.Forget(ctx, nodes), plan.Each(nodes, func(n removal.Node) error { return remover.Remove(ctx, n) }))
+}
+
+// undo saves the logs of what a command has made, and removes it. It returns the
+// command's error, without secrets.
+func (c command) undo(ctx context.Context, cause error, how undoing) error {
+	failed := failure.Describe(cause)
+	failed.Err = redactedError{failed.Err, state.Secrets(c.request.Config)}
 	cleanup, cancel := deadline.ForCleanup(ctx, cleanupTimeout)
 	defer cancel()
-	found, err := state.Find(cleanup, j.Engine, j.Record.Name)
-	if errors.Is(err, failure.ErrNotFound) {
-		return described
+	found, err := state.Find(cleanup, c.Engine, c.request.Cluster.Name)
+	if errors.Is(err, failure.ErrNotFound) || err == nil && how.made(found) == nil {
+		return failed
 	}
 	if err == nil {
-		made := part(found)
-		// The loser of a race for the name has nothing to keep, remove or advise on.
-		if j.Source.Bootstrap && len(made.Containers)+len(made.Networks) == 0 {
-			return described
-		}
-		// Who interrupts wants it to end, and knows why it did.
+		made := how.made(found)
+		// A user who has interrupted the command wants it to end, and needs no logs.
 		if ctx.Err() == nil && len(made.Nodes()) > 0 {
-			described.Logs = j.saveLogs(cleanup, made)
+			failed.Logs = c.saveLogs(cleanup, made)
 		}
-		if !j.options.Retain {
-			err = j.Events.Step("clean up", "", func() error { return remove(cleanup, made) })
+		if !c.options.Retain {
+			err = c.Events.Step("clean up", "", func() error { return how.remove(cleanup, made) })
 		}
 	}
-	if j.API != nil && (j.options.Retain || err != nil || !j.Source.Bootstrap) {
+	if how.api != nil && (how.apiRemains || c.options.Retain || err != nil) {
 		revoking, cancel := deadline.ForCleanup(ctx, revokeTimeout)
 		defer cancel()
-		if err := j.RevokeToken(revoking); err != nil {
-			j.Events.Warnf("the bootstrap token could not be revoked, and expires by itself: %v", err)
+		if err := c.request.RevokeTokens(revoking, how.api); err != nil {
+			c.Events.Warnf("the bootstrap token could not be revoked, and expires by itself: %v", err)
 		}
 	}
 	if err != nil {
-		j.Events.Warnf("%v; to remove what is left, run `%s`", err, advice)
-	} else if j.options.Retain {
-		j.Events.Noticef("kept what was made; to remove it, run `%s`", advice)
+		c.Events.Advisef(event.Warning, how.remedy, "%v; remove what is left", err)
+	} else if c.options.Retain {
+		c.Events.Advisef(event.Notice, how.remedy, "kept what was made; remove it when you are done")
 	}
-	return described
+	return failed
 }
 
+// redactedError hides the secrets in an error. It matches what that error matches,
+// but does not unwrap to it.
+type redactedError struct {
+	err     error
+	secrets []string
+}
+
+func (e redactedError) Error() string        { return redact.String(e.err.Error(), e.secrets...) }
+func (e redactedError) Is(target error) bool { return errors.Is(e.err, target) }
+
 // saveLogs returns the folder that it saved logs in, or "" if it could not.
-func (j *job) saveLogs(ctx context.Context, made *state.Cluster) string {
+func (c command) saveLogs(ctx context.Context, made *state.Cluster) string {
 	ctx, cancel := deadline.Within(ctx, logsTimeout)
 	defer cancel()
-	dir := cmp.Or(j.options.LogDir, fmt.Sprintf("kjoin-%s-logs", j.Record.Name))
-	if err := j.Events.Step("save logs", "", func() error { return logs.Export(ctx, j.Backend, made, dir) }); err != nil {
-		j.Events.Warnf("%v", err)
+	dir := cmp.Or(c.options.LogDir, fmt.Sprintf("kjoin-%s-logs", made.Name))
+	if err := c.Events.Step("save logs", "", func() error { return logs.Export(ctx, c.Backend, made, dir) }); err != nil {
+		c.Events.Warnf("%v", err)
 		return ""
 	}
 	return dir

@@ -12,6 +12,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/fake"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/remove"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
@@ -19,7 +20,7 @@ import (
 
 func remove(t *testing.T, w *fake.World, name string) {
 	t.Helper()
-	_, err := lifecycle.Delete(t.Context(), w.Backend, name, lifecycle.DeleteOptions{})
+	_, err := remove.Cluster(t.Context(), w.Backend, name, remove.ClusterOptions{})
 	w.Must(err)
 }
 
@@ -43,8 +44,8 @@ func TestCreateWithAFaultAnywhere(t *testing.T) {
 				w.Must(err)
 				w.Want("node", "demo-control-plane", "demo-worker")
 				w.Want("token")
-				if len(cluster.Finished) != 2 {
-					t.Errorf("the cluster counts as created with %d of 2 nodes finished", len(cluster.Finished))
+				if len(cluster.Complete) != 2 {
+					t.Errorf("the cluster counts as created with %d of 2 nodes finished", len(cluster.Complete))
 				}
 				remove(t, w, "demo")
 			case kind == kill && len(w.Snapshot()) > 0:
@@ -77,7 +78,7 @@ func sweepAdd(t *testing.T, role config.Role) {
 		func(t *testing.T, w *fake.World, kind fault, result outcome) {
 			cluster, err := w.Backend.Open(t.Context(), "demo")
 			w.Must(err)
-			if result.err == nil || kind == kill && len(cluster.Finished) == 2 {
+			if result.err == nil || kind == kill && len(cluster.Complete) == 2 {
 				w.Want("node", "demo-control-plane", added)
 				w.Want("token")
 				remove(t, w, "demo")
@@ -115,7 +116,7 @@ func recoverFromKill(t *testing.T, w *fake.World, added string) {
 	// The lock's holder is this process, which lives, so it has to expire, as the token does.
 	time.Sleep(time.Hour)
 	if slices.Contains(w.Names("container"), added) {
-		w.Must(lifecycle.DeleteNodes(t.Context(), w.Backend, "demo", []string{added}, lifecycle.ShrinkOptions{}))
+		w.Must(remove.Nodes(t.Context(), w.Backend, "demo", []string{added}, remove.NodeOptions{}))
 	} else {
 		w.Must(lifecycle.Start(t.Context(), w.Backend, "demo", nil, lifecycle.StartOptions{}))
 	}

@@ -3,176 +3,154 @@ package lifecycle
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create/actions"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/ready"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 )
 
 // StartOptions say how long to wait.
 type StartOptions struct {
-	// Wait is the time limit; 0 is actions.DefaultWait.
+	// Wait is the time limit; 0 is deadline.DefaultWait.
 	Wait time.Duration
 	// NoWait returns when the nodes have booted.
 	NoWait bool
 }
 
+func (o StartOptions) limit() time.Duration { return cmp.Or(o.Wait, deadline.DefaultWait) }
+
 // Start starts some nodes or, with no names, the whole cluster, and waits until
 // they are usable. It also reconnects them.
-func Start(ctx context.Context, site backend.Backend, name string, nodes []string, options StartOptions) error {
-	limit := cmp.Or(options.Wait, actions.DefaultWait)
-	return site.Change(ctx, name, "start", limit, func(cluster *backend.Cluster) error {
-		containers, err := chosen(cluster, nodes)
+func Start(ctx context.Context, b backend.Backend, name string, nodes []string, options StartOptions) error {
+	return b.Change(ctx, name, "start", options.limit(), func(cluster *backend.Cluster) error {
+		containers, err := cluster.Select(nodes)
 		if err != nil {
 			return err
 		}
-		return start(ctx, cluster, containers, limit, options.NoWait)
+		return start(ctx, cluster, containers, options)
 	})
 }
 
 // AwaitUsable waits until a cluster that runs is usable, and refuses any other.
-func AwaitUsable(ctx context.Context, site backend.Backend, name string, options StartOptions) error {
-	cluster, err := site.Open(ctx, name)
+func AwaitUsable(ctx context.Context, b backend.Backend, name string, options StartOptions) error {
+	cluster, err := b.Open(ctx, name)
 	if err != nil {
 		return err
 	}
 	for _, container := range cluster.Services() {
 		if !container.Up() {
-			return failure.WithFix(failure.Errorf(failure.ErrRefused, "the cluster %q exists, but %s is stopped or disconnected", name, container.Name),
-				"run `kjoin start cluster --name "+name+"`")
+			return failure.WithRemedy(failure.Errorf(failure.ErrRefused, "the cluster %q exists, but %s is stopped or disconnected", name, container.Name()),
+				"start it", cluster.Remedy(failure.StartCluster))
 		}
 	}
-	return start(ctx, cluster, cluster.Services(), cmp.Or(options.Wait, actions.DefaultWait), options.NoWait)
+	return start(ctx, cluster, cluster.Services(), options)
 }
 
-// starter builds the plan that starts some of a cluster's containers.
-type starter struct {
-	*actions.Env
+// startPlan is the plan that starts some of a cluster's containers.
+type startPlan struct {
 	plan.Plan
-	cluster *backend.Cluster
-	// booted has the action that boots each node, by name.
-	booted map[string]*plan.Action
-	// nodes are those to wait for, controlPlanes those that will be running.
-	nodes, controlPlanes []*actions.Node
+	*backend.Cluster
+	wanted []state.Container
+	// started has the containers that the plan starts or finds running, by name.
+	started map[string]plan.Result[state.Container]
 }
 
-func start(ctx context.Context, cluster *backend.Cluster, containers []state.Container, limit time.Duration, noWait bool) error {
-	ctx, cancel := deadline.Within(ctx, limit)
+func start(ctx context.Context, cluster *backend.Cluster, wanted []state.Container, options StartOptions) error {
+	ctx, cancel := deadline.Within(ctx, options.limit())
 	defer cancel()
-	s := &starter{Env: &actions.Env{Backend: cluster.Backend, Record: cluster.Record}, cluster: cluster, booted: map[string]*plan.Action{}}
-	var companions []*plan.Action
-	for _, container := range containers {
-		if !container.IsNode() {
-			companions = append(companions, s.Add("start", container.Name, func(ctx context.Context) error { return s.Engine.Start(ctx, container.ID) }))
+	var supervisor machine.Supervisor
+	p := &startPlan{Cluster: cluster, wanted: wanted, started: map[string]plan.Result[state.Container]{}}
+	for _, c := range cluster.Services() {
+		switch {
+		case !c.IsNode() && p.wants(c):
+			p.started[c.Name()] = plan.Given(c).After(p.Step("start", c.Name()).Do(c.Start))
+		// Booting a control plane that runs only tells when it started.
+		case p.wants(c) || c.Role == state.ControlPlane && c.Up():
+			p.started[c.Name()] = plan.Make(p.Step("boot", c.Name()), func(ctx context.Context) (state.Container, error) {
+				if !c.Connected() {
+					if err := machine.Reconnect(ctx, cluster.Record, c); err != nil {
+						return c, err
+					}
+				}
+				return supervisor.Boot(ctx, c, nodefs.ContainerdUp)
+			})
 		}
 	}
-	for _, container := range cluster.Nodes() {
-		is := func(other state.Container) bool { return other.ID == container.ID }
-		wanted, finished := slices.ContainsFunc(containers, is), slices.ContainsFunc(cluster.Finished, is)
-		node := actions.Existing(container)
-		if wanted || container.Up() && node.IsControlPlane() {
-			s.booted[node.Name] = s.Add("boot", node.Name, func(ctx context.Context) error { return s.boot(ctx, container, node) })
-		}
-		if wanted && finished {
-			s.nodes = append(s.nodes, node)
-		}
-		if s.booted[node.Name] != nil && finished && node.IsControlPlane() {
-			s.controlPlanes = append(s.controlPlanes, node)
-		}
-	}
-	// A half-made control plane may never have joined etcd.
-	members := slices.DeleteFunc(slices.Clone(cluster.Finished), func(node state.Container) bool { return node.Role != state.ControlPlane })
-	if 2*len(s.controlPlanes) <= len(members) && !noWait {
-		s.Events.Noticef("not waiting for the nodes: too few control planes run for the API to answer")
-	} else if !noWait {
-		s.addWaits(containers, companions)
-	}
-	err := s.Execute(ctx, &s.Plan, false)
-	if s.API != nil {
-		s.API.Close()
-	}
-	return err
-}
-
-func (s *starter) boot(ctx context.Context, container state.Container, node *actions.Node) error {
-	if !container.Connected() {
-		if err := reconnect(ctx, s.Env, container); err != nil {
+	// An incomplete control plane may never have joined etcd.
+	members := state.WithRole(cluster.Complete, state.ControlPlane)
+	running := slices.DeleteFunc(slices.Clone(members), func(n state.Container) bool { return !p.willRun(n) })
+	if 2*len(running) <= len(members) && !options.NoWait {
+		cluster.Events.Noticef("not waiting for the nodes: too few control planes run for the API to answer")
+	} else if !options.NoWait {
+		api, err := cluster.Distro.Connect(ctx, running[0])
+		if err != nil {
 			return err
 		}
+		defer api.Close()
+		p.addWaits(api, running)
 	}
-	return s.Boot(ctx, node)
+	return supervisor.Run(ctx, &p.Plan, cluster.Events)
 }
+
+func (p *startPlan) wants(c state.Container) bool {
+	return slices.ContainsFunc(p.wanted, func(other state.Container) bool { return other.ID == c.ID })
+}
+
+func (p *startPlan) willRun(c state.Container) bool { return c.Up() || p.wants(c) }
 
 // addWaits waits for signs of life that are newer than each node's start. What
 // the API says at first is what was true when the cluster stopped.
-func (s *starter) addWaits(containers []state.Container, companions []*plan.Action) {
-	s.Source = s.controlPlanes[0]
-	var booted []*plan.Action
-	for _, node := range s.controlPlanes {
-		booted = append(booted, s.booted[node.Name])
+func (p *startPlan) addWaits(api kube.API, controlPlanes []state.Container) {
+	var booted []plan.Result[state.Container]
+	via := controlPlanes[0]
+	for _, n := range controlPlanes {
+		booted = append(booted, p.started[n.Name()])
 	}
-	api := s.Add("await API", s.Source.Name, s.connect, booted...)
-	led := s.Add("elect leaders", "", s.elect, api)
-	expected := s.Add("check add-ons", "", s.Expect, api)
-	for _, node := range s.nodes {
-		ready := s.Add("ready", node.Name, func(ctx context.Context) error { return s.AwaitReady(ctx, node) }, expected, s.booted[node.Name])
-		// DNS may be on a node that stays stopped, and then comes back only when its pods are moved.
-		if s.othersUp() {
+	serving := plan.WithAll(p.Step("await API", via.Name()), booted, func(ctx context.Context, _ []state.Container) error { return api.AwaitReady(ctx) })
+	elected := plan.WithAll(p.Step("elect leaders", "", serving), booted, func(ctx context.Context, booted []state.Container) error {
+		return electLeaders(ctx, api, booted)
+	})
+	waiter := &ready.Waiter{Plan: &p.Plan, Events: p.Events, Config: p.Record.Config}
+	expected := waiter.CheckAddons(plan.Given(api).After(serving), booted[0])
+	// DNS may be on a node that stays stopped, and then comes back only when its pods are moved.
+	allRun := !slices.ContainsFunc(p.Complete, func(n state.Container) bool { return !p.willRun(n) })
+	for _, n := range p.Complete {
+		if !p.wants(n) {
+			continue
+		}
+		started := p.started[n.Name()]
+		if isReady := waiter.Node(n.Name(), started, expected); allRun {
 			// Until there is a controller manager, DNS's Service lists the replicas from before.
-			s.Add("DNS", node.Name, func(ctx context.Context) error { return s.AwaitDNS(ctx, node) }, ready, led)
+			waiter.DNS(n.Name(), started.After(isReady, elected), expected)
 		}
-		if node.IsControlPlane() && node != s.Source {
-			s.Add("await API", node.Name, func(ctx context.Context) error { return s.AwaitOwnAPI(ctx, node) }, s.booted[node.Name])
+		if n.Role == state.ControlPlane && n.ID != via.ID {
+			plan.With(p.Step("await API", n.Name()), started, p.Distro.AwaitAPIServer)
 		}
 	}
-	for _, container := range containers {
-		if container.Role == state.Balancer {
-			s.Add("await load balancer", "", s.AwaitBalancer, append(companions, led)...)
-		}
-		if container.Role == state.Registry {
-			s.Add("await registry", "", s.AwaitRegistry, append(companions, api)...)
-		}
+	for _, c := range state.WithRole(p.wanted, state.Balancer, state.Registry) {
+		plan.With2(p.Step("await "+companion.Title(c.Role), "", elected), p.started[c.Name()], booted[0], companion.Await)
 	}
 }
 
-// othersUp reports whether every node that is not being started is up.
-func (s *starter) othersUp() bool {
-	return !slices.ContainsFunc(s.cluster.Finished, func(node state.Container) bool { return !node.Up() && s.booted[node.Name] == nil })
-}
-
-func (s *starter) connect(ctx context.Context) (err error) {
-	if s.API, err = s.APIOf(ctx, s.Source.ID); err != nil {
-		return err
-	}
-	if err := s.API.AwaitReady(ctx); err != nil {
-		return err
-	}
-	known, err := s.API.Nodes(ctx)
-	for _, node := range s.nodes {
-		container, _ := s.cluster.Node(node.Name)
-		node.Kubeadm.RegisteredName, _ = backend.NodeName(known, container)
-	}
-	return err
-}
-
-// elect frees the leases that were held before their holders' nodes started.
-func (s *starter) elect(ctx context.Context) error {
+// electLeaders frees the leases that were held before their holders' nodes started,
+// and waits until the scheduler and the controller manager hold them again.
+func electLeaders(ctx context.Context, api kube.API, controlPlanes []state.Container) error {
 	started := map[string]time.Time{}
-	earliest := s.Source.Started
-	for _, node := range s.controlPlanes {
-		started[node.Name] = node.Started
-		if node.Started.Before(earliest) {
-			earliest = node.Started
-		}
+	for _, n := range controlPlanes {
+		started[n.Name()] = n.StartedAt
 	}
-	err := s.API.ReleaseLeaders(ctx, func(node string, renewed time.Time) bool { return renewed.Before(started[node]) })
-	if err != nil {
+	if err := api.ReleaseLeaders(ctx, func(holder string, renewed time.Time) bool { return renewed.Before(started[holder]) }); err != nil {
 		return err
 	}
-	return s.API.AwaitLeaders(ctx, earliest)
+	return api.AwaitLeaders(ctx, slices.MinFunc(slices.Collect(maps.Values(started)), time.Time.Compare))
 }

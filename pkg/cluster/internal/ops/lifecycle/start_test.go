@@ -11,6 +11,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/fake"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/remove"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
@@ -68,12 +69,12 @@ func TestDeleteFreesTheNameLastAndCanBeRepeated(t *testing.T) {
 		w.MustMake(fake.Config("demo", 1, 1))
 		injected := errors.New("injected")
 		w.Fail(injected, "RemoveNetwork")
-		_, err := lifecycle.Delete(t.Context(), w.Backend, "demo", lifecycle.DeleteOptions{})
+		_, err := remove.Cluster(t.Context(), w.Backend, "demo", remove.ClusterOptions{})
 		w.WantError(err, injected)
 		w.Want("container", "demo-state")
 		w.Intercept(nil)
 		for _, want := range []bool{true, false} {
-			if existed, err := lifecycle.Delete(t.Context(), w.Backend, "demo", lifecycle.DeleteOptions{}); err != nil || existed != want {
+			if existed, err := remove.Cluster(t.Context(), w.Backend, "demo", remove.ClusterOptions{}); err != nil || existed != want {
 				t.Errorf("got %t, %v, want %t", existed, err, want)
 			}
 			w.WantSnapshot(nil)
@@ -85,7 +86,7 @@ func TestDeleteInSpiteOfABrokenKubeconfig(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		w.MustMake(fake.Config("demo", 1, 0))
 		w.Must(os.WriteFile(w.Kubeconfig, []byte("{kjoin-demo"), 0o600))
-		_, err := lifecycle.Delete(t.Context(), w.Backend, "demo", lifecycle.DeleteOptions{})
+		_, err := remove.Cluster(t.Context(), w.Backend, "demo", remove.ClusterOptions{})
 		w.WantError(err, nil, w.Kubeconfig)
 		w.WantSnapshot(nil)
 	})
@@ -94,7 +95,7 @@ func TestDeleteInSpiteOfABrokenKubeconfig(t *testing.T) {
 func TestDeleteLeavesKindsOwnCluster(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		w.Guest(engine.Spec{Name: "kind-control-plane", Labels: map[string]string{state.KindLabelCluster: "kind"}})
-		_, err := lifecycle.Delete(t.Context(), w.Backend, "kind", lifecycle.DeleteOptions{Kind: true})
+		_, err := remove.Cluster(t.Context(), w.Backend, "kind", remove.ClusterOptions{Kind: true})
 		w.WantError(err, failure.ErrRefused, "not made by kjoin")
 		w.Want("container", "kind-control-plane")
 	})

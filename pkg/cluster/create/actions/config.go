@@ -1,0 +1,65 @@
+// Package actions turns nodes into a Kubernetes cluster with kubeadm. Each action is
+// a plain function on a [node.Node]:
+//
+//   - [Config] writes a node's kubeadm configuration;
+//   - [Init] starts the bootstrap control plane;
+//   - [JoinControlPlane] and [JoinWorker] join a further node to it.
+//
+// The nodes must be kjoin's own, which have its programs in /usr/local/lib/kjoin.
+// Package cluster decides when each action runs.
+package actions
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/pki"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/kubeadm"
+	"github.com/kjoin/kjoin/pkg/node"
+)
+
+const kubeletPKI = "/var/lib/kubelet/pki/"
+
+// Config renders a node's kubeadm configuration and writes it to the node. The node
+// also gets some keys, each unless it has a file at that path already.
+func Config(ctx context.Context, n node.Node, in kubeadm.Input, keys ...node.File) (kubeadm.Output, error) {
+	out, err := kubeadm.Render(in)
+	if err != nil {
+		return out, err
+	}
+	return out, writeConfig(ctx, n, in, out, keys)
+}
+
+func writeConfig(ctx context.Context, n node.Node, in kubeadm.Input, out kubeadm.Output, keys []node.File) error {
+	// The kubelet would spend its first second on two RSA keys for this certificate.
+	certificate, key, err := pki.KubeletServing(out.RegisteredName, clock(in))
+	if err != nil {
+		return err
+	}
+	files := slices.Concat(keys, []node.File{secret(kubeletPKI+"kubelet.crt", certificate), secret(kubeletPKI+"kubelet.key", key)})
+	for i := range files {
+		files[i].Path = nodefs.Keys + files[i].Path
+	}
+	if in.Bootstrap {
+		files = append(files, secret(nodefs.HoldKubelet, nil))
+	}
+	return n.WriteFiles(ctx, append(files, secret(nodefs.KubeadmConfig, out.Config))...)
+}
+
+// clock returns the time from which a node's certificates are valid.
+func clock(in kubeadm.Input) time.Time { return cmp.Or(in.Host.Time, time.Now()) }
+
+func secret(path string, data []byte) node.File {
+	return node.File{Path: path, Mode: 0o600, Data: data}
+}
+
+// runKubeadm runs kubeadm with the configuration that Config wrote. With no arguments, it does nothing.
+func runKubeadm(ctx context.Context, n node.Node, args []string, env ...string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	return n.Run(ctx, node.Command{Args: append([]string{nodefs.Kubeadm}, args...), Env: env})
+}

@@ -1,0 +1,132 @@
+package actions
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/kubeadm"
+	"github.com/kjoin/kjoin/pkg/node"
+)
+
+const (
+	kubeletConf = "/etc/kubernetes/kubelet.conf"
+	// The kubelet rotates the certificate that currentKubeletCert links to. Before
+	// the kubelet first starts, the node links it to firstKubeletCert.
+	firstKubeletCert   = kubeletPKI + "kubelet-client-first.pem"
+	currentKubeletCert = kubeletPKI + "kubelet-client-current.pem"
+)
+
+// Bootstrap is a control plane on which kubeadm init has begun. Its methods run the
+// remaining phases, which may overlap. All but Addons need an API server that answers.
+type Bootstrap struct {
+	// Kubeconfig has every right from the moment that the API server answers.
+	Kubeconfig []byte
+
+	node           node.Node
+	commands       kubeadm.Commands
+	kubeconfigPath string
+}
+
+// Init runs the first phases of kubeadm init on a node that Config has prepared. It
+// makes the certificates, and starts the kubelet with etcd and the API server.
+func Init(ctx context.Context, n node.Node, config kubeadm.Output) (Bootstrap, error) {
+	b := Bootstrap{node: n, commands: config.Commands}
+	if err := runKubeadm(ctx, n, b.commands.Init); err != nil {
+		return b, err
+	}
+	err := startKubelet(ctx, n)
+	if err != nil {
+		return b, err
+	}
+	// From Kubernetes 1.29, admin.conf has no rights until MarkControlPlane.
+	for _, b.kubeconfigPath = range []string{"/etc/kubernetes/super-admin.conf", "/etc/kubernetes/admin.conf"} {
+		if b.Kubeconfig, err = n.ReadFile(ctx, b.kubeconfigPath); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	return b, err
+}
+
+// startKubelet stands for the phase kubelet-finalize. kubeadm embeds the kubelet's
+// first certificate in kubelet.conf, and later restarts the kubelet to make it use the
+// one that it rotates. Moving the certificate before the first start saves the restart.
+func startKubelet(ctx context.Context, n node.Node) error {
+	conf, err := n.ReadFile(ctx, kubeletConf)
+	if err != nil {
+		return err
+	}
+	conf, pair, err := kubeconfig.UseCertificateFile(conf, currentKubeletCert)
+	if err == nil && pair != nil {
+		err = n.WriteFiles(ctx, secret(firstKubeletCert, pair), secret(kubeletConf, conf))
+	}
+	if err != nil {
+		return err
+	}
+	return n.Run(ctx, node.Command{Args: nodefs.Script("start-kubelet")})
+}
+
+// StartControllers starts the controller manager and the scheduler.
+func (b Bootstrap) StartControllers(ctx context.Context) error {
+	return runKubeadm(ctx, b.node, b.commands.StartControllers)
+}
+
+// UploadConfig publishes the configuration that joining nodes download.
+func (b Bootstrap) UploadConfig(ctx context.Context) error {
+	return b.runAsSuperAdmin(ctx, b.commands.UploadConfig)
+}
+
+// AllowJoins publishes the cluster's CA, and gives bootstrap tokens their RBAC roles.
+func (b Bootstrap) AllowJoins(ctx context.Context) error {
+	return b.runAsSuperAdmin(ctx, b.commands.AllowJoins)
+}
+
+// runAsSuperAdmin lets a phase run before the API server has set up RBAC.
+func (b Bootstrap) runAsSuperAdmin(ctx context.Context, args []string) error {
+	if args == nil {
+		return nil
+	}
+	return runKubeadm(ctx, b.node, append(slices.Clip(args), "--kubeconfig="+b.kubeconfigPath))
+}
+
+// MarkControlPlane labels and taints the node, which must have registered. kubeadm
+// also grants admin.conf its RBAC role here.
+func (b Bootstrap) MarkControlPlane(ctx context.Context) error {
+	return runKubeadm(ctx, b.node, b.commands.MarkControlPlane)
+}
+
+// Addons returns the manifests of kube-proxy and CoreDNS, and creates nothing.
+func (b Bootstrap) Addons(ctx context.Context) ([]byte, error) {
+	var manifests []byte
+	for _, args := range b.commands.PrintAddons {
+		var printed bytes.Buffer
+		// GOGC=off: kubeadm exits within a second, so collection only costs CPU.
+		command := node.Command{Args: slices.Concat([]string{"kubeadm"}, args, []string{"--config=" + nodefs.KubeadmConfig}), Env: []string{"GOGC=off"}, Stdout: &printed}
+		if err := b.node.Run(ctx, command); err != nil {
+			return nil, err
+		}
+		manifest := printed.Bytes()
+		if slices.Contains(args, "--dry-run") {
+			manifest = dryRunObjects(manifest)
+		}
+		manifests = slices.Concat(manifests, manifest, []byte("\n---\n"))
+	}
+	return manifests, nil
+}
+
+// dryRunObjects returns the objects that a dry run has printed, each line behind a tab.
+func dryRunObjects(printed []byte) []byte {
+	var manifest []byte
+	for line := range bytes.Lines(printed) {
+		if text, ok := bytes.CutPrefix(line, []byte("\t")); ok {
+			manifest = append(manifest, text...)
+		} else if bytes.HasPrefix(line, []byte("[dryrun] Attached object")) {
+			manifest = append(manifest, "---\n"...)
+		}
+	}
+	return manifest
+}

@@ -1,0 +1,131 @@
+package backend
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+)
+
+// Cluster is a cluster whose creation has finished.
+type Cluster struct {
+	Backend
+	*state.Cluster
+	Record *state.Record
+	Distro distro.Distribution
+	// Complete are its nodes, less any that an interrupted command left incomplete.
+	Complete []state.Container
+	// incompleteBalancers are left by such a command too. They are not among the Containers,
+	// because they may lead nowhere and would not survive a restart.
+	incompleteBalancers []state.Container
+}
+
+// Open finds a cluster, and refuses one whose creation has not finished.
+func (b Backend) Open(ctx context.Context, name string) (*Cluster, error) {
+	found, err := state.Find(ctx, b.Engine, name)
+	if err != nil {
+		return nil, err
+	}
+	cluster := &Cluster{Backend: b, Cluster: found}
+	if cluster.Record, err = found.Record(ctx); err != nil {
+		return nil, err
+	}
+	if cluster.Distro, err = distro.Open(cluster.Record, b.Dial); err != nil {
+		return nil, err
+	}
+	complete, err := state.Complete(ctx, found.With(state.ControlPlane, state.Worker, state.Balancer))
+	if err != nil {
+		return nil, err
+	}
+	// A create marks its control planes last.
+	if len(state.WithRole(complete, state.ControlPlane)) == 0 {
+		return nil, found.ErrIncomplete()
+	}
+	cluster.Complete = state.WithRole(complete, state.ControlPlane, state.Worker)
+	if len(state.WithRole(complete, state.Balancer)) == 0 {
+		cluster.incompleteBalancers = found.With(state.Balancer)
+		found.Containers = slices.DeleteFunc(found.Containers, func(c state.Container) bool { return c.Role == state.Balancer })
+	}
+	return cluster, nil
+}
+
+// Change runs a command that changes a cluster, with the cluster locked. The
+// command may take as long as limit, and a little longer to undo itself.
+func (b Backend) Change(ctx context.Context, name, command string, limit time.Duration, change func(*Cluster) error) error {
+	found, err := state.Find(ctx, b.Engine, name)
+	if err != nil {
+		return err
+	}
+	unlock, err := found.Lock(ctx, command, limit+2*time.Minute)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	// What was found before the lock was held may be out of date.
+	cluster, err := b.Open(ctx, name)
+	if err != nil {
+		return err
+	}
+	// With the lock held, no command can still be making one.
+	if err := plan.Each(cluster.incompleteBalancers, func(c state.Container) error { return c.Remove(ctx) }); err != nil {
+		return err
+	}
+	return change(cluster)
+}
+
+// Select returns some nodes by name or, with no names, all that runs with the cluster.
+func (c *Cluster) Select(names []string) ([]state.Container, error) {
+	if len(names) == 0 {
+		return c.Services(), nil
+	}
+	var nodes []state.Container
+	for _, name := range names {
+		n, err := c.Node(name)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(nodes, func(other state.Container) bool { return other.ID == n.ID }) {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes, nil
+}
+
+// readyTimeout is how long a control plane that runs gets to say that it is ready.
+const readyTimeout = 10 * time.Second
+
+// API returns the first control plane that is ready and is not named in except, and its API.
+func (c *Cluster) API(ctx context.Context, except ...string) (kube.API, state.Container, error) {
+	var failures error
+	for _, n := range state.WithRole(c.Complete, state.ControlPlane) {
+		if !n.Up() || slices.Contains(except, n.Name()) {
+			continue
+		}
+		api, err := c.Distro.Connect(ctx, n)
+		if err == nil {
+			readyCtx, cancel := deadline.Within(ctx, readyTimeout)
+			err = api.AwaitReady(readyCtx)
+			cancel()
+			if err == nil {
+				return api, n, nil
+			}
+			api.Close()
+		}
+		if ctx.Err() != nil {
+			return nil, n, context.Cause(ctx)
+		}
+		failures = errors.Join(failures, fmt.Errorf("%s: %w", n.Name(), err))
+	}
+	return nil, state.Container{}, failure.WithRemedy(
+		failure.Errorf(failure.ErrRefused, "no control plane of the cluster %q is ready: %w", c.Name, cmp.Or(failures, errors.New("none is running"))),
+		"start the cluster", c.Remedy(failure.StartCluster))
+}

@@ -1,0 +1,57 @@
+package distro
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kjoin/kjoin/pkg/cluster/create/actions"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+)
+
+// printAddons returns kube-proxy and CoreDNS, adjusted before any of their pods exists.
+func (s Setup) printAddons(ctx context.Context, bootstrap actions.Bootstrap) ([]runtime.Object, error) {
+	manifests, err := bootstrap.Addons(ctx)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := kube.Decode(append(manifests, nodefs.Embedded("manifests/node-reader.yaml")[0].Data...))
+	if err != nil {
+		return nil, fmt.Errorf("kubeadm's manifests of the add-ons: %w", err)
+	}
+	for _, object := range objects {
+		adjustAddon(object, machine.HostAddresses(s.Request.Host, s.record.Network))
+	}
+	return objects, nil
+}
+
+func adjustAddon(object runtime.Object, hostAddresses []netip.Addr) {
+	switch object := object.(type) {
+	case *appsv1.DaemonSet:
+		// Like the kubelet, kube-proxy drops a silent control plane in seconds.
+		proxy := &object.Spec.Template.Spec.Containers[0]
+		proxy.Env = append(proxy.Env,
+			corev1.EnvVar{Name: "HTTP2_READ_IDLE_TIMEOUT_SECONDS", Value: "5"},
+			corev1.EnvVar{Name: "HTTP2_PING_TIMEOUT_SECONDS", Value: "5"})
+	case *appsv1.Deployment:
+		// CoreDNS is ready just after its first probe, and the next would be 10 s later.
+		if probe := object.Spec.Template.Spec.Containers[0].ReadinessProbe; probe != nil {
+			probe.PeriodSeconds, probe.FailureThreshold = 1, 10
+		}
+	case *corev1.ConfigMap:
+		if corefile, ok := object.Data["Corefile"]; ok && len(hostAddresses) > 0 {
+			// A zone of its own leaves the hosts plugin free for the user in the main one.
+			corefile += machine.HostName + ":53 {\n    hosts /dev/null {\n"
+			for _, address := range hostAddresses {
+				corefile += fmt.Sprintf("        %s %s\n", address, machine.HostName)
+			}
+			object.Data["Corefile"] = corefile + "        reload 0\n    }\n}\n"
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package distro
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kjoin/kjoin/pkg/cluster/create/actions"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/kubeadm"
+	"github.com/kjoin/kjoin/pkg/node"
+)
+
+// InitOptions are what Init needs beyond the Setup.
+type InitOptions struct {
+	// SigningKey makes the key pair for service account tokens.
+	SigningKey func() (private, public []byte, err error)
+	// Addons are created beside kube-proxy and CoreDNS.
+	Addons []runtime.Object
+	// OnConnect receives the connection to the API, which the caller must close.
+	OnConnect func(kube.API)
+}
+
+// Init adds the steps of kubeadm init on the bootstrap node.
+func (s Setup) Init(spec machine.Spec, booted plan.Result[state.Container], options InitOptions) (BootstrapNode, NodeSteps) {
+	step := func(name string, after ...plan.Dependency) *plan.Step { return s.Plan.Step(name, spec.Name, after...) }
+
+	key := plan.Make(s.Plan.Step("signing key", ""), func(context.Context) ([]node.File, error) {
+		private, public, err := options.SigningKey()
+		folder := s.facts.CertificatesDir
+		return []node.File{{Path: folder + "/sa.key", Mode: 0o600, Data: private}, {Path: folder + "/sa.pub", Mode: 0o600, Data: public}}, err
+	})
+	configured := plan.From2(step("configure"), booted, key, func(ctx context.Context, n state.Container, key []node.File) (kubeadm.Output, error) {
+		return actions.Config(ctx, n, s.input(spec, n), key...)
+	})
+	started := plan.From2(step("init"), booted, configured, func(ctx context.Context, n state.Container, config kubeadm.Output) (actions.Bootstrap, error) {
+		return actions.Init(ctx, n, config)
+	})
+	addons := plan.From(step("print add-ons"), started, s.printAddons)
+
+	// The API server answers some two seconds before it is ready. Every step that can
+	// run in that time does.
+	api := plan.From2(step("start API"), booted, started, func(ctx context.Context, n state.Container, b actions.Bootstrap) (kube.API, error) {
+		return s.awaitServing(ctx, n, b.Kubeconfig, options.OnConnect)
+	})
+	uploaded := plan.Call(step("upload config", api), started, actions.Bootstrap.UploadConfig)
+	allowed := plan.Call(step("allow joins", api), started, actions.Bootstrap.AllowJoins)
+	added := plan.With2(s.Plan.Step("add-ons", ""), api, addons, func(ctx context.Context, api kube.API, addons []runtime.Object) error {
+		return api.Create(ctx, append(addons, options.Addons...))
+	})
+	controllers := plan.With2(step("start controllers"), api, started, s.startControllers)
+	registered := s.register(spec, api)
+	ready := plan.Call(step("await API"), api, kube.API.AwaitReady)
+	marked := plan.Call(step("mark", registered, ready), started, actions.Bootstrap.MarkControlPlane)
+
+	bootstrap := BootstrapNode{
+		Name: spec.Name, Container: booted, API: api,
+		Started: plan.Steps{started}, Ready: ready, allowJoins: plan.Steps{uploaded, allowed}, marked: marked,
+	}
+	return bootstrap, NodeSteps{Registered: plan.Steps{registered, added}, Installed: plan.Steps{uploaded, allowed, added, controllers, marked}}
+}
+
+func (s Setup) awaitServing(ctx context.Context, controlPlane state.Container, superAdmin []byte, onConnect func(kube.API)) (kube.API, error) {
+	credentials, err := kubeconfig.Parse(superAdmin)
+	if err != nil {
+		return nil, err
+	}
+	api, err := s.dial(controlPlane, credentials)
+	if err != nil {
+		return nil, err
+	}
+	onConnect(api)
+	return api, api.AwaitServing(ctx)
+}
+
+// startControllers starts the controller manager and the scheduler while the API server
+// creates their RBAC roles, so that they are up when it has finished. Started sooner,
+// they would slow it down, be refused, and back off for seconds.
+func (s Setup) startControllers(ctx context.Context, api kube.API, bootstrap actions.Bootstrap) error {
+	// The server creates its roles in a fixed order, and takes longer while nodes join.
+	role := "cluster-admin"
+	if len(s.Request.Nodes) > 1 {
+		role = "system:controller:service-account-controller"
+	}
+	if err := api.AwaitClusterRole(ctx, role); err != nil {
+		return err
+	}
+	return bootstrap.StartControllers(ctx)
+}

@@ -1,0 +1,223 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/api/types/network"
+)
+
+// Status is the part of a container that starting, stopping and connecting change.
+type Status struct {
+	// State is Docker's word: created, running, paused, restarting, exited, dead or removing.
+	State string
+	// Networks are the names of those that it is connected to.
+	Networks []string
+}
+
+// Running reports whether the container's processes run.
+func (s Status) Running() bool { return s.State == container.StateRunning }
+
+// Summary is what a listing says of a container.
+type Summary struct {
+	ID, Name string
+	Labels   map[string]string
+	Status
+}
+
+// Details is what inspecting a container adds.
+type Details struct {
+	Summary
+	ImageID   string
+	StartedAt time.Time
+	ExitCode  int
+	OOMKilled bool
+	// MemoryLimit is 0 when there is none.
+	MemoryLimit int64
+	// KeptRunning is true when the container has a restart policy.
+	KeptRunning bool
+	Ports       []Port
+	// Volumes maps a path in the container to the volume that is mounted there.
+	Volumes map[string]string
+	// Binds does the same for paths of the host.
+	Binds map[string]string
+	// Raw is Docker's own JSON.
+	Raw []byte
+}
+
+func labelFilter(label string) filters.Args { return filters.NewArgs(filters.Arg("label", label)) }
+
+func (d *docker) Containers(ctx context.Context, label string) ([]Summary, error) {
+	list, err := d.api.ContainerList(ctx, container.ListOptions{All: true, Filters: labelFilter(label)})
+	if err != nil {
+		return nil, d.explain(err)
+	}
+	var containers []Summary
+	for _, raw := range list {
+		found := Summary{ID: raw.ID, Labels: raw.Labels, Status: Status{State: raw.State}}
+		// A legacy link gives a container further names, of the form /other/alias.
+		for _, name := range raw.Names {
+			if strings.Count(name, "/") == 1 {
+				found.Name = name[1:]
+			}
+		}
+		if raw.NetworkSettings != nil {
+			found.Networks = slices.Sorted(maps.Keys(raw.NetworkSettings.Networks))
+		}
+		containers = append(containers, found)
+	}
+	return containers, nil
+}
+
+func (d *docker) Inspect(ctx context.Context, name string) (Details, error) {
+	raw, text, err := d.api.ContainerInspectWithRaw(ctx, name, false)
+	if err != nil {
+		return Details{}, d.explain(err)
+	}
+	details := Details{
+		Summary: Summary{
+			ID: raw.ID, Name: strings.TrimPrefix(raw.Name, "/"), Labels: raw.Config.Labels,
+			Status: Status{State: raw.State.Status, Networks: slices.Sorted(maps.Keys(raw.NetworkSettings.Networks))},
+		},
+		ImageID: raw.Image, MemoryLimit: raw.HostConfig.Memory, ExitCode: raw.State.ExitCode, OOMKilled: raw.State.OOMKilled,
+		KeptRunning: !raw.HostConfig.RestartPolicy.IsNone(),
+		Volumes:     map[string]string{},
+		Binds:       map[string]string{},
+		Raw:         text,
+	}
+	details.StartedAt, _ = time.Parse(time.RFC3339Nano, raw.State.StartedAt)
+	for port, bindings := range raw.HostConfig.PortBindings {
+		for _, binding := range bindings {
+			hostPort, _ := strconv.Atoi(binding.HostPort)
+			details.Ports = append(details.Ports, Port{binding.HostIP, hostPort, port.Int(), port.Proto()})
+		}
+	}
+	slices.SortFunc(details.Ports, func(a, b Port) int {
+		return cmp.Or(a.ContainerPort-b.ContainerPort, a.HostPort-b.HostPort, strings.Compare(a.Protocol, b.Protocol))
+	})
+	for _, mounted := range raw.Mounts {
+		if mounted.Name != "" {
+			details.Volumes[mounted.Destination] = mounted.Name
+		} else if mounted.Source != "" {
+			details.Binds[mounted.Destination] = mounted.Source
+		}
+	}
+	return details, nil
+}
+
+// Create does not give up when ctx ends: Docker would finish the work anyway,
+// after the caller had looked for things to clean up.
+func (d *docker) Create(ctx context.Context, spec Spec) (string, error) {
+	ctx, cancel, err := uninterrupted(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer cancel()
+	var networking *network.NetworkingConfig
+	if spec.Endpoint.Network != "" {
+		networking = &network.NetworkingConfig{
+			EndpointsConfig: map[string]*network.EndpointSettings{spec.Endpoint.Network: spec.Endpoint.settings()},
+		}
+	}
+	created, err := d.api.ContainerCreate(ctx, spec.config(), spec.hostConfig(), networking, nil, spec.Name)
+	return created.ID, d.explain(err)
+}
+
+// uninterrupted returns a context for a short call that must run to its end
+// once it has begun.
+func uninterrupted(ctx context.Context) (context.Context, context.CancelFunc, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Minute)
+	return ctx, cancel, nil
+}
+
+func (d *docker) Start(ctx context.Context, name string) error {
+	ctx, cancel, err := uninterrupted(ctx)
+	if err != nil {
+		return err
+	}
+	defer cancel()
+	return d.explain(d.api.ContainerStart(ctx, name, container.StartOptions{}))
+}
+
+func (d *docker) Run(ctx context.Context, spec Spec) (io.ReadCloser, error) {
+	spec.autoRemove = true
+	id, err := d.Create(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	// The log of a container that ends at once would be gone before it could be asked for.
+	stream, err := d.api.ContainerAttach(ctx, id, container.AttachOptions{Stream: true, Stdout: true, Stderr: true})
+	if err = d.explain(err); err == nil {
+		if err = d.Start(ctx, id); err != nil {
+			stream.Close()
+		}
+	}
+	if err != nil {
+		return nil, cmp.Or(err, d.Remove(context.WithoutCancel(ctx), id))
+	}
+	// Docker's client leaves an attached stream open when its context ends.
+	context.AfterFunc(ctx, stream.Close)
+	return struct {
+		io.Reader
+		io.Closer
+	}{stream.Reader, stream.Conn}, nil
+}
+
+func (d *docker) Stop(ctx context.Context, name string, grace time.Duration) error {
+	return d.explain(d.api.ContainerStop(ctx, name, container.StopOptions{Timeout: new(int(grace.Seconds()))}))
+}
+
+func (d *docker) Remove(ctx context.Context, name string) error {
+	stopThawing := d.thawWhileStuck(ctx, name)
+	defer stopThawing()
+	for {
+		err := d.api.ContainerRemove(ctx, name, container.RemoveOptions{Force: true, RemoveVolumes: true})
+		if !cerrdefs.IsConflict(err) || !strings.Contains(err.Error(), "already in progress") {
+			return d.explainRemoval(err)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+func (d *docker) KeepRunning(ctx context.Context, name string) error {
+	_, err := d.api.ContainerUpdate(ctx, name, container.UpdateConfig{
+		RestartPolicy: container.RestartPolicy{Name: container.RestartPolicyUnlessStopped},
+	})
+	return d.explain(err)
+}
+
+func (d *docker) Wait(ctx context.Context, name string) error {
+	ended, failed := d.api.ContainerWait(ctx, name, container.WaitConditionNotRunning)
+	select {
+	case <-ended:
+		return nil
+	case err := <-failed:
+		return d.explain(err)
+	}
+}
+
+func (d *docker) Logs(ctx context.Context, name string, since time.Time, follow bool) (io.ReadCloser, error) {
+	options := container.LogsOptions{ShowStdout: true, ShowStderr: true, Follow: follow}
+	if !since.IsZero() {
+		options.Since = fmt.Sprintf("%d.%09d", since.Unix(), since.Nanosecond())
+	}
+	logs, err := d.api.ContainerLogs(ctx, name, options)
+	return logs, d.explain(err)
+}

@@ -1,0 +1,73 @@
+package nodeimage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+)
+
+// imageBuild is a Builder that holds the lock on its cache folder.
+type imageBuild struct {
+	Builder
+	cache string
+}
+
+// exclusively runs build while no other process of this user builds, so that
+// two commands that need the same image make it once.
+func (b Builder) exclusively(ctx context.Context, build func(*imageBuild) error) error {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = os.TempDir()
+	}
+	cache = filepath.Join(cache, "kjoin")
+	if err := os.MkdirAll(cache, 0o755); err != nil {
+		return failure.WithFix(fmt.Errorf("make the build cache: %w", err), "set XDG_CACHE_HOME to a folder that you can write")
+	}
+	lock := flock.New(filepath.Join(cache, "lock"))
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		err = b.Events.Step("wait for another image build", "", func() error {
+			_, err := lock.TryLockContext(ctx, 100*time.Millisecond)
+			return err
+		})
+	}
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+
+	work := &imageBuild{Builder: b, cache: cache}
+	// A build that was killed may have left its scratch folder.
+	if err := os.RemoveAll(work.scratch()); err != nil {
+		return err
+	}
+	return errors.Join(build(work), os.RemoveAll(work.scratch()))
+}
+
+func (w *imageBuild) scratch() string { return filepath.Join(w.cache, "scratch") }
+
+// cached returns the cache's folder of a name, which fill makes if it is
+// missing. It gets its name only when it is whole.
+func (w *imageBuild) cached(name, step string, fill func(dir string) error) (string, error) {
+	final := filepath.Join(w.cache, name)
+	if _, err := os.Stat(final); err == nil {
+		return final, nil
+	}
+	return final, w.Events.Step(step, "", func() error {
+		dir := filepath.Join(w.scratch(), name)
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+		if err := fill(dir); err != nil {
+			return err
+		}
+		return os.Rename(dir, final)
+	})
+}

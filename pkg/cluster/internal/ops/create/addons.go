@@ -1,0 +1,77 @@
+package create
+
+import (
+	"fmt"
+	"strings"
+	"text/template"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kjoin/kjoin/images/node"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+)
+
+// ownAddons returns the objects that kjoin adds to a new cluster, whatever its distribution.
+func ownAddons(record *state.Record, image state.Image, events event.Sink) (objects []runtime.Object, err error) {
+	if image.Provisioner == "" || image.Helper == "" {
+		events.Warnf("the node image holds no local-path provisioner, so the cluster has no StorageClass")
+	} else {
+		objects, err = storage(image, record.Config.SharedStorage)
+	}
+	if record.Config.LocalRegistry != nil {
+		objects = append(objects, registryHosting(record))
+	}
+	return objects, err
+}
+
+// storageClass fills in images/node/manifests/storage-class.yaml.
+type storageClass struct {
+	Class, Name, Config string
+	Default             bool
+	Image, HelperImage  string
+}
+
+func storage(image state.Image, shared bool) ([]runtime.Object, error) {
+	classes := []storageClass{{
+		Class: "standard", Name: "local-path", Default: true,
+		Config: `{"nodePathMap": [{"node": "DEFAULT_PATH_FOR_NON_LISTED_NODES", "paths": ["/var/local-path-provisioner"]}]}`,
+	}}
+	// A provisioner of its own, because older ones serve only one kind of class.
+	if shared {
+		classes = append(classes, storageClass{Class: "shared", Name: "shared-path", Config: fmt.Sprintf(`{"sharedFileSystemPath": %q}`, nodefs.SharedStorage)})
+	}
+	templates, err := template.ParseFS(node.Files, "manifests/storage*.yaml")
+	if err != nil {
+		return nil, err
+	}
+	var manifest strings.Builder
+	if err := templates.ExecuteTemplate(&manifest, "storage.yaml", nil); err != nil {
+		return nil, err
+	}
+	for _, class := range classes {
+		class.Image, class.HelperImage = image.Provisioner, image.Helper
+		manifest.WriteString("---\n")
+		if err := templates.ExecuteTemplate(&manifest, "storage-class.yaml", class); err != nil {
+			return nil, err
+		}
+	}
+	return kube.Decode([]byte(manifest.String()))
+}
+
+// registryHosting is the ConfigMap by which tools such as Tilt find a local registry.
+func registryHosting(record *state.Record) *corev1.ConfigMap {
+	onHost, onNetwork := companion.RegistryHosts(record.Identity, *record.Config.LocalRegistry)
+	return &corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{Name: "local-registry-hosting", Namespace: metav1.NamespacePublic},
+		Data: map[string]string{
+			"localRegistryHosting.v1": fmt.Sprintf("host: %q\nhostFromClusterNetwork: %q\n", onHost, onNetwork),
+		},
+	}
+}

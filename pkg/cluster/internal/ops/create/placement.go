@@ -1,0 +1,137 @@
+package create
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/config"
+)
+
+// findImages returns the request's nodes with their images, and the companions that the
+// cluster needs. It pulls or builds what the engine lacks.
+func findImages(ctx context.Context, images nodeimage.Builder, request distro.Request) (nodes []machine.Spec, companions []companionSpec, err error) {
+	found := map[string]state.Image{}
+	controlPlanes := 0
+	for _, spec := range request.Nodes {
+		ref := spec.Config.Image
+		if _, known := found[ref]; !known && ref == "" {
+			found[ref], err = images.ForVersion(ctx, request.Config.KubernetesVersion)
+		} else if !known {
+			found[ref], err = images.Named(ctx, ref)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		if spec.IsControlPlane() {
+			controlPlanes++
+		}
+		spec.Image = found[ref]
+		nodes = append(nodes, spec)
+	}
+	add := func(role state.Role, program nodeimage.Companion) {
+		if err == nil {
+			spec := companionSpec{role: role}
+			spec.image, err = images.Companion(ctx, program)
+			companions = append(companions, spec)
+		}
+	}
+	if controlPlanes > 1 {
+		add(state.Balancer, nodeimage.HAProxy())
+	}
+	if request.Config.LocalRegistry != nil {
+		add(state.Registry, nodeimage.Distribution())
+	}
+	return nodes, companions, err
+}
+
+// withPorts returns the command with the host ports of its nodes and companions chosen.
+// The load balancer publishes the API if there is one, and else the bootstrap node does.
+func (c command) withPorts(ctx context.Context) (command, error) {
+	cfg := *c.request.Config
+	picker, err := network.NewPortPicker(ctx, c.Engine, &cfg)
+	if err != nil {
+		return c, err
+	}
+	api := []config.PortMapping{network.APIMapping(&cfg)}
+	if !slices.ContainsFunc(c.request.Nodes, isBootstrap) {
+		// In a cluster that exists, the first control plane holds the configured port.
+		api[0].HostPort = 0
+	}
+	c.request.Config, c.request.Nodes, c.companions = &cfg, slices.Clone(c.request.Nodes), slices.Clone(c.companions)
+	for i, spec := range c.companions {
+		if spec.role == state.Balancer {
+			c.companions[i].ports, err = picker.Pick(api...)
+			api = nil
+		} else if c.companions[i].ports, err = picker.Pick(network.RegistryMapping(*cfg.LocalRegistry)); err == nil {
+			cfg.LocalRegistry = new(*cfg.LocalRegistry)
+			cfg.LocalRegistry.Port = int32(c.companions[i].ports[0].HostPort) // a port fits
+		}
+		if err != nil {
+			return c, err
+		}
+	}
+	for i, spec := range c.request.Nodes {
+		mappings := spec.Config.ExtraPortMappings
+		if spec.Bootstrap {
+			mappings = slices.Concat(api, mappings)
+		}
+		if c.request.Nodes[i].Ports, err = picker.Pick(mappings...); err != nil {
+			return c, err
+		}
+	}
+	return c, nil
+}
+
+func isBootstrap(spec machine.Spec) bool { return spec.Bootstrap }
+
+// place claims a new cluster's name and addresses, and returns its Record.
+func (c command) place(ctx context.Context) (*state.Record, error) {
+	cluster, cfg, image := c.request.Cluster, c.request.Config, c.request.Nodes[0].Image.ID
+	if err := cluster.ClaimName(ctx, c.Engine, image); err != nil {
+		return nil, err
+	}
+	shared := cfg.Networking.Network
+	if shared == "" && cfg.Networking.Subnet == "" {
+		shared = c.Conventions.Network
+	}
+	placed, err := network.Placement{
+		Engine: c.Engine, Host: c.Host, Events: c.Events, Cluster: cluster, Networking: cfg.Networking, Ranges: c.facts.Ranges, Image: image,
+	}.Place(ctx, shared)
+	if err != nil {
+		return nil, err
+	}
+	record := &state.Record{
+		Format: state.Format, Identity: cluster, Config: cfg, Nodes: c.storedNodes(),
+		Network: placed, Ranges: c.facts.Ranges, Distribution: c.facts.Distribution,
+		Proxy: state.Proxy{HTTP: proxyVariable("HTTP_PROXY"), HTTPS: proxyVariable("HTTPS_PROXY"), No: proxyVariable("NO_PROXY")},
+	}
+	for _, spec := range c.request.Nodes {
+		record.Images = append(record.Images, spec.Image)
+	}
+	return record, c.checkRoom(record)
+}
+
+func proxyVariable(name string) string {
+	return cmp.Or(os.Getenv(name), os.Getenv(strings.ToLower(name)))
+}
+
+func (c command) storedNodes() (nodes []state.Node) {
+	for _, spec := range c.request.Nodes {
+		nodes = append(nodes, state.Node{Name: spec.Name, Role: state.Role(spec.Config.Role), Slot: spec.Slot})
+	}
+	return nodes
+}
+
+// checkRoom refuses more nodes than have an address and a pod range.
+func (c command) checkRoom(record *state.Record) error {
+	last := c.request.Nodes[len(c.request.Nodes)-1]
+	return network.Of(record).CheckRoom(last.Slot, !record.Config.Networking.DisableDefaultCNI)
+}

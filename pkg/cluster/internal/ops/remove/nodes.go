@@ -1,0 +1,141 @@
+package remove
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/removal"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+)
+
+// NodeOptions say how far deleting a node may go.
+type NodeOptions struct {
+	// Force accepts the loss of local volumes and of pods that will not be evicted.
+	Force bool
+	// Wait is the time limit; 0 is deadline.DefaultWait.
+	Wait time.Duration
+}
+
+// nodeRemoval is one command that deletes nodes.
+type nodeRemoval struct {
+	removal.Remover
+	force bool
+	nodes []removal.Node
+}
+
+// Nodes takes nodes out of a cluster. It refuses before it changes anything.
+func Nodes(ctx context.Context, b backend.Backend, name string, names []string, options NodeOptions) error {
+	limit := cmp.Or(options.Wait, deadline.DefaultWait)
+	return b.Change(ctx, name, "delete node", limit, func(cluster *backend.Cluster) error {
+		ctx, cancel := deadline.Within(ctx, limit)
+		defer cancel()
+		api, via, err := connect(ctx, cluster, names)
+		if err != nil {
+			return err
+		}
+		defer api.Close()
+		r := nodeRemoval{Remover: removal.Remover{Cluster: cluster, API: api, Via: via}, force: options.Force}
+		objects, err := api.Nodes(ctx)
+		if err != nil {
+			return err
+		}
+		if r.nodes, err = findNodes(cluster, objects, names); err != nil {
+			return err
+		}
+		if err := r.check(ctx); err != nil {
+			return err
+		}
+		if len(cluster.Complete) < len(cluster.Nodes()) {
+			if err := distro.RevokeLeftoverTokens(ctx, api); err != nil {
+				return err
+			}
+		}
+		if err := r.drain(ctx, objects); err != nil {
+			return err
+		}
+		if err := r.Forget(ctx, r.nodes); err != nil {
+			return err
+		}
+		return r.removalPlan().Run(ctx, b.Events)
+	})
+}
+
+// connect reaches the API through a control plane that stays.
+func connect(ctx context.Context, cluster *backend.Cluster, names []string) (kube.API, state.Container, error) {
+	var leaving []string
+	for _, name := range names {
+		if n, err := cluster.Node(name); err == nil {
+			leaving = append(leaving, n.Name())
+		}
+	}
+	if !slices.ContainsFunc(cluster.Complete, func(n state.Container) bool {
+		return n.Role == state.ControlPlane && !slices.Contains(leaving, n.Name())
+	}) {
+		return nil, state.Container{}, failure.WithRemedy(failure.Errorf(failure.ErrRefused, "the last control plane of a cluster cannot be deleted"),
+			"add another first, or delete the cluster", cluster.Remedy(failure.DeleteCluster))
+	}
+	return cluster.API(ctx, leaving...)
+}
+
+// findNodes finds each name among the containers, or else among the Node objects that have none.
+func findNodes(cluster *backend.Cluster, objects []kube.Node, names []string) ([]removal.Node, error) {
+	orphans := slices.Clone(objects)
+	for _, container := range cluster.Nodes() {
+		object, _ := kube.FindNode(objects, container.Name(), container.Addresses)
+		orphans = slices.DeleteFunc(orphans, func(other kube.Node) bool { return other.Name == object.Name })
+	}
+	var nodes []removal.Node
+	for _, name := range names {
+		var n removal.Node
+		if container, err := cluster.Node(name); err == nil {
+			n = removal.Node{Name: container.Name(), Container: container}
+			n.Object, n.Registered = kube.FindNode(objects, n.Name, container.Addresses)
+			n.Object.ControlPlane, n.Object.Addresses = container.Role == state.ControlPlane, container.Addresses
+		} else if at := slices.IndexFunc(orphans, func(object kube.Node) bool { return object.Name == name || object.Name == cluster.Name+"-"+name }); at >= 0 {
+			n = removal.Node{Name: orphans[at].Name, Object: orphans[at], Registered: true}
+		} else {
+			return nil, err
+		}
+		if !slices.ContainsFunc(nodes, func(other removal.Node) bool { return other.Name == n.Name }) {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes, nil
+}
+
+// removalPlan removes the drained nodes: workers all at once, and control planes in
+// turn, those that are down first.
+func (r nodeRemoval) removalPlan() *plan.Plan {
+	var p plan.Plan
+	var previous *plan.Step
+	for _, up := range []bool{false, true} {
+		for _, n := range r.nodes {
+			if n.Container.Up() != up {
+				continue
+			}
+			var left *plan.Step
+			if n.Object.ControlPlane {
+				left = p.Step("leave etcd", n.Name, previous).Do(func(ctx context.Context) error { return r.LeaveEtcd(ctx, n) })
+			}
+			removed := p.Step("remove", n.Name, left).Do(func(ctx context.Context) error {
+				// Deleting the Node first takes its pods out of their Services while they still answer.
+				if err := r.API.DeleteNode(ctx, n.Object.Name); err != nil {
+					return err
+				}
+				return r.Remove(ctx, n)
+			})
+			if n.Object.ControlPlane {
+				previous = removed
+			}
+		}
+	}
+	return &p
+}

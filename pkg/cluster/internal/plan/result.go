@@ -1,0 +1,72 @@
+package plan
+
+import "context"
+
+// Result is a value that a step will produce. The only way to read it is as an
+// input of another step, which then depends on the first. So a plan that lacks
+// such an edge does not compile.
+type Result[T any] struct {
+	from  Steps
+	value *T
+}
+
+func (r Result[T]) steps() []*Step { return r.from.steps() }
+
+// Given returns a Result whose value is known already.
+func Given[T any](value T) Result[T] { return Result[T]{value: &value} }
+
+// After returns the same value, but only once further steps are done.
+func (r Result[T]) After(more ...Dependency) Result[T] {
+	return Result[T]{from: Steps{r.from, Steps(more)}, value: r.value}
+}
+
+// Make gives a step work that produces a result.
+func Make[T any](s *Step, run func(context.Context) (T, error)) Result[T] {
+	value := new(T)
+	s.Do(func(ctx context.Context) (err error) { *value, err = run(ctx); return err })
+	return Result[T]{from: Steps{s}, value: value}
+}
+
+// From is Make for work with one input.
+func From[A, T any](s *Step, a Result[A], run func(context.Context, A) (T, error)) Result[T] {
+	return Make(s.after(a), func(ctx context.Context) (T, error) { return run(ctx, *a.value) })
+}
+
+// From2 is Make for work with two inputs.
+func From2[A, B, T any](s *Step, a Result[A], b Result[B], run func(context.Context, A, B) (T, error)) Result[T] {
+	return Make(s.after(a, b), func(ctx context.Context) (T, error) { return run(ctx, *a.value, *b.value) })
+}
+
+// With is Do for work with one input.
+func With[A any](s *Step, a Result[A], run func(context.Context, A) error) *Step {
+	return s.after(a).Do(func(ctx context.Context) error { return run(ctx, *a.value) })
+}
+
+// With2 is Do for work with two inputs.
+func With2[A, B any](s *Step, a Result[A], b Result[B], run func(context.Context, A, B) error) *Step {
+	return s.after(a, b).Do(func(ctx context.Context) error { return run(ctx, *a.value, *b.value) })
+}
+
+// WithAll is Do for work whose input is several results of one type.
+func WithAll[A any](s *Step, all []Result[A], run func(context.Context, []A) error) *Step {
+	for _, result := range all {
+		s.after(result)
+	}
+	return s.Do(func(ctx context.Context) error {
+		var values []A
+		for _, result := range all {
+			values = append(values, *result.value)
+		}
+		return run(ctx, values)
+	})
+}
+
+// Call is With for a method of the input, such as kube.API.AwaitReady.
+func Call[A any](s *Step, a Result[A], method func(A, context.Context) error) *Step {
+	return With(s, a, func(ctx context.Context, receiver A) error { return method(receiver, ctx) })
+}
+
+func (s *Step) after(more ...Dependency) *Step {
+	s.needs = append(s.needs, Steps(more).steps()...)
+	return s
+}

@@ -1,0 +1,65 @@
+package machine
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+)
+
+// Create creates a node's container, with kjoin's programs and settings in it.
+func (f Factory) Create(ctx context.Context, n Spec) (state.Container, error) {
+	files, err := f.files(n)
+	if err != nil {
+		return state.Container{}, err
+	}
+	return f.Record.Create(ctx, f.Engine, f.containerSpec(n, nodeimage.NameOf(ctx, f.Engine, n.Image)), state.Role(n.Config.Role), files...)
+}
+
+func (f Factory) containerSpec(n Spec, image string) engine.Spec {
+	spec := engine.Spec{
+		Name: n.Name, Hostname: n.Name, Image: image, Privileged: true, Command: []string{nodefs.Entrypoint},
+		// systemd halts on this signal.
+		StopSignal: "SIGRTMIN+3",
+		Labels:     state.NodeLabels(n.Slot, n.Image.Version),
+		Env:        f.variables(n),
+		Endpoint:   Endpoint(f.Record, state.Role(n.Config.Role), n.Slot),
+		Ports:      n.Ports,
+		GPUs:       n.Config.GPUs,
+		Sysctls: map[string]string{
+			"net.ipv4.ip_forward": "1",
+			// Pods' queries are sent on to Docker's DNS server, which is on the loopback.
+			"net.ipv4.conf.all.route_localnet": "1",
+			// A node inherits this from the host, and must answer for its pods' gateway.
+			"net.ipv4.conf.all.arp_ignore": "0",
+		},
+	}
+	if len(f.Record.Network.Blocks) > 1 {
+		spec.Sysctls["net.ipv6.conf.all.disable_ipv6"] = "0"
+		spec.Sysctls["net.ipv6.conf.all.forwarding"] = "1"
+		// No two pods get one address, and duplicate address detection delays each by a second.
+		spec.Sysctls["net.ipv6.conf.default.accept_dad"] = "0"
+	}
+	if n.IsControlPlane() {
+		// Every node waits for the control plane, which loses its leases when it is starved. A worker has 1024.
+		spec.CPUShares = 1024 * int64(max(4, len(f.Record.Config.Nodes)))
+	}
+	for _, address := range HostAddresses(f.Host, f.Record.Network) {
+		spec.Hosts = append(spec.Hosts, HostName+":"+address.String())
+	}
+	if cpus := n.Config.Resources.CPUs; cpus != "" {
+		spec.NanoCPUs = new(resource.MustParse(cpus)).ScaledValue(resource.Nano)
+	}
+	if memory := n.Config.Resources.Memory; memory != "" {
+		spec.Memory = new(resource.MustParse(memory)).Value()
+	}
+	if n.Image.Store != "" {
+		spec.Volumes = append(spec.Volumes, nodeimage.StoreMount(n.Image))
+	}
+	f.addMounts(&spec, n.Config.ExtraMounts)
+	return spec
+}

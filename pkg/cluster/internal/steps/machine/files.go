@@ -1,0 +1,94 @@
+package machine
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"golang.org/x/net/dns/dnsmessage"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
+	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/containerd"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/node"
+)
+
+// files returns kjoin's programs and the settings that they read.
+func (f Factory) files(spec Spec) ([]node.File, error) {
+	record, err := f.Record.File()
+	if err != nil {
+		return nil, err
+	}
+	runtime, err := RenderContainerd(f.Record.Identity, f.Record.Config, f.Host, spec.Image)
+	if err != nil {
+		return nil, err
+	}
+	files := append(nodefs.Programs(), record, node.File{Path: nodefs.Containerd, Mode: 0o600, Data: runtime.Config})
+	for name, data := range runtime.HostFiles {
+		files = append(files, node.File{Path: path.Join(nodefs.RegistryHosts, name), Mode: 0o600, Data: data})
+	}
+	add := func(path string, data []byte) { files = append(files, node.File{Path: path, Mode: 0o644, Data: data}) }
+	if certificates := f.Record.Config.CACertificates; len(certificates) > 0 {
+		add(nodefs.CACertificates, []byte(strings.Join(certificates, "\n")))
+	}
+	layout := network.Of(f.Record)
+	if spec.Bootstrap {
+		// A control plane talks to its own API server.
+		add(nodefs.Hosts, fmt.Appendf(nil, "%s\t%s\n", layout.NodeIPs(spec.Slot)[0], f.Record.Endpoint()))
+	}
+	query, err := dnsQuery(layout.DNSDomain)
+	if err != nil {
+		return nil, err
+	}
+	add(nodefs.DNSQuery, query)
+	if f.Record.Config.Networking.DisableDefaultCNI {
+		add(nodefs.RulesIPv4, nil)
+		return files, nil
+	}
+
+	cni, err := layout.CNI(spec.Slot)
+	add(nodefs.CNI, cni)
+	add(nodefs.Routes, layout.Routes(spec.Slot))
+	var api netip.Addr
+	if f.hasEarlyRules() {
+		api = layout.NodeIPs(f.BootstrapSlot)[0]
+	}
+	add(nodefs.RulesIPv4, layout.Rules(true, api))
+	add(nodefs.RulesIPv6, layout.Rules(false, api))
+	return files, err
+}
+
+// RenderContainerd returns the containerd settings of the nodes that run an image.
+func RenderContainerd(cluster state.Identity, cfg *config.Cluster, host engine.Info, image state.Image) (containerd.Output, error) {
+	input := containerd.Input{Cluster: cfg, SandboxImage: image.Pause, Rootless: host.Rootless}
+	if cfg.LocalRegistry != nil {
+		onHost, onNetwork := companion.RegistryHosts(cluster, *cfg.LocalRegistry)
+		input.LocalRegistry = &containerd.LocalRegistry{Host: onHost, Endpoint: "http://" + onNetwork}
+	}
+	return containerd.Render(input)
+}
+
+// dnsQuery returns the packet that the node's await-dns program sends, escaped for printf.
+// That program reads the first four bytes of the answer, and bash drops a zero byte. So
+// the ID is "kj", and CheckingDisabled is set: it comes back beside the result code.
+func dnsQuery(domain string) ([]byte, error) {
+	// kubernetes.default would serve as well, but a label of ten letters puts a newline
+	// in the packet, which costs the program a further process for each query.
+	name, err := dnsmessage.NewName("kube-dns.kube-system.svc." + strings.TrimSuffix(domain, ".") + ".")
+	if err != nil {
+		return nil, err
+	}
+	packet, err := (&dnsmessage.Message{
+		Header:    dnsmessage.Header{ID: 'k'<<8 | 'j', RecursionDesired: true, CheckingDisabled: true},
+		Questions: []dnsmessage.Question{{Name: name, Type: dnsmessage.TypeA, Class: dnsmessage.ClassINET}},
+	}).Pack()
+	var escaped []byte
+	for _, b := range packet {
+		escaped = fmt.Appendf(escaped, `\x%02x`, b)
+	}
+	return escaped, err
+}

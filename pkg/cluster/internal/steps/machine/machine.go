@@ -1,0 +1,63 @@
+// Package machine creates and boots the containers that are a cluster's nodes, and
+// watches them while a plan runs. It does not know how Kubernetes is installed.
+package machine
+
+import (
+	"context"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/node"
+)
+
+// Spec describes a node that does not exist yet.
+type Spec struct {
+	Name   string
+	Slot   int
+	Config config.Node
+	Image  state.Image
+	Ports  []engine.Port
+	// Bootstrap is set for the first control plane of a new cluster.
+	Bootstrap bool
+}
+
+// IsControlPlane reports the node's role.
+func (s Spec) IsControlPlane() bool { return s.Config.Role == config.ControlPlane }
+
+// Factory creates the nodes of one cluster.
+type Factory struct {
+	Engine engine.Engine
+	Host   engine.Info
+	Record *state.Record
+	// BootstrapSlot is the control plane that new nodes first reach the API at.
+	BootstrapSlot int
+	// KubeProxy says that the cluster runs kube-proxy.
+	KubeProxy bool
+	// Kubeconfig is the file that kubectl uses on a control plane.
+	Kubeconfig string
+}
+
+// Endpoint returns a node's place on the network.
+func Endpoint(record *state.Record, role state.Role, slot int) engine.Endpoint {
+	endpoint := engine.Endpoint{Network: record.Network.Name, Addresses: network.Of(record).Node(slot)}
+	if role == state.ControlPlane {
+		endpoint.Aliases = []string{record.Endpoint()}
+	}
+	return endpoint
+}
+
+// Reconnect gives a node its address back and, if it runs, its routes.
+func Reconnect(ctx context.Context, record *state.Record, n state.Container) error {
+	if !n.Connected() {
+		if err := n.Engine.Connect(ctx, n.ID, Endpoint(record, n.Role, n.Slot)); err != nil {
+			return err
+		}
+	}
+	if !n.Running() {
+		return nil
+	}
+	return n.Run(ctx, node.Command{Args: []string{nodefs.Network}})
+}

@@ -1,0 +1,70 @@
+package machine
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+)
+
+// addMounts adds the user's mounts, and those that a node needs unless the user's take their place.
+func (f Factory) addMounts(spec *engine.Spec, mounts []config.Mount) {
+	for _, mount := range mounts {
+		bind := engine.Bind{Source: mount.HostPath, Target: resolveVarLinks(mount.ContainerPath)}
+		for option, on := range map[string]bool{
+			"ro": mount.ReadOnly, "Z": mount.SELinuxRelabel,
+			"rslave":  mount.Propagation == config.PropagationHostToContainer,
+			"rshared": mount.Propagation == config.PropagationBidirectional,
+		} {
+			if on {
+				bind.Options = append(bind.Options, option)
+			}
+		}
+		slices.Sort(bind.Options)
+		spec.Binds = append(spec.Binds, bind)
+	}
+	mounted := func(target string) bool {
+		return slices.ContainsFunc(mounts, func(mount config.Mount) bool { return resolveVarLinks(mount.ContainerPath) == target })
+	}
+	spec.Tmpfs = slices.DeleteFunc([]string{"/run", "/tmp"}, mounted)
+	// The writable layers of pods cannot be on the node's own overlay.
+	if !mounted("/var") {
+		spec.Volumes = append(spec.Volumes, engine.Mount{Target: "/var", NoCopy: true})
+	}
+	if f.Record.Config.SharedStorage && !mounted(nodefs.SharedStorage) {
+		spec.Volumes = append(spec.Volumes, engine.Mount{Volume: "kjoin-" + f.Record.Name + "-shared-" + f.Record.ID, Target: nodefs.SharedStorage})
+	}
+	// kube-proxy and network plugins load kernel modules.
+	if !mounted("/lib/modules") {
+		spec.Binds = append(spec.Binds, engine.Bind{Source: "/lib/modules", Target: "/lib/modules", Options: []string{"ro"}})
+	}
+	if needsMapper(f.Host) && !mounted("/dev/mapper") {
+		spec.Binds = append(spec.Binds, engine.Bind{Source: "/dev/mapper", Target: "/dev/mapper"})
+	}
+}
+
+// resolveVarLinks follows the links /var/run and /var/lock in a path. A node's /var
+// is still empty when Docker sets up its mounts, so Docker would make folders of them.
+func resolveVarLinks(target string) string {
+	target = path.Clean(target)
+	for link, folder := range map[string]string{"/var/run/": "/run", "/var/lock/": "/run/lock"} {
+		if rest, ok := strings.CutPrefix(target+"/", link); ok {
+			return path.Join(folder, rest)
+		}
+	}
+	return target
+}
+
+// needsMapper reports whether the engine's disk may be one on which the kubelet
+// looks for the block device behind its folder.
+func needsMapper(host engine.Info) bool {
+	if host.Rootless || host.IsDesktop() {
+		return false
+	}
+	layered := []string{"btrfs", "zfs", "xfs"}
+	// overlayfs is the containerd image store, which does not say what it is on.
+	return host.Driver == "overlayfs" || slices.Contains(layered, host.Driver) || slices.Contains(layered, host.BackingFS)
+}

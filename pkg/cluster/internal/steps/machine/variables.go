@@ -1,0 +1,81 @@
+package machine
+
+import (
+	"net/netip"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+)
+
+// HostName is the name by which pods and nodes reach the host.
+const HostName = "host.docker.internal"
+
+// HostAddresses returns what HostName must be made to resolve to. An engine in a
+// desktop's virtual machine resolves it already, to the desktop.
+func HostAddresses(host engine.Info, placed state.Network) []netip.Addr {
+	if host.IsDesktop() || runtime.GOOS != "linux" && host.RemoteHost() == "" {
+		return nil
+	}
+	var gateways []netip.Addr
+	for _, block := range placed.Blocks {
+		gateways = append(gateways, block.Gateway)
+	}
+	return gateways
+}
+
+// hasEarlyRules reports whether nodes have the rules that stand in for kube-proxy until it has synced.
+func (f Factory) hasEarlyRules() bool {
+	return f.KubeProxy && !f.Record.Config.Networking.DisableDefaultCNI
+}
+
+// variables are read by the node's scripts, and by commands run in it.
+func (f Factory) variables(n Spec) []string {
+	ranges := f.Record.Ranges
+	variables := []string{
+		// This tells systemd that it runs in a container.
+		"container=docker",
+		nodefs.EnvGateway + "=" + f.Record.Network.Blocks[0].Gateway.String(),
+		nodefs.EnvDNSAddress + "=" + ranges.ClusterDNS.String(),
+	}
+	if f.hasEarlyRules() {
+		tool := "ip6tables"
+		if ranges.ServiceSubnets[0].Addr().Is4() {
+			tool = "iptables"
+		}
+		variables = append(variables, nodefs.EnvAPIRule+"="+tool)
+	}
+	if search := f.Record.Config.Networking.DNSSearch; search != nil {
+		variables = append(variables, nodefs.EnvDNSSearch+"="+strings.Join(*search, " "))
+	}
+	if n.IsControlPlane() {
+		variables = append(variables, "KUBECONFIG="+f.Kubeconfig)
+	}
+	return append(variables, f.proxyVariables(n)...)
+}
+
+func (f Factory) proxyVariables(n Spec) []string {
+	proxy, ranges := f.Record.Proxy, f.Record.Ranges
+	if proxy.HTTP == "" && proxy.HTTPS == "" {
+		return nil
+	}
+	direct := slices.Concat(
+		[]string{proxy.No, "localhost", "127.0.0.1", "::1", HostName, f.Record.Endpoint(), f.Record.NameOf(state.Registry), n.Name},
+		f.Record.Config.NodeNames(), network.Strings(ranges.PodSubnets), network.Strings(ranges.ServiceSubnets),
+		[]string{".svc", ".svc." + ranges.DNSDomain, "." + ranges.DNSDomain},
+	)
+	for _, block := range f.Record.Network.Blocks {
+		direct = append(direct, block.Subnet.String())
+	}
+	var variables []string
+	for _, pair := range [][2]string{{"HTTP_PROXY", proxy.HTTP}, {"HTTPS_PROXY", proxy.HTTPS}, {"NO_PROXY", strings.TrimPrefix(strings.Join(direct, ","), ",")}} {
+		if pair[1] != "" {
+			variables = append(variables, pair[0]+"="+pair[1], strings.ToLower(pair[0])+"="+pair[1])
+		}
+	}
+	return variables
+}

@@ -1,0 +1,121 @@
+// Package ready adds the steps that wait until nodes are usable.
+package ready
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/node"
+)
+
+// Waiter adds the waits of one plan.
+type Waiter struct {
+	Plan   *plan.Plan
+	Events event.Sink
+	Config *config.Cluster
+	// Slots, if not nil, limits how many nodes query DNS at once. Many would take
+	// the CPU from what they wait for.
+	Slots plan.Slots
+	// WarnAfter, if not 0, is a time limit that all the waits share. Running out of it only warns.
+	WarnAfter time.Duration
+
+	begun, warned sync.Once
+	end           time.Time
+}
+
+// Expectation is what can become ready in a cluster.
+type Expectation struct {
+	api        kube.API
+	objects    []kube.Node
+	ready, dns bool
+}
+
+// CheckAddons adds the step that finds out what can become ready, and says what cannot.
+func (w *Waiter) CheckAddons(api plan.Result[kube.API], controlPlane plan.Result[state.Container]) plan.Result[Expectation] {
+	return plan.From2(w.Plan.Step("check add-ons", ""), api, controlPlane, func(ctx context.Context, api kube.API, n state.Container) (Expectation, error) {
+		objects, err := api.Nodes(ctx)
+		expected := Expectation{api: api, objects: objects, ready: true}
+		if err != nil {
+			return expected, err
+		}
+		if w.Config.Networking.DisableDefaultCNI {
+			// A network plugin that the user has installed shows in its configuration.
+			plugins, err := node.Output(ctx, n, "ls", "/etc/cni/net.d")
+			if expected.ready = len(plugins) > 0; !expected.ready && err == nil {
+				w.Events.Noticef("not waiting for Ready nodes or DNS: the default CNI is disabled, so they come when you install one")
+			}
+			return expected, err
+		}
+		why, err := api.WhyNoDNS(ctx)
+		if expected.dns = why == ""; !expected.dns {
+			w.Events.Noticef("not waiting for DNS: %s", why)
+		}
+		return expected, err
+	})
+}
+
+// ServiceAccount adds the wait for the default service account, without which no pod can be created.
+func (w *Waiter) ServiceAccount(expected plan.Result[Expectation]) *plan.Step {
+	return plan.With(w.Plan.Step("service account", ""), expected, func(ctx context.Context, e Expectation) error {
+		return w.limited(ctx, e.api.AwaitServiceAccount)
+	})
+}
+
+// Node adds the wait for a node's first heartbeat since it started, and until it takes pods if it can.
+func (w *Waiter) Node(name string, booted plan.Result[state.Container], expected plan.Result[Expectation]) *plan.Step {
+	return plan.With2(w.Plan.Step("ready", name), booted, expected, func(ctx context.Context, n state.Container, e Expectation) error {
+		object, _ := kube.FindNode(e.objects, name, n.Addresses)
+		return w.limited(ctx, func(ctx context.Context) error { return e.api.AwaitNode(ctx, object.Name, n.StartedAt, e.ready) })
+	})
+}
+
+// DNS adds the wait until cluster DNS answers on a node, if it can.
+func (w *Waiter) DNS(name string, booted plan.Result[state.Container], expected plan.Result[Expectation]) *plan.Step {
+	return plan.With2(w.Plan.Step("DNS", name).Limit(w.Slots), booted, expected, func(ctx context.Context, n state.Container, e Expectation) error {
+		if !e.dns {
+			return nil
+		}
+		return w.limited(ctx, func(ctx context.Context) error { return awaitDNS(ctx, n) })
+	})
+}
+
+func awaitDNS(ctx context.Context, n node.Node) error {
+	const timedOut = 124
+	for {
+		// The program ends by itself after 20 s, since nothing can end it from here.
+		err := n.Run(ctx, node.Command{Args: []string{nodefs.AwaitDNS, "0.05", "20"}})
+		if ctx.Err() != nil {
+			return fmt.Errorf("%w: cluster DNS does not answer", context.Cause(ctx))
+		}
+		if exit, ok := errors.AsType[*node.ExitError](err); !ok || exit.Code != timedOut {
+			return err
+		}
+	}
+}
+
+// limited runs a wait within WarnAfter.
+func (w *Waiter) limited(ctx context.Context, wait func(context.Context) error) error {
+	if w.WarnAfter == 0 {
+		return wait(ctx)
+	}
+	w.begun.Do(func() { w.end = time.Now().Add(w.WarnAfter) })
+	limited, cancel := deadline.Within(ctx, time.Until(w.end))
+	defer cancel()
+	err := deadline.WithCause(limited, wait(limited))
+	if errors.Is(err, failure.ErrTimeout) && ctx.Err() == nil {
+		w.warned.Do(func() { w.Events.Warnf("the cluster was not ready within %s", w.WarnAfter) })
+		return nil
+	}
+	return err
+}
