@@ -1,0 +1,29 @@
+package diagnose
+
+import (
+	"strings"
+
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+)
+
+var knownFixes = []struct{ symptom, fix string }{
+	{"too many open files", "sudo sysctl fs.inotify.max_user_instances=512"},
+	{"no space left on device", "free some space; `docker system df` shows what uses it"},
+	{"unknown flag", "correct the argument in kubeadmConfigPatches"},
+	{"feature gate", "correct featureGates for this Kubernetes version"},
+}
+
+// WithKnownFix adds advice to an error that quotes a node's output, if the
+// output shows a well-known mistake in the host or the config. It returns nil for nil.
+func WithKnownFix(err error) error {
+	if err == nil {
+		return nil
+	}
+	text := strings.ToLower(err.Error())
+	for _, known := range knownFixes {
+		if strings.Contains(text, known.symptom) {
+			return failure.WithFix(err, known.fix)
+		}
+	}
+	return err
+}

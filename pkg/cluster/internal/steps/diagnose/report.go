@@ -1,0 +1,70 @@
+package diagnose
+
+import (
+	"fmt"
+	"path"
+	"strings"
+)
+
+// report is the output of images/node/scripts/diagnose.
+type report struct {
+	// disk is nil if the script could not read it.
+	disk  *disk
+	units []unit
+	logs  []containerLog
+}
+
+// disk is the file system of /var.
+type disk struct{ freeBytes, freeInodes, totalInodes uint64 }
+
+// unit is a systemd service that has restarted.
+type unit struct {
+	name     string
+	restarts int
+	journal  []string
+}
+
+// containerLog is the end of the output of one run of a container. The kubelet
+// names the file POD/CONTAINER/RESTARTS.log, and keeps the last two.
+type containerLog struct {
+	folder   string
+	restarts int
+	lines    []string
+}
+
+func (l containerLog) container() string { return path.Base(l.folder) }
+
+// parseReport skips any section whose title it does not understand.
+func parseReport(output string) (r report) {
+	for _, section := range strings.Split("\n"+output, "\n==> ")[1:] {
+		title, body, _ := strings.Cut(section, "\n")
+		var (
+			d                     disk
+			freeBlocks, blockSize uint64
+			u                     unit
+			log                   = containerLog{folder: path.Dir(title)}
+		)
+		if _, err := fmt.Sscanf(title, "disk %d %d %d %d <==", &freeBlocks, &blockSize, &d.freeInodes, &d.totalInodes); err == nil {
+			d.freeBytes = freeBlocks * blockSize
+			r.disk = &d
+		} else if _, err := fmt.Sscanf(title, "unit %s %d <==", &u.name, &u.restarts); err == nil {
+			u.journal = strings.Split(body, "\n")
+			r.units = append(r.units, u)
+		} else if _, err := fmt.Sscanf(path.Base(title), "%d.log <==", &log.restarts); err == nil {
+			log.lines = criMessages(body)
+			r.logs = append(r.logs, log)
+		}
+	}
+	return r
+}
+
+// criMessages returns the messages of a CRI log, whose lines are "TIME STREAM TAG MESSAGE".
+// It skips other lines, such as a first one that the script's size limit has cut.
+func criMessages(log string) (messages []string) {
+	for line := range strings.SplitSeq(log, "\n") {
+		if fields := strings.SplitN(line, " ", 4); len(fields) == 4 && (fields[1] == "stdout" || fields[1] == "stderr") {
+			messages = append(messages, fields[3])
+		}
+	}
+	return messages
+}
