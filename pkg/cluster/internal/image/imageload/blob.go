@@ -21,7 +21,7 @@ import (
 // maxJSON is containerd's limit on a manifest.
 const maxJSON = 20 << 20
 
-// blob is a piece of an archive, with the digest that the archive claims for it.
+// blob is a file in an archive, with the digest that the archive claims for it.
 type blob struct {
 	digest  v1.Hash
 	content *io.SectionReader
@@ -30,7 +30,7 @@ type blob struct {
 	verified bool
 }
 
-// hashedBlob is for content whose digest the archive does not state.
+// hashedBlob computes the digest of content whose digest the archive does not state.
 func hashedBlob(ctx context.Context, content *io.SectionReader) (*blob, error) {
 	digest, err := hash(ctx, content)
 	return &blob{digest: digest, content: content, verified: true}, err
@@ -40,7 +40,7 @@ func memoryFile(data []byte) *io.SectionReader {
 	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
 }
 
-// fromStart returns a reader with a position of its own, so that nodes can share content.
+// fromStart returns a reader with its own offset, so that nodes can share content.
 func fromStart(content *io.SectionReader) io.Reader {
 	return io.NewSectionReader(content, 0, content.Size())
 }
@@ -49,7 +49,7 @@ func blobPath(digest v1.Hash) string { return path.Join("blobs", digest.Algorith
 
 func hash(ctx context.Context, content *io.SectionReader) (v1.Hash, error) {
 	sum := sha256.New()
-	_, err := io.Copy(sum, newMeter(ctx, fromStart(content), nil, event.Event{}))
+	_, err := io.Copy(sum, newProgressReader(ctx, fromStart(content), nil, event.Event{}))
 	return v1.Hash{Algorithm: "sha256", Hex: hex.EncodeToString(sum.Sum(nil))}, err
 }
 

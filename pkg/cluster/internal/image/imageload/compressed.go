@@ -14,14 +14,14 @@ import (
 )
 
 // compressedLayer checks a compressed layer of a Docker archive, as ko and
-// kaniko write them. The format states no digest for one.
+// kaniko write them. The format states no digest for the compressed bytes.
 func compressedLayer(ctx context.Context, name string, content *io.SectionReader, mediaType types.MediaType, diffID v1.Hash) (*blob, error) {
 	layer, err := hashedBlob(ctx, content)
 	if err != nil || strings.Contains(name, layer.digest.Hex) {
 		// Most tools name the file by its digest, which saves decompressing it.
 		return layer, err
 	}
-	actual, err := diffIDOf(newMeter(ctx, fromStart(content), nil, event.Event{}), mediaType)
+	actual, err := diffIDOf(newProgressReader(ctx, fromStart(content), nil, event.Event{}), mediaType)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}

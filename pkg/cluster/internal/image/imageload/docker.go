@@ -36,7 +36,7 @@ func dockerImages(ctx context.Context, f files, indexed []image) (images []image
 	}
 	for _, entry := range entries {
 		// Docker leaves untagged images out of an index that has tagged ones.
-		if len(indexed) > 0 && (len(entry.RepoTags) > 0 || slices.ContainsFunc(indexed, entry.describes)) {
+		if len(indexed) > 0 && (len(entry.RepoTags) > 0 || slices.ContainsFunc(indexed, entry.hasConfigOf)) {
 			continue
 		}
 		img, err := f.dockerImage(ctx, entry)
@@ -56,7 +56,7 @@ func dockerImages(ctx context.Context, f files, indexed []image) (images []image
 	return images, nil
 }
 
-func (e dockerEntry) describes(img image) bool {
+func (e dockerEntry) hasConfigOf(img image) bool {
 	return img.config != nil && e.claimedDigest() == img.config.digest
 }
 
@@ -71,7 +71,7 @@ func (e dockerEntry) claimedDigest() v1.Hash {
 	return digest
 }
 
-// dockerImage makes up the manifest that Docker's format does without.
+// dockerImage builds an OCI manifest, since Docker's format has none.
 func (f files) dockerImage(ctx context.Context, entry dockerEntry) (image, error) {
 	img := image{mediaType: types.OCIManifestSchema1}
 	content, err := f.open(entry.Config)
@@ -81,7 +81,7 @@ func (f files) dockerImage(ctx context.Context, entry dockerEntry) (image, error
 	if img.config, err = hashedBlob(ctx, content); err != nil {
 		return img, err
 	}
-	if entry.claimedDigest() != (v1.Hash{}) && !entry.describes(img) {
+	if entry.claimedDigest() != (v1.Hash{}) && !entry.hasConfigOf(img) {
 		return img, damaged("%s does not match its digest", entry.Config)
 	}
 	config, err := decode[imageConfig](entry.Config, content)

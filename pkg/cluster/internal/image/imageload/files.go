@@ -22,7 +22,7 @@ func listFiles(archive *io.SectionReader) (files, error) {
 		header, err := reader.Next()
 		switch {
 		case errors.Is(err, io.EOF):
-			found.follow(links)
+			found.resolveLinks(links)
 			return found, nil
 		case entries == 0 && (errors.Is(err, tar.ErrHeader) || errors.Is(err, io.ErrUnexpectedEOF)):
 			return nil, invalid("not a tar archive, plain or gzipped")
@@ -48,9 +48,9 @@ func listFiles(archive *io.SectionReader) (files, error) {
 	}
 }
 
-func (f files) follow(links map[string]string) {
+func (f files) resolveLinks(links map[string]string) {
 	for name, target := range links {
-		// No chain is longer than this without being a loop.
+		// A chain of more than len(links) links is a loop.
 		for range len(links) {
 			if f[target] != nil {
 				f[name] = f[target]

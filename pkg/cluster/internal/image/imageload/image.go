@@ -26,9 +26,9 @@ type image struct {
 	manifest  *blob
 	config    *blob
 	layers    []*blob
-	// unusable says which blob the archive lacks. That is no fault in an image
-	// that is not going to be loaded.
-	unusable error
+	// incomplete says which blob the archive lacks. It is reported only if the
+	// image is selected for loading.
+	incomplete error
 }
 
 // imageConfig is the part of an image's configuration that loading needs.
@@ -37,7 +37,7 @@ type imageConfig struct {
 	RootFS v1.RootFS `json:"rootfs"`
 }
 
-// findImages returns the archive's images for the nodes' platform, one a name.
+// findImages returns the archive's images for the nodes' platform, one for each name.
 func findImages(ctx context.Context, f files, opts Options) ([]image, error) {
 	if f[ociIndexFile] == nil && f[dockerManifestFile] == nil {
 		return nil, invalid("not a whole Docker or OCI image archive: it has neither %s nor %s", dockerManifestFile, ociIndexFile)
@@ -50,7 +50,7 @@ func findImages(ctx context.Context, f files, opts Options) ([]image, error) {
 	if err != nil {
 		return nil, err
 	}
-	images, err := choose(append(all, others...), opts.Architecture)
+	images, err := selectImages(append(all, others...), opts.Architecture)
 	if err != nil {
 		return nil, err
 	}
@@ -63,26 +63,26 @@ func findImages(ctx context.Context, f files, opts Options) ([]image, error) {
 	return images, nil
 }
 
-// choose keeps the best image of each name, and every untagged one that fits.
-func choose(all []image, architecture string) (chosen []image, err error) {
+// selectImages keeps the best image of each name, and every untagged one for the architecture.
+func selectImages(all []image, architecture string) (chosen []image, err error) {
 	if len(all) == 0 {
 		return nil, invalid("the archive holds no images")
 	}
 	for _, group := range groupByName(all) {
-		fitting := slices.DeleteFunc(slices.Clone(group), func(img image) bool { return !img.runsOn(architecture) })
-		if len(fitting) == 0 && group[0].name == "" {
-			continue // perhaps another platform of an image that does fit
+		matching := slices.DeleteFunc(slices.Clone(group), func(img image) bool { return !img.runsOn(architecture) })
+		if len(matching) == 0 && group[0].name == "" {
+			continue // it may be another platform of an image that is selected
 		}
-		if len(fitting) == 0 {
+		if len(matching) == 0 {
 			return nil, wrongPlatform(group[0].name, group, architecture)
 		}
 		// The lowest variant, amd64 before amd64/v3, runs on the most processors.
-		slices.SortStableFunc(fitting, func(a, b image) int { return cmp.Compare(a.platform.Variant, b.platform.Variant) })
-		best := slices.IndexFunc(fitting, func(img image) bool { return img.unusable == nil })
+		slices.SortStableFunc(matching, func(a, b image) int { return cmp.Compare(a.platform.Variant, b.platform.Variant) })
+		best := slices.IndexFunc(matching, func(img image) bool { return img.incomplete == nil })
 		if best < 0 {
-			return nil, failure.WithFix(fitting[0].unusable, "pull or build the image for linux/"+architecture+", and save it again")
+			return nil, failure.WithFix(matching[0].incomplete, "pull or build the image for linux/"+architecture+", and save it again")
 		}
-		chosen = append(chosen, fitting[best])
+		chosen = append(chosen, matching[best])
 	}
 	if len(chosen) == 0 {
 		return nil, wrongPlatform("the archive", all, architecture)
@@ -105,7 +105,7 @@ func groupByName(all []image) (groups [][]image) {
 	return groups
 }
 
-// runsOn gives an image that states no platform the benefit of the doubt.
+// runsOn also accepts an image that states no platform.
 func (img image) runsOn(architecture string) bool {
 	return cmp.Or(img.platform.OS, "linux") == "linux" && cmp.Or(img.platform.Architecture, architecture) == architecture
 }
@@ -122,7 +122,7 @@ func wrongPlatform(subject string, images []image, architecture string) error {
 		"build or pull the image with --platform linux/"+architecture)
 }
 
-// fullName spells a name as the kubelet will ask for it.
+// fullName normalizes an image name as the kubelet will request it.
 func fullName(name string) (string, error) {
 	named, err := reference.ParseDockerRef(name)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 const (
@@ -20,16 +21,14 @@ const (
 	stepLoad = "load images"
 )
 
-// Node runs a command in a node as root. A non-zero exit is an error that holds
-// the command's stderr.
+// Node is a node that can also receive files as a stream.
 type Node interface {
-	Name() string
-	Run(ctx context.Context, stdin io.Reader, stdout io.Writer, command ...string) error
-	// Unpack unpacks a tar stream at the node's root.
+	node.Node
+	// Unpack extracts a tar stream into the node's root folder.
 	Unpack(ctx context.Context, archive io.Reader) error
 }
 
-// Options holds what Load and Copy share.
+// Options configures Load and Copy.
 type Options struct {
 	// Architecture is the nodes' GOARCH.
 	Architecture string
@@ -38,26 +37,26 @@ type Options struct {
 
 // Load imports the archive's images into every node, and returns their full
 // names, such as docker.io/library/app:v1. It changes no node unless the archive
-// is sound. A node that fails does not stop the others.
+// is valid. A node that fails does not stop the others.
 func Load(ctx context.Context, archive io.Reader, nodes []Node, opts Options) (names []string, err error) {
 	if opts.Architecture == "" {
 		return nil, errors.New("load images: the nodes' architecture is not set")
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	stores := make([]*store, len(nodes))
-	// The nodes say what they have while the archive arrives.
-	var surveys errgroup.Group
-	for i, node := range nodes {
-		surveys.Go(func() (err error) {
-			if stores[i], err = survey(ctx, node); err != nil {
-				return failure.InStep(stepLoad, node.Name(), err)
+	stores := make([]*contentStore, len(nodes))
+	// List each node's blobs while the archive is being read.
+	var listings errgroup.Group
+	for i, n := range nodes {
+		listings.Go(func() (err error) {
+			if stores[i], err = inspectStore(ctx, n); err != nil {
+				return failure.InStep(stepLoad, n.Name(), err)
 			}
 			return nil
 		})
 	}
 	defer func() {
 		cancel()
-		_ = surveys.Wait()
+		_ = listings.Wait()
 	}()
 
 	var source spool
@@ -71,13 +70,13 @@ func Load(ctx context.Context, archive io.Reader, nodes []Node, opts Options) (n
 		if images, err = findImages(ctx, files, opts); err != nil {
 			return err
 		}
-		if err := surveys.Wait(); err != nil {
+		if err := listings.Wait(); err != nil {
 			return err
 		}
-		// A blob that every node has is never read, which is most of the time
-		// that reloading a rebuilt image would take.
+		// Blobs that every node has are not verified. Hashing them would take most
+		// of the time of reloading a rebuilt image.
 		return verify(ctx, slices.DeleteFunc(blobsOf(images), func(b *blob) bool {
-			return !slices.ContainsFunc(stores, func(s *store) bool { return !s.has(b) })
+			return !slices.ContainsFunc(stores, func(s *contentStore) bool { return !s.has(b) })
 		}))
 	})
 	if err != nil {
@@ -105,7 +104,7 @@ func Copy(ctx context.Context, from Node, names []string, to []Node, opts Option
 	if len(names) == 0 || len(to) == 0 {
 		return nil
 	}
-	source, err := survey(ctx, from)
+	source, err := inspectStore(ctx, from)
 	if err != nil {
 		return failure.InStep(stepRead, from.Name(), err)
 	}

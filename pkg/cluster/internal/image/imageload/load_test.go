@@ -38,7 +38,7 @@ func load(t *testing.T, archive string, nodes ...Node) {
 	must(t, err)
 }
 
-func TestOnlyLackingBlobsAreSent(t *testing.T) {
+func TestOnlyMissingBlobsAreSent(t *testing.T) {
 	warm, cold, events := newNode("warm"), newNode("cold"), new(recorder)
 	cold.old = true
 	load(t, ociArchive(app, base), warm)
@@ -64,7 +64,7 @@ func TestOnlyLackingBlobsAreSent(t *testing.T) {
 	equal(t, nil, warm.received)
 }
 
-func TestBlobCollectedAfterTheSurveyIsSentAfterAll(t *testing.T) {
+func TestBlobGarbageCollectedAfterListingIsSent(t *testing.T) {
 	node := newNode("a")
 	load(t, ociArchive(app, base), node)
 	node.before = func(string) error {

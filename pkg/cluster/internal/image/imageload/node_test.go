@@ -14,11 +14,14 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
-// fakeNode answers as ctr does, down to moving a tag before it misses a layer.
+// fakeNode imitates ctr, which moves a tag before it notices a missing layer.
 type fakeNode struct {
+	// The nil Node makes ReadFile and WriteFiles panic: loading uses neither.
+	node.Node
 	name string
 	// old is containerd 1.6, without --local.
 	old   bool
@@ -38,16 +41,28 @@ func newNode(name string) *fakeNode {
 
 func (n *fakeNode) Name() string { return n.name }
 
-func (n *fakeNode) Unpack(_ context.Context, archive io.Reader) (err error) {
-	if n.files, err = engine.Untar(archive); err == nil && n.before != nil {
+func (n *fakeNode) Unpack(_ context.Context, archive io.Reader) error {
+	n.files = map[string][]byte{}
+	for reader := tar.NewReader(archive); ; {
+		header, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		if n.files[header.Name], err = io.ReadAll(reader); err != nil {
+			return err
+		}
+	}
+	if n.before != nil {
 		return n.before("unpack")
 	}
-	return err
+	return nil
 }
 
-func (n *fakeNode) Run(_ context.Context, stdin io.Reader, stdout io.Writer, command ...string) (err error) {
-	if command[0] == "rm" || slices.Contains(command, depositScript) {
-		folder := command[len(command)-1]
+func (n *fakeNode) Run(_ context.Context, c node.Command) (err error) {
+	command, folder := c.Args, c.Args[len(c.Args)-1]
+	if slices.Equal(command, []string{"rm", "-rf", folder}) || slices.Equal(command, nodefs.Script("ingest-blobs", folder)) {
 		for name, data := range n.files {
 			if "/"+path.Dir(name) != folder {
 				continue
@@ -58,7 +73,7 @@ func (n *fakeNode) Run(_ context.Context, stdin io.Reader, stdout io.Writer, com
 		}
 		return nil
 	}
-	if command[0] == "bash" {
+	if slices.Equal(command, nodefs.Script("list-content")) {
 		out := "native\n"
 		if !n.old {
 			out += "--local\n"
@@ -66,7 +81,7 @@ func (n *fakeNode) Run(_ context.Context, stdin io.Reader, stdout io.Writer, com
 		for digest := range n.blobs {
 			out += digest.String() + "\n"
 		}
-		_, err = io.WriteString(stdout, out)
+		_, err = io.WriteString(c.Stdout, out)
 		return err
 	}
 	verb := command[3]
@@ -82,15 +97,17 @@ func (n *fakeNode) Run(_ context.Context, stdin io.Reader, stdout io.Writer, com
 	var out string
 	switch verb {
 	case "import":
-		return n.importArchive(stdin)
+		return n.importArchive(c.Stdin)
 	case "check":
 		for name := range n.tags {
 			out += name + "\n"
 		}
 	case "export":
 		out = n.export(command[slices.Index(command, "-")+1:])
+	default:
+		return fmt.Errorf("unknown command: %q", command)
 	}
-	_, err = io.WriteString(stdout, out)
+	_, err = io.WriteString(c.Stdout, out)
 	return err
 }
 

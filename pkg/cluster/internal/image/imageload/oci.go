@@ -12,7 +12,7 @@ const (
 
 	containerdName = "io.containerd.image.name"
 	ociName        = "org.opencontainers.image.ref.name"
-	// Attestations and signatures sit beside images, marked with one of these.
+	// These annotations mark the attestations and signatures in an index.
 	dockerReferrer     = "vnd.docker.reference.type"
 	containerdReferrer = "io.containerd.manifest.subject"
 )
@@ -45,7 +45,7 @@ func nameOf(d v1.Descriptor) (string, error) {
 	if name := d.Annotations[containerdName]; name != "" {
 		return fullName(name)
 	}
-	// Some tools put a whole name here. Others put a bare tag, which names nothing.
+	// Some tools put a whole name here. Others put a bare tag, which is no image name.
 	if name := d.Annotations[ociName]; strings.ContainsAny(name, "/:@") {
 		return fullName(name)
 	}
@@ -53,7 +53,7 @@ func nameOf(d v1.Descriptor) (string, error) {
 }
 
 // imagesUnder flattens an index. Nodes get one platform's manifest, never an
-// index with holes in it, which ctr refuses.
+// index with missing manifests, which ctr refuses.
 func (f files) imagesUnder(ctx context.Context, d v1.Descriptor) (images []image, err error) {
 	if d.Annotations[dockerReferrer] != "" || d.Annotations[containerdReferrer] != "" {
 		return nil, nil
@@ -85,13 +85,13 @@ func (f files) imagesUnder(ctx context.Context, d v1.Descriptor) (images []image
 
 // imageAt returns nothing for the manifest of an artifact that is not an image.
 //
-//nolint:nilerr // a missing blob is the image's fault, and matters only if that image is chosen
+//nolint:nilerr // a missing blob is recorded in the image, and matters only if that image is selected
 func (f files) imageAt(ctx context.Context, d v1.Descriptor) ([]image, error) {
 	img := image{mediaType: d.MediaType}
 	if d.Platform != nil {
 		img.platform = *d.Platform
 	}
-	if img.manifest, img.unusable = f.blob(d); img.unusable != nil {
+	if img.manifest, img.incomplete = f.blob(d); img.incomplete != nil {
 		img.manifest = &blob{digest: d.Digest}
 		return []image{img}, nil
 	}
@@ -99,7 +99,7 @@ func (f files) imageAt(ctx context.Context, d v1.Descriptor) ([]image, error) {
 	if err != nil || !manifest.Config.MediaType.IsConfig() {
 		return nil, err
 	}
-	if img.config, img.unusable = f.blob(manifest.Config); img.unusable != nil {
+	if img.config, img.incomplete = f.blob(manifest.Config); img.incomplete != nil {
 		return []image{img}, nil
 	}
 	config, err := decodeBlob[imageConfig](ctx, img.config)
@@ -111,7 +111,7 @@ func (f files) imageAt(ctx context.Context, d v1.Descriptor) ([]image, error) {
 	}
 	img.layers = make([]*blob, len(manifest.Layers))
 	for i, layer := range manifest.Layers {
-		if img.layers[i], img.unusable = f.blob(layer); img.unusable != nil {
+		if img.layers[i], img.incomplete = f.blob(layer); img.incomplete != nil {
 			break
 		}
 	}

@@ -39,17 +39,17 @@ func (s *spool) read(ctx context.Context, archive io.Reader, events event.Sink) 
 	if s.temp, err = os.CreateTemp("", "kjoin-load-*.tar"); err != nil {
 		return nil, spoolError(err)
 	}
-	// Unlinked now, the file goes even if kjoin is killed. Windows refuses, and
-	// close tries again.
+	// Unlinking the file now frees it even if kjoin is killed. Windows cannot
+	// remove an open file, so close tries again.
 	_ = os.Remove(s.temp.Name())
 
-	// A read from a pipe or a terminal cannot be interrupted, so it gets a
-	// goroutine that can be left behind.
+	// A read from a pipe or a terminal cannot be interrupted, so it runs in a
+	// goroutine that is abandoned on cancellation.
 	var written int64
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		written, err = inflate(s.temp, newMeter(ctx, archive, events, event.Event{Step: stepRead, Total: size}))
+		written, err = decompressTo(s.temp, newProgressReader(ctx, archive, events, event.Event{Step: stepRead, Total: size}))
 		done <- err
 	}()
 	select {
@@ -87,8 +87,8 @@ func regularFile(r io.Reader) *io.SectionReader {
 	return io.NewSectionReader(file, offset, info.Size()-offset)
 }
 
-// inflate copies an archive, gzipped or not, to temp as a plain one.
-func inflate(temp *os.File, archive io.Reader) (int64, error) {
+// decompressTo copies an archive, gzipped or not, to temp as a plain one.
+func decompressTo(temp *os.File, archive io.Reader) (int64, error) {
 	buffered := bufio.NewReaderSize(archive, chunkSize)
 	magic, err := buffered.Peek(len(gzipMagic))
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -104,7 +104,7 @@ func inflate(temp *os.File, archive io.Reader) (int64, error) {
 	return written, readError(err)
 }
 
-// spoolWriter tells a failure to write from a failure to read.
+// spoolWriter marks write errors, so that they are not reported as a damaged archive.
 type spoolWriter struct{ file *os.File }
 
 func (w spoolWriter) Write(p []byte) (int, error) {
@@ -120,7 +120,7 @@ func spoolError(err error) error {
 		"free some space in "+os.TempDir()+", or set TMPDIR to another folder")
 }
 
-// readError blames the archive for the errors that are its fault.
+// readError reports truncation and gzip errors as a damaged archive.
 func readError(err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return damaged("it is truncated")

@@ -8,101 +8,104 @@ import (
 	"strings"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
-// surveyScript prints one word a line: the snapshotter, "--local" if ctr has that
-// flag (1.6 does not), and the digests in the store. It asks containerd for them
-// because a file in the store's folder may be on its way to the garbage collector.
-const surveyScript = `set -e
-echo "$(< /etc/kjoin/snapshotter)"
-if [[ $(ctr images import --help) == *--local* ]]; then echo --local; fi
-ctr --namespace=k8s.io content list --quiet`
-
-// localFlag makes ctr 2 do the work itself, as ctr 1 does. Its default, the
-// transfer service, knows only some snapshotters and prints progress into an export.
+// localFlag makes ctr 2 import and export in its own process, as ctr 1 does. Its default,
+// the transfer service, supports only some snapshotters and prints progress into an export.
 const localFlag = "--local"
 
-// store is one node's containerd.
-type store struct {
-	node        Node
-	snapshotter string
-	// words is the set of lines that surveyScript printed.
-	words map[string]bool
+// contentStore is the content store of one node's containerd.
+type contentStore struct {
+	node         Node
+	snapshotter  string
+	hasLocalFlag bool
+	// digests is the set of blobs that the store held when it was inspected.
+	digests map[string]bool
 }
 
-func survey(ctx context.Context, node Node) (*store, error) {
-	var out strings.Builder
-	if err := node.Run(ctx, nil, &out, "bash", "-c", surveyScript); err != nil {
+func inspectStore(ctx context.Context, n Node) (*contentStore, error) {
+	out, err := node.Output(ctx, n, nodefs.Script("list-content")...)
+	if err != nil {
 		return nil, fmt.Errorf("list the content store: %w", err)
 	}
-	snapshotter, rest, _ := strings.Cut(out.String(), "\n")
-	s := &store{node: node, snapshotter: strings.TrimSpace(snapshotter), words: map[string]bool{}}
-	for word := range strings.FieldsSeq(rest) {
-		s.words[word] = true
+	snapshotter, rest, _ := strings.Cut(string(out), "\n")
+	s := &contentStore{node: n, snapshotter: strings.TrimSpace(snapshotter), digests: map[string]bool{}}
+	for item := range strings.FieldsSeq(rest) {
+		if item == localFlag {
+			s.hasLocalFlag = true
+		} else {
+			s.digests[item] = true
+		}
 	}
 	return s, nil
 }
 
-func (s *store) has(b *blob) bool { return s.words[b.digest.String()] }
+func (s *contentStore) has(b *blob) bool { return s.digests[b.digest.String()] }
 
-func (s *store) load(ctx context.Context, images []image, events event.Sink) error {
+// load imports the images, and sends only the blobs that the store lacks.
+func (s *contentStore) load(ctx context.Context, images []image, events event.Sink) error {
 	all := blobsOf(images)
-	lacking := slices.DeleteFunc(slices.Clone(all), s.has)
-	events.Debugf("%s lacks %d of %d blobs", s.node.Name(), len(lacking), len(all))
-	ahead, rest, err := newDeposit(lacking)
+	missing := slices.DeleteFunc(slices.Clone(all), s.has)
+	events.Debugf("%s lacks %d of %d blobs", s.node.Name(), len(missing), len(all))
+	large, rest, err := newUpload(missing)
 	if err != nil {
 		return err
 	}
-	err = s.send(ctx, images, ahead, rest, events)
+	err = s.send(ctx, images, large, rest, events)
 	if err == nil || ctx.Err() != nil || len(rest) == len(all) || !strings.Contains(err.Error(), "not found") {
 		return err
 	}
-	// The garbage collector took a blob before the import could claim it.
+	// containerd's garbage collector deleted a blob before the import referenced it.
 	events.Debugf("sending %s every blob after: %v", s.node.Name(), err)
 	if err := verify(ctx, all); err != nil {
 		return err
 	}
-	return s.send(ctx, images, deposit{}, all, events)
+	return s.send(ctx, images, upload{}, all, events)
 }
 
-func (s *store) send(ctx context.Context, images []image, ahead deposit, blobs []*blob, events event.Sink) error {
-	l, err := newLayout(images, blobs)
+// send uploads the large blobs, and then imports an archive that holds the other blobs.
+func (s *contentStore) send(ctx context.Context, images []image, large upload, blobs []*blob, events event.Sink) error {
+	archive, err := newOCIArchive(images, blobs)
 	if err != nil {
 		return err
 	}
-	progress := event.Event{Step: stepLoad, Node: s.node.Name(), Total: ahead.size + l.size}
-	if ahead.size > 0 {
-		if err := ahead.send(ctx, s.node, newMeter(ctx, io.MultiReader(ahead.parts...), events, progress)); err != nil {
+	progress := event.Event{Step: stepLoad, Node: s.node.Name(), Total: large.size + archive.size}
+	if large.size > 0 {
+		if err := large.send(ctx, s.node, newProgressReader(ctx, io.MultiReader(large.parts...), events, progress)); err != nil {
 			return err
 		}
-		progress.Current = ahead.size
+		progress.Current = large.size
 	}
-	stream := newMeter(ctx, io.MultiReader(l.parts...), events, progress)
+	stream := newProgressReader(ctx, io.MultiReader(archive.parts...), events, progress)
 	// The platform is chosen already, and ctr's own filter is stricter about variants.
-	return s.node.Run(ctx, stream, io.Discard, s.transfer("import", "--all-platforms", "--snapshotter="+s.snapshotter, "-")...)
+	args := s.transferCommand("import", "--all-platforms", "--snapshotter="+s.snapshotter, "-")
+	return s.node.Run(ctx, node.Command{Args: args, Stdin: stream})
 }
 
-// completeImages returns those of the names that the node has every blob of.
-func (s *store) completeImages(ctx context.Context, names []string) ([]string, error) {
+// completeImages returns the names of those images whose blobs are all in the store.
+func (s *contentStore) completeImages(ctx context.Context, names []string) ([]string, error) {
 	command := ctrImages("check", "--quiet", "--snapshotter="+s.snapshotter)
 	for _, name := range names {
 		command = append(command, fmt.Sprintf("name==%q", name))
 	}
-	var out strings.Builder
-	if err := s.node.Run(ctx, nil, &out, command...); err != nil {
+	out, err := node.Output(ctx, s.node, command...)
+	if err != nil {
 		return nil, err
 	}
-	listed := strings.Fields(out.String())
+	listed := strings.Fields(string(out))
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(listed, name) }), nil
 }
 
-func (s *store) export(ctx context.Context, names []string, archive io.Writer) error {
-	return s.node.Run(ctx, nil, archive, append(s.transfer("export", "--skip-manifest-json", "-"), names...)...)
+func (s *contentStore) export(ctx context.Context, names []string, archive io.Writer) error {
+	args := append(s.transferCommand("export", "--skip-manifest-json", "-"), names...)
+	return s.node.Run(ctx, node.Command{Args: args, Stdout: archive})
 }
 
-// transfer builds an import or export command.
-func (s *store) transfer(verb string, args ...string) []string {
-	if s.words[localFlag] {
+// transferCommand builds an import or export command.
+func (s *contentStore) transferCommand(verb string, args ...string) []string {
+	if s.hasLocalFlag {
 		args = append([]string{localFlag}, args...)
 	}
 	return ctrImages(verb, args...)

@@ -12,15 +12,15 @@ import (
 
 const tarBlock = 512
 
-// layout is an archive that is read straight from the pieces of another.
-type layout struct {
+// tarStream is a tar archive whose files are read in place from the source archive.
+type tarStream struct {
 	parts []io.Reader
 	size  int64
 }
 
-// newLayout returns an OCI archive that names all the images but holds only the
+// newOCIArchive returns an OCI archive that names all the images but holds only the
 // given blobs. ctr looks for the rest in the content store.
-func newLayout(images []image, blobs []*blob) (*layout, error) {
+func newOCIArchive(images []image, blobs []*blob) (*tarStream, error) {
 	index := v1.IndexManifest{SchemaVersion: 2, MediaType: types.OCIImageIndex}
 	for _, img := range images {
 		d := img.manifest.descriptor(img.mediaType)
@@ -31,38 +31,39 @@ func newLayout(images []image, blobs []*blob) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	var l layout
+	var t tarStream
 	for _, b := range blobs {
-		if err := l.add(blobPath(b.digest), b.content); err != nil {
+		if err := t.add(blobPath(b.digest), b.content); err != nil {
 			return nil, err
 		}
 	}
-	// These two come last, so that a stream that is cut short moves no tag.
-	if err := l.add("oci-layout", memoryFile([]byte(`{"imageLayoutVersion":"1.0.0"}`))); err != nil {
+	// These two files come last, so that a truncated stream changes no tag.
+	if err := t.add("oci-layout", memoryFile([]byte(`{"imageLayoutVersion":"1.0.0"}`))); err != nil {
 		return nil, err
 	}
-	if err := l.add(ociIndexFile, memoryFile(data)); err != nil {
+	if err := t.add(ociIndexFile, memoryFile(data)); err != nil {
 		return nil, err
 	}
-	l.end()
-	return &l, nil
+	t.end()
+	return &t, nil
 }
 
-func (l *layout) end() { l.append(memoryFile(make([]byte, 2*tarBlock))) }
+// end appends the end-of-archive marker.
+func (t *tarStream) end() { t.append(memoryFile(make([]byte, 2*tarBlock))) }
 
-func (l *layout) add(name string, content *io.SectionReader) error {
+func (t *tarStream) add(name string, content *io.SectionReader) error {
 	var header bytes.Buffer
 	if err := tar.NewWriter(&header).WriteHeader(&tar.Header{Name: name, Mode: 0o444, Size: content.Size()}); err != nil {
 		return err
 	}
 	padding := (tarBlock - content.Size()%tarBlock) % tarBlock
-	l.append(memoryFile(header.Bytes()), content, memoryFile(make([]byte, padding)))
+	t.append(memoryFile(header.Bytes()), content, memoryFile(make([]byte, padding)))
 	return nil
 }
 
-func (l *layout) append(parts ...*io.SectionReader) {
+func (t *tarStream) append(parts ...*io.SectionReader) {
 	for _, part := range parts {
-		l.parts = append(l.parts, fromStart(part))
-		l.size += part.Size()
+		t.parts = append(t.parts, fromStart(part))
+		t.size += part.Size()
 	}
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 )
 
-var large = strings.Repeat("x", largeBlob)
+var large = strings.Repeat("x", minUploadSize)
 
-func TestLargeBlobGoesAheadOfTheImport(t *testing.T) {
+func TestLargeBlobIsUploadedBeforeTheImport(t *testing.T) {
 	node, events := newNode("a"), new(recorder)
 	_, err := Load(t.Context(), strings.NewReader(ociArchive(app, large, top)), []Node{node}, events.options())
 	must(t, err)
@@ -25,7 +25,7 @@ func TestLargeBlobGoesAheadOfTheImport(t *testing.T) {
 	equal(t, progress[0].Total, progress[len(progress)-1].Current)
 }
 
-func TestDepositThatIsCollectedIsImportedAfterAll(t *testing.T) {
+func TestGarbageCollectedUploadIsSentAgain(t *testing.T) {
 	node := newNode("a")
 	node.before = func(string) error {
 		delete(node.blobs, digestOf(large))
@@ -35,7 +35,7 @@ func TestDepositThatIsCollectedIsImportedAfterAll(t *testing.T) {
 	equal(t, true, node.layers(app)[0] == large)
 }
 
-func TestFailedDepositLeavesNoFileAndNoTag(t *testing.T) {
+func TestFailedUploadLeavesNoFileAndNoTag(t *testing.T) {
 	node := newNode("a")
 	node.before = func(string) error { return errors.New("no space left on device") }
 	_, err := Load(t.Context(), strings.NewReader(ociArchive(app, large)), []Node{node}, amd64)

@@ -1,0 +1,52 @@
+package imageload
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"path"
+	"time"
+
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/node"
+)
+
+// minUploadSize is the blob size from which an upload saves more time than its extra command costs.
+const minUploadSize = 8 << 20
+
+// upload is a tar stream of verified blobs that go to a node as plain files, before
+// an import. That avoids streaming them through ctr and hashing them again on each node.
+type upload struct {
+	tarStream
+	// folder is the temporary folder in the node that receives the files.
+	folder string
+}
+
+// newUpload puts the large blobs in an upload, and returns the rest.
+func newUpload(blobs []*blob) (u upload, rest []*blob, err error) {
+	u.folder = "/var/tmp/kjoin-load-" + rand.Text()
+	for _, b := range blobs {
+		if b.content.Size() < minUploadSize {
+			rest = append(rest, b)
+		} else if err := u.add(path.Join(u.folder[1:], b.digest.Hex), b.content); err != nil {
+			return u, nil, err
+		}
+	}
+	if u.size > 0 {
+		u.end()
+	}
+	return u, rest, nil
+}
+
+// send puts the upload's blobs, read from stream, into a node's content store.
+func (u upload) send(ctx context.Context, n Node, stream io.Reader) error {
+	err := n.Unpack(ctx, stream)
+	if err == nil {
+		return n.Run(ctx, node.Command{Args: nodefs.Script("ingest-blobs", u.folder)})
+	}
+	// Remove the partial upload, even if ctx was cancelled.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	return errors.Join(err, n.Run(ctx, node.Command{Args: []string{"rm", "-rf", u.folder}}))
+}
