@@ -12,18 +12,19 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/retry"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 // Client talks to the member on one control plane.
 type Client struct {
-	Engine    engine.Engine
-	Container string
-	// Address is the control plane's primary one.
+	Node node.Node
+	// Address is the IP address on which the member serves clients.
 	Address netip.Addr
-	// PKI is kubeadm's certificates folder.
-	PKI string
+	// CA, Cert and Key are the paths in Node of etcd's CA certificate, and of a
+	// client certificate and its key.
+	CA, Cert, Key string
 }
 
 // Member is one member of etcd.
@@ -35,7 +36,7 @@ type Member struct {
 	IsLearner bool
 }
 
-// At reports whether the member is at one of some addresses.
+// At reports whether one of the member's peer URLs has one of the addresses.
 func (m Member) At(addresses []netip.Addr) bool {
 	return slices.ContainsFunc(m.PeerURLs, func(peer string) bool {
 		parsed, err := url.Parse(peer)
@@ -54,18 +55,18 @@ type reply struct {
 	Message, Reason string
 }
 
-// curl is the command that requests a path.
+// curl returns the command that requests a path.
 func (c Client) curl(path string) []string {
 	return []string{
 		"curl", "--silent", "--show-error", "--max-time", "4", "--noproxy", "*",
-		"--cacert", c.PKI + "/etcd/ca.crt", "--cert", c.PKI + "/etcd/healthcheck-client.crt", "--key", c.PKI + "/etcd/healthcheck-client.key",
+		"--cacert", c.CA, "--cert", c.Cert, "--key", c.Key,
 		"https://" + netip.AddrPortFrom(c.Address, 2379).String() + path,
 	}
 }
 
-func (c Client) call(ctx context.Context, path string, more ...string) (reply, error) {
-	out, err := engine.Output(ctx, c.Engine, c.Container, append(c.curl(path), more...)...)
-	if exit, ok := errors.AsType[*engine.ExitError](err); ok {
+func (c Client) call(ctx context.Context, path string, curlArgs ...string) (reply, error) {
+	out, err := node.Output(ctx, c.Node, append(c.curl(path), curlArgs...)...)
+	if exit, ok := errors.AsType[*node.ExitError](err); ok {
 		return reply{}, fmt.Errorf("etcd does not answer: %s", exit.Output)
 	} else if err != nil {
 		return reply{}, err
@@ -80,7 +81,7 @@ func (c Client) call(ctx context.Context, path string, more ...string) (reply, e
 	return answer, nil
 }
 
-// Members lists the members, as this one knows them.
+// Members lists the members, as known to the client's member.
 func (c Client) Members(ctx context.Context) ([]Member, error) {
 	answer, err := c.call(ctx, "/v3/cluster/member/list", "--data", "{}")
 	return answer.Members, err
@@ -95,16 +96,16 @@ func (c Client) Check(ctx context.Context) error {
 	return err
 }
 
-// Pause is the time between two tries at a change.
-const Pause = 300 * time.Millisecond
+// RetryPause is the time between two attempts to change the membership.
+const RetryPause = 300 * time.Millisecond
 
-// Remove removes the members that match. It keeps trying, because etcd refuses
-// a change for some seconds after the last one.
+// Remove removes the members that match. It retries until ctx ends, because etcd
+// refuses a membership change for some seconds after the previous one.
 func (c Client) Remove(ctx context.Context, match func(Member) bool) error {
-	return retry.Until(ctx, Pause, func() error { return c.TryRemove(ctx, match) })
+	return retry.Until(ctx, RetryPause, func() error { return c.TryRemove(ctx, match) })
 }
 
-// TryRemove is one try of Remove.
+// TryRemove is one attempt of Remove.
 func (c Client) TryRemove(ctx context.Context, match func(Member) bool) error {
 	members, err := c.Members(ctx)
 	for _, member := range members {
@@ -113,4 +114,14 @@ func (c Client) TryRemove(ctx context.Context, match func(Member) bool) error {
 		}
 	}
 	return err
+}
+
+// ForceSingleMember makes the client's member the only one, and keeps its data.
+// It restores the quorum when the other members are permanently lost.
+func (c Client) ForceSingleMember(ctx context.Context) error {
+	args := nodefs.Script("etcd-force-single-member", c.curl("/health")...)
+	if err := c.Node.Run(ctx, node.Command{Args: args}); err != nil {
+		return fmt.Errorf("restart etcd as a single member: %w", err)
+	}
+	return nil
 }
