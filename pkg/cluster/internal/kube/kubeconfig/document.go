@@ -3,120 +3,77 @@ package kubeconfig
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"io"
-	"reflect"
+	"regexp"
+	"slices"
 
-	"go.yaml.in/yaml/v3"
 	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/client-go/tools/clientcmd/api"
-	k8syaml "sigs.k8s.io/yaml"
-
-	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"sigs.k8s.io/yaml"
 )
 
-const emptyConfig = "apiVersion: v1\nkind: Config\n"
+// object is a JSON object whose values are not decoded.
+type object map[string]json.RawMessage
 
-// document is a kubeconfig as a YAML tree. A round trip through client-go's
-// types would lose comments, order and the fields that they do not know.
+// document is a kubeconfig that clientcmd accepts. Its content stays raw JSON,
+// because clientcmd's types drop unknown fields and sort entries by name.
 type document struct {
 	original []byte
-	// trees holds every YAML document in the file. kubectl reads only the
-	// first, whose mapping is root.
-	trees []*yaml.Node
-	root  *yaml.Node
+	fields   object
+	// lists holds the decoded clusters, contexts and users.
+	lists map[string][]object
 }
 
 func parseDocument(data []byte) (*document, error) {
 	if _, err := clientcmd.Load(data); err != nil {
 		return nil, err
 	}
-	trees, err := parseTrees(data)
-	if err == nil && len(trees) == 0 {
-		// The file holds comments at most, which stay on top.
-		trees, err = parseTrees([]byte(string(data) + "\n" + emptyConfig))
-	}
-	if err != nil {
+	d := &document{original: data, lists: map[string][]object{}}
+	if err := yaml.Unmarshal(data, &d.fields); err != nil {
 		return nil, err
 	}
-	root := trees[0].Content[0]
-	if root.Kind != yaml.MappingNode {
-		// client-go accepted it, so it is null.
-		*root = yaml.Node{Kind: yaml.MappingNode}
+	if len(d.fields) == 0 {
+		d.fields = object{"apiVersion": toJSON("v1"), "kind": toJSON("Config")}
 	}
-	if len(root.Content) == 0 {
-		root.Style = 0
-		set(root, "apiVersion", text("v1"))
-		set(root, "kind", text("Config"))
+	for _, s := range sections {
+		d.lists[s.list] = fromJSON[[]object](d.fields[s.list])
 	}
-	return &document{original: data, trees: trees, root: root}, nil
+	return d, nil
 }
 
-func parseTrees(data []byte) ([]*yaml.Node, error) {
-	var trees []*yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	for {
-		tree := new(yaml.Node)
-		if err := decoder.Decode(tree); errors.Is(err, io.EOF) {
-			return trees, nil
-		} else if err != nil {
-			return nil, err
-		}
-		trees = append(trees, tree)
-	}
-}
-
-// encode returns the file's new content. It refuses if kubectl would see a
-// change in any entry but the named one, as YAML anchors can bring about.
-func (d *document) encode(name string) ([]byte, error) {
-	data, err := d.marshal()
-	if err == nil {
-		before, errBefore := othersThan(name, d.original)
-		after, errAfter := othersThan(name, data)
-		if errBefore == nil && errAfter == nil && reflect.DeepEqual(before, after) {
-			return data, nil
+// json returns the content with sorted keys, so that two results can be compared.
+func (d *document) json() json.RawMessage {
+	for key, list := range d.lists {
+		if list != nil {
+			d.fields[key] = toJSON(list)
 		}
 	}
-	return nil, failure.WithFix(
-		failure.Errorf(failure.ErrRefused, "changing %q would alter other entries", name),
-		"replace the file's YAML anchors and aliases with plain values")
+	return toJSON(d.fields)
 }
 
-func (d *document) marshal() ([]byte, error) {
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	// kubectl's layout.
-	encoder.SetIndent(2)
-	encoder.CompactSeqIndent()
-	for _, tree := range d.trees {
-		if err := encoder.Encode(tree); err != nil {
-			return nil, err
-		}
+// aroundFirstDocument captures what clientcmd does not read in a YAML file: the
+// comments at the top, and everything after the first document.
+var aroundFirstDocument = regexp.MustCompile(
+	`\A\x{FEFF}?((?:\s*#.*\n)*)(?:\s*[#%].*\n)*\s*(?:---)?(?s:.*?)((?m:^)(?:---|\.\.\.)(?:\s(?s:.*))?)?\z`)
+
+// encode returns the file's new content. A JSON file stays JSON.
+func (d *document) encode() ([]byte, error) {
+	if len(fromJSON[object](d.original)) > 0 {
+		data, err := json.MarshalIndent(d.json(), "", "  ")
+		return append(data, '\n'), err
 	}
-	if err := encoder.Close(); err != nil {
-		return nil, err
-	}
-	if d.root.Style != yaml.FlowStyle || !json.Valid(d.original) {
-		return out.Bytes(), nil
-	}
-	// A JSON file stays JSON, for the scripts that read it.
-	compact, err := k8syaml.YAMLToJSON(out.Bytes())
-	if err != nil {
-		return nil, err
-	}
-	out.Reset()
-	err = json.Indent(&out, append(compact, '\n'), "", "  ")
-	return out.Bytes(), err
+	data, err := yaml.JSONToYAML(d.json())
+	newline := []byte("\n")
+	around := aroundFirstDocument.FindSubmatch(slices.Concat(bytes.TrimSuffix(d.original, newline), newline))
+	return slices.Concat(around[1], data, around[2]), err
 }
 
-func othersThan(name string, data []byte) (*api.Config, error) {
-	config, err := clientcmd.Load(data)
-	if err != nil {
-		return nil, err
-	}
-	delete(config.Clusters, name)
-	delete(config.AuthInfos, name)
-	delete(config.Contexts, name)
-	config.CurrentContext = ""
-	return config, nil
+// toJSON cannot fail: every raw value in a document comes from a JSON encoder.
+func toJSON[T string | object | []object](value T) json.RawMessage {
+	data, _ := json.Marshal(value)
+	return data
+}
+
+// fromJSON returns the zero value if data is absent, null or not JSON.
+func fromJSON[T string | object | []object](data []byte) (value T) {
+	_ = json.Unmarshal(data, &value)
+	return value
 }

@@ -2,6 +2,7 @@ package kubeconfig
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,11 +18,8 @@ const (
 	fixSyntax = "repair the file or move it away, or choose another with --kubeconfig"
 )
 
-// change edits a document and reports whether it needs saving.
-type change func(*document) bool
-
-// edit applies a change that concerns the named entry to one file, under its lock.
-func edit(ctx context.Context, path, name string, change change) (err error) {
+// edit applies change to one file under its lock, and saves the file if its content differs.
+func edit(ctx context.Context, path string, change func(*document)) (err error) {
 	defer func() { err = explain(path, err) }()
 	target, err := resolve(path)
 	if err != nil {
@@ -38,21 +36,22 @@ func edit(ctx context.Context, path, name string, change change) (err error) {
 		return err
 	}
 	d, err := load(target)
-	if err != nil || !change(d) {
+	if err != nil {
 		return err
 	}
-	data, err := d.encode(name)
-	if err != nil || bytes.Equal(data, d.original) {
-		return err
+	before := d.json()
+	if change(d); bytes.Equal(before, d.json()) {
+		return nil
 	}
-	if lockErr != nil {
-		return lockErr
+	data, err := d.encode()
+	if err := cmp.Or(err, lockErr); err != nil {
+		return err
 	}
 	return replace(target, data)
 }
 
 // createOrEdit is edit for a file whose folder may not exist yet.
-func createOrEdit(ctx context.Context, path, name string, change change) error {
+func createOrEdit(ctx context.Context, path string, change func(*document)) error {
 	target, err := resolve(path)
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(target), newFolderMode)
@@ -60,10 +59,10 @@ func createOrEdit(ctx context.Context, path, name string, change change) error {
 	if err != nil {
 		return explain(path, err)
 	}
-	return edit(ctx, path, name, change)
+	return edit(ctx, path, change)
 }
 
-// checkFile goes through the motions of createOrEdit and saves nothing.
+// checkFile reports whether createOrEdit could parse and write the file. It saves nothing.
 func checkFile(path string) (err error) {
 	defer func() { err = explain(path, err) }()
 	target, err := resolve(path)
@@ -106,7 +105,7 @@ func load(path string) (*document, error) {
 	return d, nil
 }
 
-// explain names the file in err, and advises on access if nothing better is known.
+// explain adds the path to err, and fixAccess if err has no fix yet.
 func explain(path string, err error) error {
 	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err

@@ -1,5 +1,7 @@
 // Package kubeconfig adds, updates and removes one cluster's entry in the
-// user's kubeconfig files, and leaves the rest of them as it is.
+// user's kubeconfig files, and keeps every other field and the order of entries.
+// Like kubectl, it rewrites the YAML: comments below the top of the file are
+// dropped, and aliases are expanded.
 package kubeconfig
 
 import (

@@ -8,7 +8,7 @@ import (
 )
 
 // Check reports whether Write could parse and write its destination, and
-// changes nothing. Here and below, an empty explicitPath stands for the files
+// changes nothing. In this package, an empty explicitPath means the files
 // in KUBECONFIG, or else ~/.kube/config.
 func Check(explicitPath string) error {
 	paths, err := searchPath(explicitPath)
@@ -46,19 +46,18 @@ func Write(ctx context.Context, explicitPath string, e Entry) (path string, err 
 		return os.DevNull, nil
 	}
 	first := defaultFile(paths)
-	if path, err = holder(ctx, paths, e.Name); err != nil {
+	if path, err = fileFor(ctx, paths, e.Name); err != nil {
 		return "", err
 	}
-	err = createOrEdit(ctx, path, e.Name, func(d *document) bool {
+	err = createOrEdit(ctx, path, func(d *document) {
 		d.put(entry, e.Name)
 		if path == first {
 			d.setCurrent(e.Name)
 		}
-		return true
 	})
 	if err == nil && path != first {
 		// The first file that sets a current context decides it.
-		err = createOrEdit(ctx, first, e.Name, func(d *document) bool { return d.setCurrent(e.Name) })
+		err = createOrEdit(ctx, first, func(d *document) { d.setCurrent(e.Name) })
 	}
 	if err != nil {
 		return "", err
@@ -73,9 +72,9 @@ func Update(ctx context.Context, explicitPath string, e Entry) (found bool, err 
 	if err != nil {
 		return false, err
 	}
-	err = editAll(ctx, explicitPath, e.Name, func(d *document) bool {
+	err = editAll(ctx, explicitPath, func(d *document) {
 		found = found || d.has(e.Name)
-		return d.refresh(entry, e.Name)
+		d.refresh(entry, e.Name)
 	})
 	return found, err
 }
@@ -83,25 +82,25 @@ func Update(ctx context.Context, explicitPath string, e Entry) (found bool, err 
 // Remove deletes the entry from every file that has it, and unsets a current
 // context that names it. It creates nothing.
 func Remove(ctx context.Context, explicitPath, name string) error {
-	return editAll(ctx, explicitPath, name, func(d *document) bool { return d.remove(name) })
+	return editAll(ctx, explicitPath, func(d *document) { d.remove(name) })
 }
 
-// editAll goes on past a file that fails, so that one broken file does not
+// editAll continues after a file fails, so that one broken file does not
 // leave a stale entry in the others.
-func editAll(ctx context.Context, explicitPath, name string, change change) error {
+func editAll(ctx context.Context, explicitPath string, change func(*document)) error {
 	paths, err := searchPath(explicitPath)
 	if err != nil {
 		return err
 	}
 	var errs []error
 	for _, path := range slices.DeleteFunc(paths, missing) {
-		errs = append(errs, edit(ctx, path, name, change))
+		errs = append(errs, edit(ctx, path, change))
 	}
 	return errors.Join(errs...)
 }
 
-// holder picks the file that the named entry belongs in.
-func holder(ctx context.Context, paths []string, name string) (string, error) {
+// fileFor returns the file that has the named entry, or else the default file.
+func fileFor(ctx context.Context, paths []string, name string) (string, error) {
 	if len(paths) > 1 {
 		for _, path := range paths {
 			if found, err := contains(ctx, path, name); found || err != nil {
@@ -116,9 +115,6 @@ func contains(ctx context.Context, path, name string) (found bool, err error) {
 	if missing(path) {
 		return false, nil
 	}
-	err = edit(ctx, path, name, func(d *document) bool {
-		found = d.has(name)
-		return false
-	})
+	err = edit(ctx, path, func(d *document) { found = d.has(name) })
 	return found, err
 }

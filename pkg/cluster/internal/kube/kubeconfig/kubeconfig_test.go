@@ -2,7 +2,6 @@ package kubeconfig
 
 import (
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,14 +10,70 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
-func TestEverythingElseSurvivesAsWritten(t *testing.T) {
+func TestEverythingElseSurvives(t *testing.T) {
 	const second = "---\nnotes: kept\n"
+	// This is usersFile as kubectl's YAML parser reads it.
+	const want = `# Production: take care.
+apiVersion: v1
+clusters:
+- cluster:
+    certificate-authority: certs/../ca.crt
+    server: https://prod.example
+    x-future: 7
+  name: prod
+contexts:
+- context:
+    cluster: prod
+    user: prod
+  name: prod
+current-context: ""
+kind: Config
+users:
+- name: prod
+  user:
+    exec:
+      args:
+      - --ttl
+      - 1h
+      command: ./login
+x-team: platform
+`
 	path := newFile(t, usersFile+second)
 	equal(t, path, write(t, path, entry("demo")))
 	equal(t, entry("demo"), current(t, path))
 	must(t, Remove(t.Context(), path, "demo"))
-	equal(t, strings.Replace(usersFile, "current-context: prod", `current-context: ""`, 1)+second, content(t, path))
+	equal(t, want+second, content(t, path))
 	equal(t, []string{"config"}, listing(t, filepath.Dir(path)))
+}
+
+func TestOrderAndExtensionsSurvive(t *testing.T) {
+	const file = `clusters:
+- cluster:
+    extensions:
+    - extension:
+        id: 9007199254740993
+        text: "no"
+      name: tool
+    server: z
+  name: z
+  x-note: kept
+- cluster:
+    server: a
+  name: a
+contexts: []
+current-context: ""
+users: []
+`
+	for start, kept := range map[string]string{
+		"": "", "---\n": "", "# top\n\n# more\n---\n": "# top\n\n# more\n", "\ufeff# top\n%YAML 1.1\n---\n": "# top\n",
+	} {
+		for _, end := range []string{"", "...\n", "---\n# next\na: b\n---\nc: d\n"} {
+			path := newFile(t, start+file+end)
+			write(t, path, entry("demo"))
+			must(t, Remove(t.Context(), path, "demo"))
+			equal(t, kept+file+end, content(t, path))
+		}
+	}
 }
 
 func TestWriteIntoSparseFiles(t *testing.T) {
@@ -47,13 +102,16 @@ func TestWriteReplaces(t *testing.T) {
 	equal(t, false, strings.Contains(content(t, path), "login"))
 }
 
-func TestAnchorThatOthersUseIsNotRemoved(t *testing.T) {
+func TestEntryThatSharesAnAnchorIsUnchanged(t *testing.T) {
 	const shared = "clusters:\n- name: demo\n  cluster: &c {server: x}\n- name: other\n  cluster: *c\n"
-	path := newFile(t, shared)
-	equal(t, true, errors.Is(Remove(t.Context(), path, "demo"), failure.ErrRefused))
-	_, err := Update(t.Context(), path, entry("demo"))
-	equal(t, true, errors.Is(err, failure.ErrRefused))
-	equal(t, shared, content(t, path))
+	removed, updated := newFile(t, shared), newFile(t, shared)
+	must(t, Remove(t.Context(), removed, "demo"))
+	equal(t, 1, len(merged(t, removed).Clusters))
+	equal(t, "x", merged(t, removed).Clusters["other"].Server)
+	_, err := Update(t.Context(), updated, entry("demo"))
+	must(t, err)
+	equal(t, entry("demo").Server, merged(t, updated).Clusters["demo"].Server)
+	equal(t, "x", merged(t, updated).Clusters["other"].Server)
 }
 
 func TestDefaultIsInHome(t *testing.T) {

@@ -13,15 +13,15 @@ import (
 )
 
 const (
-	// One holder needs milliseconds, so a lock that stays for holderWait was
-	// left behind. A queue of writers that keeps moving gets queueWait.
-	holderWait = 5 * time.Second
-	queueWait  = time.Minute
-	lockPoll   = 10 * time.Millisecond
+	// A writer holds the lock for milliseconds, so a lock file that is unchanged
+	// for staleAfter is stale. lockTimeout limits the wait behind many writers.
+	staleAfter  = 5 * time.Second
+	lockTimeout = time.Minute
+	lockPoll    = 10 * time.Millisecond
 )
 
-// lock takes kubectl's lock beside path. When path is a link it takes the one
-// beside its target too, for writers that know the file by that name.
+// lock creates kubectl's lock file, path.lock. If path is a symlink it also
+// creates target.lock, because other writers may use the target's path.
 func lock(ctx context.Context, path, target string) (unlock func(), err error) {
 	outer, inner := path+".lock", target+".lock"
 	if err := acquire(ctx, outer); err != nil {
@@ -42,7 +42,7 @@ func lock(ctx context.Context, path, target string) (unlock func(), err error) {
 
 func acquire(ctx context.Context, name string) error {
 	began := time.Now()
-	heldSince, stamp := began, time.Time{}
+	heldSince, modified := began, time.Time{}
 	for ctx.Err() == nil {
 		file, err := os.OpenFile(name, os.O_CREATE|os.O_EXCL|os.O_WRONLY, newFileMode)
 		if err == nil {
@@ -53,10 +53,10 @@ func acquire(ctx context.Context, name string) error {
 		if !errors.Is(err, fs.ErrExist) && !deleting {
 			return err
 		}
-		if info, err := os.Lstat(name); err == nil && !info.ModTime().Equal(stamp) {
-			heldSince, stamp = time.Now(), info.ModTime()
+		if info, err := os.Lstat(name); err == nil && !info.ModTime().Equal(modified) {
+			heldSince, modified = time.Now(), info.ModTime()
 		}
-		if time.Since(heldSince) > holderWait || time.Since(began) > queueWait {
+		if time.Since(heldSince) > staleAfter || time.Since(began) > lockTimeout {
 			return failure.WithFix(
 				failure.Errorf(failure.ErrBusy, "the lock %s did not clear", name),
 				fmt.Sprintf("if no other program is changing the kubeconfig, delete %s", name))

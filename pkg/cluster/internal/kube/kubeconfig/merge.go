@@ -1,22 +1,16 @@
 package kubeconfig
 
-import (
-	"slices"
-
-	"go.yaml.in/yaml/v3"
-)
+import "slices"
 
 const currentContext = "current-context"
 
-// section is one of the three lists that an entry has an item in.
-type section struct {
+// sections are the three lists in which an entry has an item.
+var sections = []struct {
 	list, body string
 	// managed are the fields that refresh sets, and those that kubectl rejects
-	// beside them.
+	// in combination with them.
 	managed []string
-}
-
-var sections = []section{
+}{
 	{"clusters", "cluster", []string{
 		"server", "tls-server-name", "certificate-authority-data", "certificate-authority", "insecure-skip-tls-verify",
 	}},
@@ -24,77 +18,53 @@ var sections = []section{
 	{"users", "user", []string{"client-certificate-data", "client-key-data", "client-certificate", "client-key"}},
 }
 
-// item returns the named item of a section, or nil.
-func (d *document) item(s section, name string) *yaml.Node {
-	if list := get(d.root, s.list); list != nil {
-		for _, item := range list.Content {
-			if holds(item, "name", name) {
-				return item
-			}
-		}
-	}
-	return nil
+func named(name string) func(object) bool {
+	return func(item object) bool { return fromJSON[string](item["name"]) == name }
 }
 
 func (d *document) has(name string) bool {
-	return slices.ContainsFunc(sections, func(s section) bool { return d.item(s, name) != nil })
+	return slices.ContainsFunc(slices.Concat(d.lists["clusters"], d.lists["contexts"], d.lists["users"]), named(name))
 }
 
-// put copies the named entry from another document, over any that d has.
+// put adds or replaces the named entry. It must be the only entry in from.
 func (d *document) put(from *document, name string) {
-	for _, s := range sections {
-		item := from.item(s, name)
-		if old := d.item(s, name); old != nil {
-			old.Content = item.Content
-			continue
+	for key, list := range d.lists {
+		if i := slices.IndexFunc(list, named(name)); i >= 0 {
+			list[i] = from.lists[key][0]
+		} else {
+			d.lists[key] = append(list, from.lists[key][0])
 		}
-		list := get(d.root, s.list)
-		if list == nil || len(list.Content) == 0 {
-			// kubectl writes an empty list as null or [].
-			list = &yaml.Node{Kind: yaml.SequenceNode}
-			set(d.root, s.list, list)
-		}
-		list.Content = append(list.Content, item)
 	}
 }
 
-// refresh copies the managed fields into the items that d has, and reports
-// whether any differed.
-func (d *document) refresh(from *document, name string) (changed bool) {
+// refresh is like put, but it sets only the managed fields of items that exist.
+func (d *document) refresh(from *document, name string) {
 	for _, s := range sections {
-		body, fresh := get(d.item(s, name), s.body), get(from.item(s, name), s.body)
-		if body == nil || body.Kind != yaml.MappingNode {
+		i := slices.IndexFunc(d.lists[s.list], named(name))
+		if i < 0 {
+			continue
+		}
+		item := d.lists[s.list][i]
+		body, fresh := fromJSON[object](item[s.body]), fromJSON[object](from.lists[s.list][0][s.body])
+		if body == nil {
 			continue
 		}
 		for _, field := range s.managed {
-			if value := get(fresh, field); value == nil {
-				changed = unset(body, field) || changed
-			} else if !holds(body, field, value.Value) {
-				set(body, field, value)
-				changed = true
+			if body[field] = fresh[field]; body[field] == nil {
+				delete(body, field)
 			}
 		}
+		item[s.body] = toJSON(body)
 	}
-	return changed
 }
 
-func (d *document) remove(name string) (changed bool) {
-	changed = d.has(name)
-	for _, s := range sections {
-		if list := get(d.root, s.list); list != nil {
-			list.Content = slices.DeleteFunc(list.Content, func(item *yaml.Node) bool { return holds(item, "name", name) })
-		}
+func (d *document) remove(name string) {
+	for key, list := range d.lists {
+		d.lists[key] = slices.DeleteFunc(list, named(name))
 	}
-	if holds(d.root, currentContext, name) {
-		return d.setCurrent("") || changed
+	if fromJSON[string](d.fields[currentContext]) == name {
+		d.setCurrent("")
 	}
-	return changed
 }
 
-func (d *document) setCurrent(name string) (changed bool) {
-	if holds(d.root, currentContext, name) {
-		return false
-	}
-	set(d.root, currentContext, text(name))
-	return true
-}
+func (d *document) setCurrent(name string) { d.fields[currentContext] = toJSON(name) }

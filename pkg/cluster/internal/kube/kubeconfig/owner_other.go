@@ -7,5 +7,5 @@ import (
 	"os"
 )
 
-// keepOwner has nothing to do where a file inherits its folder's permissions.
+// keepOwner does nothing on Windows, where a file inherits its folder's permissions.
 func keepOwner(*os.File, fs.FileInfo) {}

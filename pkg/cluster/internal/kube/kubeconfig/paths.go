@@ -57,7 +57,7 @@ func missing(path string) bool {
 // Unlike filepath.EvalSymlinks, it accepts a file that does not exist yet.
 func resolve(path string) (string, error) {
 	for range maxLinks {
-		// Dir and Join would cancel ".." against a folder that may be a link.
+		// Dir and Join remove ".." lexically, which is wrong after a symlink.
 		dir, base := filepath.Split(path)
 		if actual, err := filepath.EvalSymlinks(dir + "."); err == nil {
 			dir = strings.TrimSuffix(actual, string(filepath.Separator)) + string(filepath.Separator)
@@ -65,7 +65,7 @@ func resolve(path string) (string, error) {
 		}
 		target, err := os.Readlink(path)
 		if err != nil {
-			return path, nil //nolint:nilerr // not a link; opening it reports any other trouble
+			return path, nil //nolint:nilerr // not a link; opening it reports any other error
 		}
 		if path = target; !filepath.IsAbs(target) {
 			path = dir + target

@@ -32,7 +32,7 @@ func replace(path string, data []byte) error {
 	}
 	// Some file systems have no modes to set. The file then stays at 0600.
 	_ = temp.Chmod(mode)
-	if err := fill(temp, data); err != nil {
+	if err := writeAndClose(temp, data); err != nil {
 		return err
 	}
 	err = os.Rename(temp.Name(), path)
@@ -44,11 +44,11 @@ func replace(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	return fill(mounted, data)
+	return writeAndClose(mounted, data)
 }
 
-// fill makes data the file's whole content, durably, and closes it.
-func fill(file *os.File, data []byte) error {
+// writeAndClose replaces the file's content with data, syncs it and closes it.
+func writeAndClose(file *os.File, data []byte) error {
 	_, err := file.Write(data)
 	if err == nil {
 		err = file.Truncate(int64(len(data)))
@@ -75,7 +75,7 @@ func checkFolder(folder string) error {
 	probe, err := os.CreateTemp(folder, tempPattern)
 	if err != nil {
 		if cause, ok := errors.AsType[*fs.PathError](err); ok {
-			// The probe's random name would only puzzle the reader.
+			// Name the folder in the error, not the temporary file.
 			return &fs.PathError{Op: "write in", Path: folder, Err: cause.Err}
 		}
 		return err
