@@ -1,4 +1,4 @@
-// Package progress shows events to a person: as one live line per node on a
+// Package progress shows events: as one live line per node on a
 // terminal, and as one plain line per step anywhere else.
 package progress
 
@@ -31,7 +31,7 @@ type Display struct {
 
 // view is one way of showing steps. Display calls it from one goroutine at a time.
 type view interface {
-	// update follows a step that has started or ended.
+	// update is called when a step starts or ends.
 	update(s *step)
 	// print shows a message, which ends in a newline.
 	print(message string)
@@ -54,7 +54,7 @@ func New(opts Options) *Display {
 	return d
 }
 
-// Handle shows an cluster. It is an sink, safe to call from any goroutine.
+// Handle shows an event. It is safe to call from any goroutine.
 func (d *Display) Handle(e cluster.Event) {
 	if e.Time.IsZero() {
 		e.Time = time.Now()
@@ -75,7 +75,7 @@ func (d *Display) Handle(e cluster.Event) {
 	}
 }
 
-// Close draws the last frame and gives the terminal back. Messages still print
+// Close draws the last frame and stops redrawing. Messages still print
 // afterwards. It may be called more than once.
 func (d *Display) Close() {
 	d.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/docker/go-units"
 	"github.com/mattn/go-runewidth"
 )
 
@@ -19,26 +20,22 @@ func duration(d time.Duration) string {
 
 // size uses decimal units, as Docker does for images.
 func size(bytes int64) string {
-	switch {
-	case bytes >= 1e9:
-		return fmt.Sprintf("%.2f GB", float64(bytes)/1e9)
-	case bytes >= 1e6:
-		return fmt.Sprintf("%d MB", bytes/1e6)
-	case bytes >= 1e3:
-		return fmt.Sprintf("%d kB", bytes/1e3)
+	format := "%.0f %s"
+	if bytes >= units.GB {
+		format = "%.2f %s"
 	}
-	return fmt.Sprintf("%d B", bytes)
+	return units.CustomSize(format, float64(bytes), 1000, []string{"B", "kB", "MB", "GB"})
 }
 
-func cut(text string, width int) string {
+func truncate(text string, width int) string {
 	if width < 1 {
 		return ""
 	}
 	return runewidth.Truncate(text, width, "…")
 }
 
-// tail shortens a node's name from the front, because names differ at the end.
-func tail(name string, width int) string {
+// truncateLeft shortens a node's name from the front, because names differ at the end.
+func truncateLeft(name string, width int) string {
 	excess := runewidth.StringWidth(name) - width
 	if excess <= 0 {
 		return name

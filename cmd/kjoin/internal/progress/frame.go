@@ -19,12 +19,12 @@ const (
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
-// frame lays out one picture of the live lines.
+// frame holds the settings for one redraw of the live view.
 type frame struct {
 	width, height int
 	now           time.Time
 	colour        bool
-	// final is the picture that stays on the screen.
+	// final marks the last frame, which stays on the screen.
 	final bool
 }
 
@@ -47,7 +47,7 @@ func (f frame) lines(steps []step) (lines []string) {
 		lines = append(lines, f.line(r, nameWidth))
 	}
 	if len(hidden) > 0 {
-		lines = append(lines, f.paint(dim, cut(summary(hidden), f.width)))
+		lines = append(lines, f.paint(dim, truncate(summary(hidden), f.width)))
 	}
 	return lines
 }
@@ -64,14 +64,14 @@ func (f frame) line(r row, nameWidth int) string {
 	name := cmp.Or(r.node, clusterLabel)
 	room := f.width - nameWidth - timeWidth - 5
 	if room < 4 {
-		return f.paint(colour, mark) + cut(" "+tail(name, f.width-2), f.width-1)
+		return f.paint(colour, mark) + truncate(" "+truncateLeft(name, f.width-2), f.width-1)
 	}
 	elapsed := fmt.Sprintf("%*s", timeWidth, duration(r.ended.Sub(r.began)))
-	return f.paint(colour, mark) + " " + runewidth.FillRight(tail(name, nameWidth), nameWidth) +
+	return f.paint(colour, mark) + " " + runewidth.FillRight(truncateLeft(name, nameWidth), nameWidth) +
 		" " + f.paint(dim, elapsed) + "  " + describe(r, room)
 }
 
-// describe gives the most detailed account of the row's steps that fits.
+// describe lists the row's steps in the most detailed form that fits in room columns.
 func describe(r row, room int) string {
 	var text string
 	for _, detail := range []func(step) string{barAndBytes, bytesOf, percentOf} {
@@ -85,14 +85,14 @@ func describe(r row, room int) string {
 			break
 		}
 	}
-	return cut(text, room)
+	return truncate(text, room)
 }
 
 func barAndBytes(s step) string {
 	if s.total <= 0 {
 		return bytesOf(s)
 	}
-	filled := share(s, barWidth)
+	filled := scaledProgress(s, barWidth)
 	return strings.Repeat("█", filled) + strings.Repeat("░", barWidth-filled) + " " + bytesOf(s)
 }
 
@@ -107,10 +107,13 @@ func percentOf(s step) string {
 	if s.total <= 0 {
 		return size(s.current)
 	}
-	return fmt.Sprintf("%d%%", share(s, 100))
+	return fmt.Sprintf("%d%%", scaledProgress(s, 100))
 }
 
-func share(s step, whole int64) int { return int(max(0, min(s.current, s.total)) * whole / s.total) }
+// scaledProgress returns the progress of s on a scale from 0 to limit.
+func scaledProgress(s step, limit int64) int {
+	return int(max(0, min(s.current, s.total)) * limit / s.total)
+}
 
 func summary(hidden []row) string {
 	var counts [done + 1]int

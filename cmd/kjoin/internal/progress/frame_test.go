@@ -2,7 +2,6 @@ package progress
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -74,10 +73,12 @@ func TestDuration(t *testing.T) {
 }
 
 func TestRedrawNeverErasesFromTheCorner(t *testing.T) {
-	var out strings.Builder
-	const redraw = "\x1b[2A\x1b[Jline\n"
-	n, err := eraser{&out}.Write([]byte(redraw))
-	equal(t, nil, err)
-	equal(t, len(redraw), n)
-	equal(t, "\x1b[2A\r\x1b[K\x1b[C\x1b[J\rline\n", out.String())
+	equal(t, "\x1b[2A\r\x1b[K\x1b[C\x1b[J\rline\n", redraw(2, nil, []string{"line"}))
+	equal(t, "message\nline\n", redraw(0, []string{"message\n"}, []string{"line"}))
+}
+
+func TestSize(t *testing.T) {
+	for bytes, want := range map[int64]string{0: "0 B", 999: "999 B", 12_300: "12 kB", 50e6: "50 MB", 1_234e6: "1.23 GB"} {
+		equal(t, want, size(bytes))
+	}
 }

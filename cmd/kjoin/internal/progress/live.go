@@ -1,113 +1,88 @@
 package progress
 
 import (
+	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
-
-	"github.com/vbauerster/mpb/v8"
-	"github.com/vbauerster/mpb/v8/decor"
 )
 
 const refreshEvery = 125 * time.Millisecond
 
-// live is the view for terminals. It has an mpb bar for each line on the screen,
-// not for each node, because there may be more nodes than lines.
+// live is the view for terminals. It redraws one line for each node.
 type live struct {
 	terminal *os.File
 	timeline *timeline
 	colour   bool
+	stop     chan struct{}
+	loop     sync.WaitGroup
 
-	screen *mpb.Progress
-	bars   []*mpb.Bar
-	lines  atomic.Pointer[[]string]
-	// mpb draws on each value sent to refresh, and closes gone when it stops,
-	// as it does by itself if the terminal goes away.
-	refresh, gone chan any
-
-	changed atomic.Bool
-	stop    chan struct{}
-	loop    sync.WaitGroup
+	mu sync.Mutex
+	// messages are printed above the next frame.
+	messages []string
+	// shown is the frame that is on the screen.
+	shown []string
 }
 
 func newLive(terminal *os.File, t *timeline) *live {
-	l := &live{
-		terminal: terminal, timeline: t, colour: wantsColour(),
-		refresh: make(chan any), gone: make(chan any), stop: make(chan struct{}),
-	}
-	l.screen = mpb.New(mpb.WithConsoleWriter(console(terminal)), mpb.WithManualRefresh(l.refresh), mpb.WithShutdownNotifier(l.gone))
-	l.loop.Go(l.run)
+	l := &live{terminal: terminal, timeline: t, colour: os.Getenv("NO_COLOR") == "", stop: make(chan struct{})}
+	l.loop.Go(func() {
+		for tick := time.Tick(refreshEvery); ; {
+			select {
+			case <-l.stop:
+				return
+			case <-tick:
+				l.draw(false)
+			}
+		}
+	})
 	return l
 }
 
-func (l *live) update(*step) { l.changed.Store(true) }
+// update does nothing, because draw reads the steps from the timeline.
+func (*live) update(*step) {}
 
 func (l *live) print(message string) {
-	if _, err := io.WriteString(l.screen, message); err != nil {
-		messagesOnly{l.terminal}.print(message)
-	}
-	l.changed.Store(true)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.messages = append(l.messages, message)
 }
 
 func (l *live) close() {
 	close(l.stop)
 	l.loop.Wait()
 	l.draw(true)
-	l.screen.Shutdown()
 }
 
-func (l *live) run() {
-	ticker := time.NewTicker(refreshEvery)
-	defer ticker.Stop()
-	for moving := false; ; {
-		select {
-		case <-l.stop:
-			return
-		case <-ticker.C:
-			if l.changed.Swap(false) || moving {
-				moving = l.draw(false)
-			}
-		}
-	}
-}
-
-// draw reports whether any step is running.
-func (l *live) draw(final bool) (moving bool) {
+func (l *live) draw(final bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	steps, _, _ := l.timeline.snapshot()
 	width, height := sizeOf(l.terminal)
 	// Some terminals wrap as soon as the last column is written, and the cursor
 	// needs a line of its own.
-	f := frame{width: width - 1, height: height - 1, now: time.Now(), colour: l.colour, final: final}
-	lines := f.lines(steps)
-	l.lines.Store(&lines)
-	l.resize(len(lines))
-	select {
-	case l.refresh <- f.now:
-	case <-l.gone:
+	lines := frame{width: width - 1, height: height - 1, now: time.Now(), colour: l.colour, final: final}.lines(steps)
+	if final || len(l.messages) > 0 || !slices.Equal(lines, l.shown) {
+		_, _ = io.WriteString(l.terminal, redraw(len(l.shown), l.messages, lines))
+		l.messages, l.shown = nil, lines
 	}
-	for _, s := range steps {
-		moving = moving || s.running()
-	}
-	return moving
 }
 
-func (l *live) resize(count int) {
-	for len(l.bars) > count {
-		l.bars[len(l.bars)-1].Abort(true)
-		l.bars = l.bars[:len(l.bars)-1]
+// redraw returns the text that erases the previous lines and prints new ones.
+func redraw(previous int, messages, lines []string) string {
+	var text strings.Builder
+	if previous > 0 {
+		// tmux copies the screen to its scrollback when it is erased from the top left
+		// corner. So clear the first line, then erase the rest from the second column.
+		// The first \r moves the cursor back over an echoed ^C.
+		fmt.Fprintf(&text, "\x1b[%dA\r\x1b[K\x1b[C\x1b[J\r", previous)
 	}
-	for i := len(l.bars); i < count; i++ {
-		bar, err := l.screen.Add(0, mpb.BarFillerFunc(func(w io.Writer, _ decor.Statistics) (err error) {
-			if lines := *l.lines.Load(); i < len(lines) {
-				_, err = io.WriteString(w, lines[i])
-			}
-			return err
-		}), mpb.BarFillerTrim())
-		if err != nil {
-			return
-		}
-		l.bars = append(l.bars, bar)
+	text.WriteString(strings.Join(messages, ""))
+	for _, line := range lines {
+		text.WriteString(line + "\n")
 	}
+	return text.String()
 }

@@ -6,12 +6,12 @@ import (
 	"time"
 )
 
-// announceAfter is how long a step may run in silence.
+// announceAfter is how long a step runs before a "started" line is printed.
 const announceAfter = 3 * time.Second
 
 // plain is the view for logs and pipes.
 type plain struct {
-	// mu orders the timers' lines among the others.
+	// mu serializes output, because the timers print from their own goroutines.
 	mu     sync.Mutex
 	out    messagesOnly
 	timers map[*step]*time.Timer

@@ -7,10 +7,10 @@ import (
 	"time"
 )
 
-// clusterLabel stands in for the node of a step that concerns the whole cluster.
+// clusterLabel is shown as the node name of a cluster-wide step.
 const clusterLabel = "cluster"
 
-// state is in the order in which rows deserve a place on a crowded screen.
+// state is a row's status. When not all rows fit, lower values are shown first.
 type state int
 
 const (
@@ -19,7 +19,7 @@ const (
 	done
 )
 
-// row sums up the steps of one node.
+// row summarizes the steps of one node.
 type row struct {
 	node  string
 	state state
@@ -77,7 +77,8 @@ func compareNames(a, b string) int {
 		cmp.Compare(a, b))
 }
 
-// split keeps the rows that matter most, in their order.
+// split keeps the given number of rows, sorted by name. It prefers failed rows,
+// then the cluster row and running rows.
 func split(rows []row, keep int) (kept, hidden []row) {
 	rank := func(r row) state {
 		if r.node == "" {

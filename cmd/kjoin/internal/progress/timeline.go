@@ -24,36 +24,36 @@ type timeline struct {
 	mu          sync.Mutex
 	first, last time.Time
 	steps       []*step
-	open        []*step
+	running     []*step
 }
 
 // record returns the step that e starts or ends, if any.
 func (t *timeline) record(e cluster.Event) *step {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	// Events are stamped before they queue here, so they can be out of order.
+	// Events get their time before they take the lock, so they can arrive out of order.
 	if t.first.IsZero() || e.Time.Before(t.first) {
 		t.first = e.Time
 	}
 	if e.Time.After(t.last) {
 		t.last = e.Time
 	}
-	i := slices.IndexFunc(t.open, func(s *step) bool { return s.node == e.Node && s.name == e.Step })
+	i := slices.IndexFunc(t.running, func(s *step) bool { return s.node == e.Node && s.name == e.Step })
 	switch e.Type {
 	case cluster.StepStarted:
 		return t.begin(e)
 	case cluster.StepDone, cluster.StepFailed:
 		if i < 0 {
-			i = len(t.open)
+			i = len(t.running)
 			t.begin(e)
 		}
-		s := t.open[i]
-		t.open = slices.Delete(t.open, i, i+1)
+		s := t.running[i]
+		t.running = slices.Delete(t.running, i, i+1)
 		s.ended, s.failed = e.Time, e.Type == cluster.StepFailed
 		return s
 	case cluster.Progress:
 		if i >= 0 {
-			t.open[i].current, t.open[i].total = e.Current, e.Total
+			t.running[i].current, t.running[i].total = e.Current, e.Total
 		}
 	case cluster.Notice, cluster.Warning, cluster.Debug:
 	}
@@ -62,7 +62,7 @@ func (t *timeline) record(e cluster.Event) *step {
 
 func (t *timeline) begin(e cluster.Event) *step {
 	s := &step{name: e.Step, node: e.Node, began: e.Time}
-	t.steps, t.open = append(t.steps, s), append(t.open, s)
+	t.steps, t.running = append(t.steps, s), append(t.running, s)
 	return s
 }
 

@@ -14,7 +14,7 @@ import (
 const chartWidth = 24
 
 // Timings writes a table of when each step began and ended on each node, in
-// seconds since the first cluster. Close the display first if w is its terminal.
+// seconds since the first event. Close the display first if w is its terminal.
 func (d *Display) Timings(w io.Writer) {
 	steps, first, last := d.timeline.snapshot()
 	if len(steps) == 0 {
@@ -38,7 +38,7 @@ func (d *Display) Timings(w io.Writer) {
 	_ = table.Flush()
 }
 
-// span draws a step's part of the whole, at least one column wide.
+// span draws a step's bar in the TIMELINE column, at least one character wide.
 func span(began, ended, whole time.Duration) string {
 	column := func(d time.Duration) int { return int(math.Round(chartWidth * float64(d) / float64(max(whole, 1)))) }
 	from := min(column(began), chartWidth-1)

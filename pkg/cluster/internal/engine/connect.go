@@ -2,8 +2,6 @@ package engine
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/docker/cli/cli/connhelper"
+	"github.com/docker/cli/cli/context/store"
 	"github.com/docker/docker/client"
 	"github.com/docker/go-connections/tlsconfig"
 )
@@ -41,10 +40,10 @@ func Open(ctx context.Context, host string) (Engine, error) {
 	d := &docker{api: api, host: target.Host}
 	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, ErrUnreachable)
 	defer cancel()
-	// No one API version suits both Docker 20.10 and 29.
+	// The API version is negotiated, because Docker 20.10 and 29 have none in common.
 	ping, err := api.Ping(ctx)
 	if errors.Is(context.Cause(ctx), ErrUnreachable) {
-		err = client.ErrorConnectionFailed(target.Host) //nolint:staticcheck // the only way to make one
+		err = client.ErrorConnectionFailed(target.Host) //nolint:staticcheck // the client has no other constructor for this error
 	}
 	if err != nil {
 		return nil, d.explain(err)
@@ -55,7 +54,10 @@ func Open(ctx context.Context, host string) (Engine, error) {
 
 func (d *docker) Close() error { return d.api.Close() }
 
-// target is where an engine listens, and how to trust it.
+// dockerEndpoint is the name of the engine's endpoint in a Docker context.
+const dockerEndpoint = "docker"
+
+// target is an engine's address and TLS settings. The context store fills the exported fields.
 type target struct {
 	Host          string
 	SkipTLSVerify bool
@@ -73,47 +75,46 @@ func findTarget(host string) (target, error) {
 	if host != "" {
 		return target{Host: host}, nil
 	}
-	name := os.Getenv("DOCKER_CONTEXT")
-	if name == "" {
-		var settings struct {
-			CurrentContext string `json:"currentContext"`
-		}
-		if err := readJSON(filepath.Join(configDir(), "config.json"), &settings); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return target{}, err
-		}
-		name = settings.CurrentContext
+	name, err := contextName()
+	if err != nil || name == "" || name == "default" {
+		return target{Host: client.DefaultDockerHost}, err
 	}
-	if name == "" || name == "default" {
-		return target{Host: client.DefaultDockerHost}, nil
+	contexts := store.New(filepath.Join(configDir(), "contexts"),
+		store.NewConfig(nil, store.EndpointTypeGetter(dockerEndpoint, func() any { return new(target) })))
+	metadata, err := contexts.GetMetadata(name)
+	if err != nil {
+		return target{}, fmt.Errorf("read Docker's context store: %w", err)
 	}
-	sum := sha256.Sum256([]byte(name))
-	id := hex.EncodeToString(sum[:])
-	var meta struct{ Endpoints struct{ Docker target } }
-	if err := readJSON(filepath.Join(configDir(), "contexts", "meta", id, "meta.json"), &meta); err != nil {
-		return target{}, fmt.Errorf("the Docker context %q: %w", name, err)
-	}
-	found := meta.Endpoints.Docker
-	found.tlsDir = filepath.Join(configDir(), "contexts", "tls", id, "docker")
+	found, _ := metadata.Endpoints[dockerEndpoint].(target)
+	found.tlsDir = filepath.Join(contexts.GetStorageInfo(name).TLSPath, dockerEndpoint)
 	return found, nil
 }
 
+// contextName does not use docker/cli's config.Load, which fails on a malformed
+// registry credential that has no bearing on the context.
+func contextName() (string, error) {
+	if name := os.Getenv("DOCKER_CONTEXT"); name != "" {
+		return name, nil
+	}
+	var settings struct{ CurrentContext string }
+	path := filepath.Join(configDir(), "config.json")
+	data, err := os.ReadFile(path)
+	if len(data) > 0 {
+		err = json.Unmarshal(data, &settings)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return settings.CurrentContext, nil
+}
+
+// configDir is docker/cli's config.Dir, without its process-wide cache.
 func configDir() string {
 	if dir := os.Getenv("DOCKER_CONFIG"); dir != "" {
 		return dir
 	}
 	home, _ := os.UserHomeDir()
 	return filepath.Join(home, ".docker")
-}
-
-func readJSON[T any](path string, into *T) error {
-	data, err := os.ReadFile(path)
-	if err != nil || len(data) == 0 {
-		return err
-	}
-	if err := json.Unmarshal(data, into); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
 }
 
 func (t target) options() ([]client.Opt, error) {
@@ -124,7 +125,7 @@ func (t target) options() ([]client.Opt, error) {
 	if ssh != nil {
 		return []client.Opt{client.WithHost(ssh.Host), client.WithDialContext(ssh.Dialer)}, nil
 	}
-	// A context may do without TLS. DOCKER_TLS_VERIFY asks for it, with or without files.
+	// A context without TLS files uses plain HTTP. DOCKER_TLS_VERIFY always means TLS.
 	optional := t.tlsDir != "" && !t.SkipTLSVerify
 	if t.tlsDir == "" {
 		if os.Getenv(client.EnvTLSVerify) == "" || os.Getenv(client.EnvOverrideCertPath) != "" {

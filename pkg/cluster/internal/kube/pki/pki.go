@@ -1,5 +1,5 @@
-// Package pki makes the few keys and certificates that kjoin gives a node ahead
-// of kubeadm. Each is new, and the same in kind as the one that it stands for.
+// Package pki generates the keys and certificates that kjoin writes to a node
+// before kubeadm runs, so that kubeadm and the kubelet need not generate them.
 package pki
 
 import (
@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
 )
 
 // SigningKey returns a key pair for service account tokens. kubeadm would make
@@ -26,15 +27,14 @@ func SigningKey() (private, public []byte, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	public, err = x509.MarshalPKIXPublicKey(&key.PublicKey)
-	return encode("RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(key)), encode("PUBLIC KEY", public), err
+	if public, err = x509.MarshalPKIXPublicKey(&key.PublicKey); err != nil {
+		return nil, nil, err
+	}
+	private, err = keyutil.MarshalPrivateKeyToPEM(key)
+	return private, pem.EncodeToMemory(&pem.Block{Type: keyutil.PublicKeyBlockType, Bytes: public}), err
 }
 
-func encode(kind string, der []byte) []byte {
-	return pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})
-}
-
-// Pin returns the hash by which a joining node knows a CA.
+// Pin returns a CA's public key hash, as in kubeadm's --discovery-token-ca-cert-hash.
 func Pin(certificate []byte) (string, error) {
 	parsed, err := cert.ParseCertsPEM(certificate)
 	if err != nil {
@@ -56,8 +56,8 @@ func NewAuthority(certificate, key []byte) (*Authority, error) {
 }
 
 // KubeletClient returns a kubelet's first client certificate and its key, as
-// the controller manager would issue it. With it a node can join before that
-// has started. The kubelet rotates it as it would any other.
+// the controller manager would issue it. The node can then join before the
+// controller manager runs. The kubelet rotates the certificate as usual.
 func (a *Authority) KubeletClient(node string, now time.Time) ([]byte, error) {
 	certificate, key, err := issue(a, now, &x509.Certificate{
 		Subject:     pkix.Name{CommonName: "system:node:" + node, Organization: []string{"system:nodes"}},
@@ -68,7 +68,7 @@ func (a *Authority) KubeletClient(node string, now time.Time) ([]byte, error) {
 }
 
 // KubeletServing returns a self-signed certificate for a kubelet's server. The
-// kubelet would make two RSA keys for one before it did anything else.
+// kubelet would otherwise delay its start to generate two RSA keys.
 func KubeletServing(node string, now time.Time) (certificate, key []byte, err error) {
 	return issue(nil, now, &x509.Certificate{
 		Subject:     pkix.Name{CommonName: node},
@@ -78,20 +78,20 @@ func KubeletServing(node string, now time.Time) (certificate, key []byte, err er
 	})
 }
 
-// issue signs a certificate for a year, by its own new key if there is no authority.
-func issue(by *Authority, now time.Time, template *x509.Certificate) (certificate, key []byte, err error) {
+// issue returns a new key and a certificate valid for a year. A nil ca means self-signed.
+func issue(ca *Authority, now time.Time, template *x509.Certificate) (certificate, key []byte, err error) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, nil, err
 	}
-	if by == nil {
-		by = &Authority{certificate: template, key: private}
+	if ca == nil {
+		ca = &Authority{certificate: template, key: private}
 	}
 	template.NotBefore, template.NotAfter = now.Add(-5*time.Minute), now.AddDate(1, 0, 0)
 	template.BasicConstraintsValid = true
-	if certificate, err = x509.CreateCertificate(rand.Reader, template, by.certificate, private.Public(), by.key); err != nil {
+	if certificate, err = x509.CreateCertificate(rand.Reader, template, ca.certificate, private.Public(), ca.key); err != nil {
 		return nil, nil, err
 	}
-	key, err = x509.MarshalECPrivateKey(private)
-	return encode("CERTIFICATE", certificate), encode("EC PRIVATE KEY", key), err
+	key, err = keyutil.MarshalPrivateKeyToPEM(private)
+	return pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: certificate}), key, err
 }
