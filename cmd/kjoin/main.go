@@ -16,7 +16,7 @@ import (
 var version string
 
 func main() {
-	// Ctrl-C also ends the tee in `kjoin ... 2>&1 | tee`. Left alone, SIGPIPE
+	// Ctrl-C also ends the tee in `kjoin ... 2>&1 | tee`. By default, SIGPIPE
 	// would then kill kjoin in the middle of cleaning up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
@@ -24,7 +24,7 @@ func main() {
 	os.Exit(program.Run(untilInterrupted(), os.Args))
 }
 
-// untilInterrupted returns a context that the first signal ends, so that the
+// untilInterrupted returns a context that the first signal cancels, so that the
 // command can undo its work. A second signal exits at once.
 func untilInterrupted() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
@@ -33,20 +33,20 @@ func untilInterrupted() context.Context {
 	go func() {
 		first := <-signals
 		cancel(errors.New("interrupted"))
-		awaitAnother(signals, first)
+		waitForSecondSignal(signals, first)
 		os.Exit(cli.ExitInterrupted)
 	}()
 	return ctx
 }
 
-// echo is how long a repeated signal counts as the same one: timeout(1) signals
-// both its child and its process group, and so delivers each twice.
-const echo = 100 * time.Millisecond
+// duplicateWindow is how long a repeated signal is ignored. timeout(1) signals
+// both its child and its process group, so each signal arrives twice.
+const duplicateWindow = 100 * time.Millisecond
 
-func awaitAnother(signals <-chan os.Signal, first os.Signal) {
+func waitForSecondSignal(signals <-chan os.Signal, first os.Signal) {
 	began := time.Now()
 	for next := range signals {
-		if next != first || time.Since(began) > echo {
+		if next != first || time.Since(began) > duplicateWindow {
 			return
 		}
 	}

@@ -83,7 +83,7 @@ func TestEchoIsNoSecondSignal(t *testing.T) {
 		signals, began := make(chan os.Signal, 1), time.Now()
 		signals <- os.Interrupt
 		time.AfterFunc(time.Second, func() { signals <- os.Interrupt })
-		awaitAnother(signals, os.Interrupt)
+		waitForSecondSignal(signals, os.Interrupt)
 		if waited := time.Since(began); waited != time.Second {
 			t.Errorf("it took the signal at %s for the second", waited)
 		}

@@ -24,14 +24,14 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster"
 )
 
-// cleanupTimeout limits saving the logs, and then deleting the cluster.
+// cleanupTimeout applies separately to saving the logs and to deleting the cluster.
 const cleanupTimeout = 2 * time.Minute
 
 // Cluster is a usable cluster, with every method of [cluster.Cluster].
 type Cluster struct {
 	*cluster.Cluster
-	// REST is an administrator's client settings. After adding a second control
-	// plane, which moves the API, call RESTConfig for the new ones.
+	// REST is the administrator's client config. Adding a second control plane
+	// changes the API server's address, so call RESTConfig again after that.
 	REST *rest.Config
 	// KubeconfigPath is a temporary file with the same settings, for programs such as kubectl.
 	KubeconfigPath string
@@ -57,9 +57,9 @@ func New(t testing.TB, options Options) *Cluster {
 	return c
 }
 
-// open creates a cluster, or takes up one that is reused. Its name shows the hint.
-func open(t testing.TB, hint string, options Options) (_ *Cluster, err error) {
-	cfg, err := options.config(hint)
+// open creates a cluster, or connects to a reused one. A new cluster's name starts with prefix.
+func open(t testing.TB, prefix string, options Options) (_ *Cluster, err error) {
+	cfg, err := options.config(prefix)
 	if err != nil {
 		return nil, err
 	}
@@ -71,14 +71,14 @@ func open(t testing.TB, hint string, options Options) (_ *Cluster, err error) {
 	c := &Cluster{KubeconfigPath: filepath.Join(folder, "kubeconfig"), logDir: options.logDir(cfg.Name), keep: options.Reuse != ""}
 	defer func() {
 		if err != nil {
-			err = errors.Join(explain(err), c.close())
+			err = errors.Join(withDetails(err), c.close())
 		}
 	}()
 	if c.provider, err = cluster.Connect(ctx, options.Provider); err != nil {
 		return nil, err
 	}
 	if c.keep {
-		if err := c.wake(ctx, cfg.Name, options.Wait); err != nil {
+		if err := c.startIfStopped(ctx, cfg.Name, options.Wait); err != nil {
 			return nil, err
 		}
 	}
@@ -92,8 +92,8 @@ func open(t testing.TB, hint string, options Options) (_ *Cluster, err error) {
 	return c, nil
 }
 
-// wake starts a reused cluster that was stopped since the last run.
-func (c *Cluster) wake(ctx context.Context, name string, wait time.Duration) error {
+// startIfStopped starts a reused cluster that was stopped since the last run.
+func (c *Cluster) startIfStopped(ctx context.Context, name string, wait time.Duration) error {
 	found, err := c.provider.Get(ctx, name)
 	if errors.Is(err, cluster.ErrNotFound) {
 		return nil
@@ -108,8 +108,8 @@ func (c *Cluster) wake(ctx context.Context, name string, wait time.Duration) err
 	return found.Start(ctx, cluster.StartOptions{Wait: wait})
 }
 
-// explain adds what the command line would print under an error.
-func explain(err error) error {
+// withDetails appends the fix and the log folder to err, as the command line prints them.
+func withDetails(err error) error {
 	details, ok := errors.AsType[*cluster.Error](err)
 	if ok && details.Fix != "" {
 		err = fmt.Errorf("%w\n  fix: %s", err, details.Fix)
@@ -134,7 +134,7 @@ func (c *Cluster) saveLogsIfFailed(t testing.TB, dir string) {
 	t.Logf("kjointest: the logs of the cluster %s are in %s", c.Name(), dir)
 }
 
-// close undoes as much as open has done.
+// close releases what open created, even if open failed partway.
 func (c *Cluster) close() (err error) {
 	if c.Cluster != nil && !c.keep {
 		ctx, cancel := context.WithTimeout(context.Background(), cleanupTimeout)

@@ -16,15 +16,15 @@ import (
 )
 
 func TestNamesAreValidAndDistinct(t *testing.T) {
-	for hint, start := range map[string]string{
+	for prefix, start := range map[string]string{
 		"TestScale/with_two#01":      "testscale-with-two-01",
 		"日本語":                        "test",
 		strings.Repeat("abcde/", 40): "abcde-abcde-abcde-abcde-abcde",
 	} {
-		first, _ := Options{}.config(hint)
-		second, _ := Options{}.config(hint)
+		first, _ := Options{}.config(prefix)
+		second, _ := Options{}.config(prefix)
 		if !regexp.MustCompile("^"+start+"-[a-z2-7]{6}$").MatchString(first.Name) || first.Name == second.Name {
-			t.Errorf("%q gave %q, then %q", hint, first.Name, second.Name)
+			t.Errorf("%q gave %q, then %q", prefix, first.Name, second.Name)
 		}
 		if _, _, err := first.Resolve(); err != nil {
 			t.Error(err)
@@ -35,7 +35,7 @@ func TestNamesAreValidAndDistinct(t *testing.T) {
 func TestWorkersAreAddedToACopy(t *testing.T) {
 	room := []config.Node{{Role: config.ControlPlane}, {Image: "not in use"}}
 	given := &config.Cluster{Name: "mine", Nodes: room[:1]}
-	got, err := Options{Config: given, Workers: 1, Reuse: "dev"}.config("hint")
+	got, err := Options{Config: given, Workers: 1, Reuse: "dev"}.config("prefix")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,20 +47,20 @@ func TestWorkersAreAddedToACopy(t *testing.T) {
 	}
 }
 
-// doomed is a test that is expected to end with Fatalf.
-type doomed struct {
+// fatalRecorder is a test that is expected to end with Fatalf.
+type fatalRecorder struct {
 	testing.TB
 	message string
 }
 
-func (d *doomed) Fatalf(format string, args ...any) {
+func (d *fatalRecorder) Fatalf(format string, args ...any) {
 	d.message = fmt.Sprintf(format, args...)
 	runtime.Goexit()
 }
 
 func assertFatal(t *testing.T, want string, body func(testing.TB)) {
 	t.Helper()
-	test, done := &doomed{TB: t}, make(chan struct{})
+	test, done := &fatalRecorder{TB: t}, make(chan struct{})
 	go func() {
 		defer close(done)
 		body(test)

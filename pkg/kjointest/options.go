@@ -15,9 +15,9 @@ import (
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
-// Options say what cluster a test gets. The zero value is a single node.
+// Options configures a test's cluster. The zero value is a single node.
 type Options struct {
-	// Config describes the cluster. It is not changed, and its Name is only the start of the real one.
+	// Config describes the cluster. It is not changed, and its Name is used as a name prefix.
 	Config *config.Cluster
 	// Workers is the number of workers beyond those in Config.
 	Workers int
@@ -33,12 +33,12 @@ type Options struct {
 	Provider cluster.Options
 }
 
-func (o Options) config(hint string) (*config.Cluster, error) {
+func (o Options) config(prefix string) (*config.Cluster, error) {
 	if o.Workers < 0 || o.Workers >= config.MaxNodes {
 		return nil, fmt.Errorf("the number of workers must be from 0 to %d, not %d", config.MaxNodes-1, o.Workers)
 	}
 	cfg := *cmp.Or(o.Config, &config.Cluster{})
-	cfg.Name = cmp.Or(o.Reuse, slug(cmp.Or(cfg.Name, hint))+"-"+strings.ToLower(rand.Text()[:6]))
+	cfg.Name = cmp.Or(o.Reuse, slug(cmp.Or(cfg.Name, prefix))+"-"+strings.ToLower(rand.Text()[:6]))
 	if len(cfg.Nodes) == 0 {
 		cfg.Nodes = []config.Node{{Role: config.ControlPlane}}
 	}
@@ -58,7 +58,7 @@ var (
 	notInPath = regexp.MustCompile(`[^\pL\pN-]+`)
 )
 
-// slug turns a test's name into the start of a host name.
+// slug turns a test's name into a host name prefix.
 func slug(text string) string {
 	text = strings.Trim(notInName.ReplaceAllString(strings.ToLower(text), "-"), "-")
 	return cmp.Or(strings.TrimRight(text[:min(len(text), maxSlug)], "-"), "test")

@@ -19,7 +19,7 @@ type Shared struct {
 }
 
 // Share describes a shared cluster. The first call of [Shared.Get] creates it,
-// so a run that needs none pays nothing, and [Shared.Run] deletes it.
+// and [Shared.Run] deletes it. If no test calls Get, no cluster is created.
 func Share(options Options) *Shared { return &Shared{options: options} }
 
 // Run runs the tests, deletes the cluster and returns the exit code. Call it from TestMain:
@@ -39,7 +39,7 @@ func (s *Shared) Run(m interface{ Run() int }) int {
 		return code
 	}
 	if err := c.close(); err != nil {
-		// No test is left to report it.
+		// All tests have ended, so there is no testing.T to report the error to.
 		fmt.Println("kjointest:", err)
 		return max(code, 1)
 	}

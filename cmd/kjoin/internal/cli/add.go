@@ -30,7 +30,7 @@ they are Ready. If one fails to join, all are taken out again.`,
 			"add node --count 2 --label tier=batch --taint batch=true:NoSchedule",
 			"add node --role control-plane --count 2"),
 		Args: noArgs,
-		RunE: runs(func(ctx context.Context, _ []string) error { return a.runAdd(ctx, &o) }),
+		RunE: runE(func(ctx context.Context, _ []string) error { return a.runAdd(ctx, &o) }),
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
@@ -61,7 +61,7 @@ func (a *app) runAdd(ctx context.Context, o *addOptions) error {
 	return a.print(lines(added))
 }
 
-// parse fills in AddOptions from the flags that it cannot hold as they are.
+// parse converts --wait, --label and --taint into AddOptions, and validates the flags.
 func (o *addOptions) parse() error {
 	o.Wait, o.NoWait = o.wait.limit, o.wait.none
 	o.Labels = map[string]string{}
@@ -75,7 +75,7 @@ func (o *addOptions) parse() error {
 	for _, text := range o.taints {
 		taint, err := config.ParseTaint(text)
 		if err != nil {
-			return blame("taint", err)
+			return asFlagError("taint", err)
 		}
 		o.Taints = append(o.Taints, taint)
 	}

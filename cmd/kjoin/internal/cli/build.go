@@ -18,7 +18,7 @@ func (a *app) build() *cobra.Command {
 		Long: `Build a node image, reusing each part that is up to date, and print its name.
 Creating a cluster does this by itself when the image is missing.`,
 		Args: noArgs,
-		RunE: runs(func(ctx context.Context, _ []string) error { return a.runBuild(ctx, o) }),
+		RunE: runE(func(ctx context.Context, _ []string) error { return a.runBuild(ctx, o) }),
 	}
 	flags := command.Flags()
 	flags.StringVar(&o.KubernetesVersion, "kubernetes-version", "", "the Kubernetes `VERSION` (default that of --from, or "+config.DefaultKubernetesVersion+")")

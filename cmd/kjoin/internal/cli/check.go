@@ -25,13 +25,13 @@ func checkNodeFlag(flag string, node config.Node) error {
 
 // checkFlag validates a config that holds nothing but one flag's value. The
 // problem is then reported once, by the flag's name, and not for each node.
-func checkFlag(flag string, alone config.Cluster) error {
-	_, _, err := alone.Resolve()
-	return blame(flag, err)
+func checkFlag(flag string, cfg config.Cluster) error {
+	_, _, err := cfg.Resolve()
+	return asFlagError(flag, err)
 }
 
-// blame restates a problem with a config as one with a flag.
-func blame(flag string, err error) error {
+// asFlagError turns a config validation error into a usage error that names the flag.
+func asFlagError(flag string, err error) error {
 	if invalid, ok := errors.AsType[*config.Error](err); ok {
 		return usagef("--%s: %s", flag, invalid.Problems[0].Message)
 	}

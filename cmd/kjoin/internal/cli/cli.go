@@ -13,9 +13,9 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster"
 )
 
-// Program is all that the commands know of the process that they run in.
+// Program holds the process's version, standard streams and environment.
 type Program struct {
-	// Version is that of a release. Empty takes it from the build's own record.
+	// Version is the release version. If it is empty, Go's build info is used.
 	Version        string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -24,20 +24,20 @@ type Program struct {
 
 // Run runs a command line, which starts with the program's name, and returns its exit code.
 func (p Program) Run(ctx context.Context, args []string) int {
-	a := &app{Program: p, persona: personaOf(args[0])}
+	a := &app{Program: p, identity: identityOf(args[0])}
 	root := a.root()
-	root.SetArgs(spellVerbosity(args[1:]))
+	root.SetArgs(expandBareVerbosity(args[1:]))
 	command, err := root.ExecuteContextC(ctx)
 	return a.exit(ctx, command, err)
 }
 
-// app is what every command shares.
+// app holds the state that all commands share.
 type app struct {
 	Program
-	persona
+	identity
 	quiet     bool
 	verbosity uint
-	// display shows, or showed, the progress of the command's work.
+	// display is set by showProgress, and stays set after it is closed.
 	display *progress.Display
 }
 
@@ -64,8 +64,8 @@ func (a *app) showProgress() cluster.Options {
 	return cluster.Options{KindCompatible: a.kind, OnEvent: a.display.Handle}
 }
 
-// withProvider runs work with a connection to the engine and the progress on
-// show. The display owns the terminal meanwhile, so results are printed afterwards.
+// withProvider runs work with a connection to the engine and the progress display
+// open. The display redraws the terminal, so print results after it returns.
 func (a *app) withProvider(ctx context.Context, work func(*cluster.Provider) error) error {
 	provider, err := cluster.Connect(ctx, a.showProgress())
 	defer a.display.Close()
@@ -87,10 +87,10 @@ func (a *app) withCluster(ctx context.Context, name string, work func(*cluster.C
 	})
 }
 
-// notef tells a person something that is not a result. It may be called during work or after it.
+// notef prints a notice on stderr. It may be called any time after showProgress.
 func (a *app) notef(format string, args ...any) {
 	a.display.Handle(cluster.Event{Type: cluster.Notice, Message: fmt.Sprintf(format, args...)})
 }
 
-// warn prints a warning before any work has begun.
+// warn prints a warning while no progress display is open.
 func (a *app) warn(message string) { fmt.Fprintln(a.Stderr, "warning:", message) }

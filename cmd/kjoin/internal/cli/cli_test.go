@@ -54,7 +54,7 @@ func TestInterruptEndsSilentInput(t *testing.T) {
 }
 
 func TestVerbosityLeavesCommandAlone(t *testing.T) {
-	got := spellVerbosity(strings.Fields("-v exec -v 2 worker -- grep -v x"))
+	got := expandBareVerbosity(strings.Fields("-v exec -v 2 worker -- grep -v x"))
 	if want := strings.Fields("-v=1 exec -v 2 worker -- grep -v x"); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -70,7 +70,7 @@ func TestWaitFlag(t *testing.T) {
 }
 
 func TestClusterOf(t *testing.T) {
-	name := nameFlag{persona: personaOf("kjoin")}
+	name := nameFlag{identity: identityOf("kjoin")}
 	for nodes, want := range map[string]string{
 		"":                              "kjoin",
 		"control-plane worker2":         "kjoin",
@@ -84,9 +84,9 @@ func TestClusterOf(t *testing.T) {
 	}
 }
 
-func TestPersonaOf(t *testing.T) {
+func TestIdentityOf(t *testing.T) {
 	for path, want := range map[string]bool{"kind": true, "/bin/kind": true, "KIND.EXE": true, "/kind/kjoin": false, "kinder": false} {
-		if got := personaOf(path).kind; got != want {
+		if got := identityOf(path).kind; got != want {
 			t.Errorf("%s: stands in for kind: %t, want %t", path, got, want)
 		}
 	}

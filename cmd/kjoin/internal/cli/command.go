@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// group returns a command that only holds others. Left to itself, cobra answers
+// group returns a command that only has subcommands. By default, cobra answers
 // a mistyped subcommand with the help text and success.
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	command := &cobra.Command{Use: use, Short: short}
@@ -20,7 +20,7 @@ func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 func needSubcommand(command *cobra.Command) {
 	command.Args = cobra.ArbitraryArgs
 	command.SuggestionsMinimumDistance = 2
-	// The flags after a mistyped subcommand are not the mistake.
+	// Report a mistyped subcommand, not the unknown flags that follow it.
 	command.FParseErrWhitelist.UnknownFlags = true
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if len(args) > 0 {
@@ -44,7 +44,7 @@ func unknownCommand(parent *cobra.Command, name string) error {
 	return usagef("`%s` has no command %q%s", parent.CommandPath(), name, hint)
 }
 
-// addBuiltins adds cobra's own commands, and makes them as strict as the others.
+// addBuiltins adds cobra's help and completion commands, and makes them reject unknown arguments.
 func addBuiltins(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
@@ -69,8 +69,8 @@ func addBuiltins(root *cobra.Command) {
 	}
 }
 
-// runs adapts a run function to cobra.
-func runs(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+// runE adapts a run function to cobra.
+func runE(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error { return run(command.Context(), args) }
 }
 
@@ -99,7 +99,7 @@ func atLeastOne(what string) cobra.PositionalArgs {
 }
 
 // examples lays out command lines for a help text.
-func (p persona) examples(lines ...string) string {
+func (p identity) examples(lines ...string) string {
 	prefix := "  " + p.program + " "
 	return prefix + strings.Join(lines, "\n"+prefix)
 }

@@ -22,9 +22,9 @@ func completeFlag(command *cobra.Command, flag string, complete cobra.Completion
 	}
 }
 
-// known describes the clusters for a completion, which has no way to show an
-// error and must not hang the shell.
-func (a *app) known(ctx context.Context) []cluster.Info {
+// clustersForCompletion lists the clusters. It ignores errors and times out,
+// because shell completion cannot show an error and must not hang.
+func (a *app) clustersForCompletion(ctx context.Context) []cluster.Info {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	provider, err := cluster.Connect(ctx, cluster.Options{})
@@ -37,14 +37,14 @@ func (a *app) known(ctx context.Context) []cluster.Info {
 }
 
 func (a *app) completeClusters(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	return matching(clusterNames(a.known(command.Context())), args, typed), cobra.ShellCompDirectiveNoFileComp
+	return matching(clusterNames(a.clustersForCompletion(command.Context())), args, typed), cobra.ShellCompDirectiveNoFileComp
 }
 
-// completeNodes offers the nodes of the cluster that --name gives or, without it, of all.
+// completeNodes completes the nodes of the cluster in --name, or of all clusters without it.
 func (a *app) completeNodes(name *nameFlag) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		var names []string
-		for _, info := range a.known(command.Context()) {
+		for _, info := range a.clustersForCompletion(command.Context()) {
 			if name.given == "" || name.given == info.Name {
 				names = append(names, nodeNames(info.Nodes)...)
 			}

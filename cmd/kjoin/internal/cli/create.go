@@ -32,7 +32,7 @@ On failure, save the logs and remove what was made. Flags override the config fi
 			"create cluster --name ha --control-planes 3 --workers 2",
 			"create cluster --config cluster.yaml --dry-run"),
 		Args: noArgs,
-		RunE: runs(func(ctx context.Context, _ []string) error { return a.runCreate(ctx, &o) }),
+		RunE: runE(func(ctx context.Context, _ []string) error { return a.runCreate(ctx, &o) }),
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
@@ -73,7 +73,7 @@ func (a *app) runCreate(ctx context.Context, o *createOptions) error {
 	err = a.withProvider(ctx, func(provider *cluster.Provider) error {
 		created, err := provider.Create(ctx, cfg, o.CreateOptions)
 		if err == nil {
-			// The cluster is made, so a late Ctrl-C must not report otherwise.
+			// The cluster exists now, so a late Ctrl-C must not make the command fail.
 			info, err = created.Info(context.WithoutCancel(ctx))
 		}
 		return err
@@ -87,7 +87,7 @@ func (a *app) runCreate(ctx context.Context, o *createOptions) error {
 	return err
 }
 
-// readConfig returns the file's config, if there is a file, with the flags laid over it.
+// readConfig reads --config, if given, and applies the flags that override it.
 func (a *app) readConfig(ctx context.Context, o *createOptions) (*config.Cluster, error) {
 	cfg := new(config.Cluster)
 	if o.file != "" {
@@ -102,7 +102,7 @@ func (a *app) readConfig(ctx context.Context, o *createOptions) (*config.Cluster
 	}
 	cfg.Name = o.name.or(cfg.Name)
 	if a.kind {
-		a.followKindVariables(cfg)
+		a.applyKindEnv(cfg)
 	}
 	return cfg, o.overrides.apply(cfg)
 }

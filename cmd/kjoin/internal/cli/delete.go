@@ -29,7 +29,7 @@ func (a *app) deleteCluster() *cobra.Command {
 		Long: `Delete a cluster in any state, with its volumes, network and kubeconfig entry.
 One that does not exist is no error.`,
 		Args: noArgs,
-		RunE: runs(func(ctx context.Context, _ []string) error { return a.runDelete(ctx, o, []string{name.cluster()}) }),
+		RunE: runE(func(ctx context.Context, _ []string) error { return a.runDelete(ctx, o, []string{name.cluster()}) }),
 	}
 	a.addName(command, &name)
 	addKubeconfig(command, &o.Kubeconfig)
@@ -51,7 +51,7 @@ func (a *app) deleteClusters() *cobra.Command {
 			return nil
 		},
 		ValidArgsFunction: a.completeClusters,
-		RunE:              runs(func(ctx context.Context, names []string) error { return a.runDelete(ctx, o, names) }),
+		RunE:              runE(func(ctx context.Context, names []string) error { return a.runDelete(ctx, o, names) }),
 	}
 	command.Flags().BoolVarP(&o.all, "all", "A", false, "delete every cluster")
 	addKubeconfig(command, &o.Kubeconfig)
@@ -69,7 +69,7 @@ func (a *app) runDelete(ctx context.Context, o deleteOptions, names []string) er
 				a.notef("There are no clusters.")
 			}
 		}
-		// One that cannot be deleted does not keep the others.
+		// A failure to delete one cluster does not stop the deletion of the others.
 		var failures []error
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 			existed, err := provider.Delete(ctx, name, o.DeleteOptions)

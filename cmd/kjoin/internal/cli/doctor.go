@@ -19,7 +19,7 @@ func (a *app) doctor() *cobra.Command {
 		Long: `Check the engine, privileged containers, cgroups, inotify limits, memory, disk and
 kernel features, and print a fix for each finding. A failure exits 1; a warning does not.`,
 		Args: noArgs,
-		RunE: runs(func(ctx context.Context, _ []string) error { return a.runDoctor(ctx, form) }),
+		RunE: runE(func(ctx context.Context, _ []string) error { return a.runDoctor(ctx, form) }),
 	}
 	form.add(command, formatJSON)
 	return command

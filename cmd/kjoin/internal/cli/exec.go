@@ -18,14 +18,14 @@ func (a *app) exec() *cobra.Command {
 It gets a terminal when standard input and output both are one.`,
 		Example: a.examples("exec control-plane", "exec demo-worker2 -- journalctl -u kubelet"),
 		Args:    execArgs,
-		RunE:    runs(func(ctx context.Context, args []string) error { return a.runExec(ctx, &name, args[0], args[1:]) }),
+		RunE:    runE(func(ctx context.Context, args []string) error { return a.runExec(ctx, &name, args[0], args[1:]) }),
 	}
 	a.addName(command, &name)
 	command.ValidArgsFunction = firstOnly(a.completeNodes(&name))
 	return command
 }
 
-// execArgs insists on the dashes: without them, the -v of `grep -v` would be taken for kjoin's.
+// execArgs requires -- before the command. Otherwise kjoin would parse the -v of `grep -v`.
 func execArgs(command *cobra.Command, args []string) error {
 	switch dash := command.ArgsLenAtDash(); {
 	case len(args) == 0 || dash == 0:
@@ -37,7 +37,7 @@ func execArgs(command *cobra.Command, args []string) error {
 }
 
 func (a *app) runExec(ctx context.Context, name *nameFlag, node string, command []string) error {
-	owner, err := name.clusterOf([]string{node})
+	clusterName, err := name.clusterOf([]string{node})
 	if err != nil {
 		return err
 	}
@@ -45,10 +45,10 @@ func (a *app) runExec(ctx context.Context, name *nameFlag, node string, command 
 		command = []string{"bash"}
 	}
 	options := cluster.ExecOptions{Command: command, Stdin: a.Stdin, Stdout: output{a.Stdout}, Stderr: a.Stderr}
-	return a.withCluster(ctx, owner, func(c *cluster.Cluster) error {
+	return a.withCluster(ctx, clusterName, func(c *cluster.Cluster) error {
 		a.display.Close()
 		if terminal, ok := terminalOf(a.Stdin, a.Stdout); ok {
-			sizes, restore, err := terminal.takeOver(ctx)
+			sizes, restore, err := terminal.makeRaw(ctx)
 			if err != nil {
 				return err
 			}
@@ -60,10 +60,10 @@ func (a *app) runExec(ctx context.Context, name *nameFlag, node string, command 
 	})
 }
 
-// nodeTerm returns a terminal type that a node has a description of.
-func nodeTerm(own string) string {
-	if own == "dumb" {
-		return own
+// nodeTerm returns a terminal type that is in a node's terminfo database.
+func nodeTerm(hostTerm string) string {
+	if hostTerm == "dumb" {
+		return hostTerm
 	}
 	return "xterm-256color"
 }

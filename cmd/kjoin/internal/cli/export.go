@@ -19,7 +19,7 @@ func (a *app) exportKubeconfig() *cobra.Command {
 		Use:   "kubeconfig",
 		Short: "Merge a cluster into the kubeconfig, and make it the current context",
 		Args:  noArgs,
-		RunE:  runs(func(ctx context.Context, _ []string) error { return a.runExportKubeconfig(ctx, &o) }),
+		RunE:  runE(func(ctx context.Context, _ []string) error { return a.runExportKubeconfig(ctx, &o) }),
 	}
 	a.addKubeconfigOptions(command, &o)
 	addKubeconfig(command, &o.Path)
@@ -46,7 +46,7 @@ listings if the API answers, and print the folder's name. Without DIR it is a ne
 temporary one. A stopped or half-built cluster works too. Keys and tokens are left out.`,
 		Args:              atMost(1),
 		ValidArgsFunction: completeFolders,
-		RunE: runs(func(ctx context.Context, args []string) error {
+		RunE: runE(func(ctx context.Context, args []string) error {
 			return a.runExportLogs(ctx, name.cluster(), append(args, "")[0])
 		}),
 	}

@@ -10,20 +10,20 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// spellVerbosity gives a bare -v its level. pflag can have either an optional
-// value or one in the next argument, and kind's users write `-v 3`.
-func spellVerbosity(args []string) []string {
+// expandBareVerbosity rewrites a bare -v as -v=1. A pflag value can be optional or
+// in the next argument but not both, and kind's users write `-v 3`.
+func expandBareVerbosity(args []string) []string {
 	// Never nil, which cobra would replace with os.Args.
-	spelt := append([]string{}, args...)
+	expanded := append([]string{}, args...)
 	for i, arg := range args {
 		if arg == "--" {
 			break
 		}
 		if arg == "-v" && (i+1 == len(args) || !isNumber(args[i+1])) {
-			spelt[i] = "-v=1"
+			expanded[i] = "-v=1"
 		}
 	}
-	return spelt
+	return expanded
 }
 
 func isNumber(text string) bool {
@@ -31,7 +31,7 @@ func isNumber(text string) bool {
 	return err == nil
 }
 
-// waitFlag is --wait. Its zero value leaves the limit to package cluster.
+// waitFlag is --wait. Its zero value selects package cluster's default timeout.
 type waitFlag struct {
 	limit time.Duration
 	// none is set by --wait 0.

@@ -15,7 +15,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
-// format is the value of --output. Empty is a command's plain form.
+// format is the value of --output. Empty selects the default text output.
 type format string
 
 const (
@@ -106,7 +106,7 @@ func table(rows [][]string) string {
 		}
 		fmt.Fprintln(columns, strings.Join(row, "\t"))
 	}
-	_ = columns.Flush() // a Builder takes every write
+	_ = columns.Flush() // writing to a Builder cannot fail
 	return text.String()
 }
 
@@ -116,6 +116,6 @@ func jsonArray[T cluster.Info | cluster.NodeInfo | cluster.Finding](items []T) s
 	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(append([]T{}, items...)) // these types hold only text and numbers
+	_ = encoder.Encode(append([]T{}, items...)) // encoding these types cannot fail
 	return text.String()
 }

@@ -21,7 +21,7 @@ func (a *app) getClusters() *cobra.Command {
 		Short:   "List the clusters",
 		Long:    "List the clusters by name. -o wide adds whether each is running, stopped, degraded or incomplete.",
 		Args:    noArgs,
-		RunE:    runs(func(ctx context.Context, _ []string) error { return a.runGetClusters(ctx, form) }),
+		RunE:    runE(func(ctx context.Context, _ []string) error { return a.runGetClusters(ctx, form) }),
 	}
 	form.add(command, formatWide, formatJSON)
 	return command
@@ -37,7 +37,7 @@ func (a *app) runGetClusters(ctx context.Context, form format) error {
 		return err
 	}
 	if len(infos) == 0 && form != formatJSON {
-		// These are kind's words, which scripts look for.
+		// Scripts match this message, so it is the same as kind's.
 		a.notef("No %s clusters found.", a.program)
 		return nil
 	}
@@ -58,7 +58,7 @@ func (a *app) getNodes() *cobra.Command {
 		Short:   "List a cluster's nodes",
 		Long:    "List a cluster's nodes by name. -o wide adds each one's role, state, addresses and published ports.",
 		Args:    noArgs,
-		RunE:    runs(func(ctx context.Context, _ []string) error { return a.runGetNodes(ctx, &o) }),
+		RunE:    runE(func(ctx context.Context, _ []string) error { return a.runGetNodes(ctx, &o) }),
 	}
 	a.addName(command, &o.name)
 	command.Flags().BoolVarP(&o.all, "all-clusters", "A", false, "list the nodes of every cluster")
@@ -72,7 +72,7 @@ func (a *app) runGetNodes(ctx context.Context, o *getNodesOptions) error {
 		nodes, err = a.nodesOf(ctx, provider, o.name.cluster(), o.all)
 		return err
 	})
-	// To kind, a cluster that does not exist is one without nodes.
+	// For a missing cluster, kind lists no nodes and succeeds.
 	if err != nil && (!a.kind || !errors.Is(err, cluster.ErrNotFound)) {
 		return err
 	}
@@ -121,7 +121,7 @@ func (a *app) getKubeconfig() *cobra.Command {
 		Use:   "kubeconfig",
 		Short: "Print an administrator's kubeconfig",
 		Args:  noArgs,
-		RunE:  runs(func(ctx context.Context, _ []string) error { return a.runGetKubeconfig(ctx, &o) }),
+		RunE:  runE(func(ctx context.Context, _ []string) error { return a.runGetKubeconfig(ctx, &o) }),
 	}
 	a.addKubeconfigOptions(command, &o)
 	return command

@@ -37,7 +37,7 @@ func (a *app) open(ctx context.Context, path string) (io.ReadCloser, error) {
 	return interruptible(ctx, file), nil
 }
 
-// interruptible lets Ctrl-C end a read from a pipe or terminal that has nothing to say.
+// interruptible lets Ctrl-C end a read that is blocked on a pipe or terminal.
 func interruptible(ctx context.Context, source io.ReadCloser) io.ReadCloser {
 	reader, writer := io.Pipe()
 	stop := context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })

@@ -32,13 +32,13 @@ func (a *app) load() *cobra.Command {
 		}))
 }
 
-// loadCommand gives a command the flags that all loading has.
+// loadCommand adds the flags that both load commands share.
 func (a *app) loadCommand(run func(context.Context, *loadOptions, []string) error, command *cobra.Command) *cobra.Command {
 	var o loadOptions
 	a.addName(command, &o.name)
 	command.Flags().StringSliceVar(&o.Nodes, "nodes", nil, "only these `NODES`, with commas between (default all, and those added later)")
 	completeFlag(command, "nodes", a.completeNodes(&o.name))
-	command.RunE = runs(func(ctx context.Context, args []string) error { return run(ctx, &o, args) })
+	command.RunE = runE(func(ctx context.Context, args []string) error { return run(ctx, &o, args) })
 	return command
 }
 

@@ -8,21 +8,21 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// nameFlag is --name, with what stands in for it when it is left out.
+// nameFlag is --name, with its defaults from the environment and the program name.
 type nameFlag struct {
-	persona
+	identity
 	given, fromEnv string
 }
 
 func (a *app) addName(command *cobra.Command, name *nameFlag) {
-	*name = nameFlag{persona: a.persona, fromEnv: a.Getenv(a.nameVariable)}
-	command.Flags().VarP(name, "name", "n", "the cluster's name (default $"+a.nameVariable+", or "+a.program+")")
+	*name = nameFlag{identity: a.identity, fromEnv: a.Getenv(a.nameEnv)}
+	command.Flags().VarP(name, "name", "n", "the cluster's name (default $"+a.nameEnv+", or "+a.program+")")
 	completeFlag(command, "name", a.completeClusters)
 }
 
 func (n *nameFlag) Set(text string) error {
-	// `delete cluster --name "$UNSET"` must not hit the default cluster. Scripts
-	// written for kind may count on just that.
+	// `delete cluster --name "$UNSET"` must not delete the default cluster. kind
+	// accepts an empty name, and its scripts may rely on that.
 	if text == "" && !n.kind {
 		return errors.New("the name is empty")
 	}
@@ -41,22 +41,22 @@ func (n *nameFlag) cluster() string { return n.or("") }
 
 var fullNodeName = regexp.MustCompile(`^(.+)-(?:control-plane|worker)\d*$`)
 
-// clusterOf returns the name of the cluster that has some nodes. A node's full
-// name tells, even when its container has vanished.
+// clusterOf returns the name of the cluster that the nodes belong to. It reads
+// that from a node's full name, which works even if the container is gone.
 func (n *nameFlag) clusterOf(nodes []string) (string, error) {
 	if n.given != "" {
 		return n.given, nil
 	}
-	owner := ""
+	clusterName := ""
 	for _, node := range nodes {
 		name := n.cluster()
 		if match := fullNodeName.FindStringSubmatch(node); match != nil {
 			name = match[1]
 		}
-		if owner != "" && owner != name {
-			return "", usagef("the nodes are of two clusters, %q and %q; name those of one", owner, name)
+		if clusterName != "" && clusterName != name {
+			return "", usagef("the nodes are of two clusters, %q and %q; name those of one", clusterName, name)
 		}
-		owner = name
+		clusterName = name
 	}
-	return cmp.Or(owner, n.cluster()), nil
+	return cmp.Or(clusterName, n.cluster()), nil
 }

@@ -60,7 +60,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 }
 
 func reference() string {
-	a := app{Program: Program{Getenv: func(string) string { return "" }}, persona: personaOf("kjoin")}
+	a := app{Program: Program{Getenv: func(string) string { return "" }}, identity: identityOf("kjoin")}
 	root := a.root()
 	var index, sections strings.Builder
 	for _, command := range leaves(root) {

@@ -11,7 +11,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster"
 )
 
-// terminal is the user's, by its two file descriptors.
+// terminal holds the input and output file descriptors of the user's terminal.
 type terminal struct{ in, out int }
 
 func terminalOf(stdin io.Reader, stdout io.Writer) (terminal, bool) {
@@ -24,9 +24,9 @@ func terminalOf(stdin io.Reader, stdout io.Writer) (terminal, bool) {
 	return t, term.IsTerminal(t.in) && term.IsTerminal(t.out)
 }
 
-// takeOver passes every key on as it is, and reports each size that the
-// terminal takes, until restore is called.
-func (t terminal) takeOver(ctx context.Context) (sizes <-chan cluster.TerminalSize, restore func(), err error) {
+// makeRaw puts the terminal in raw mode and sends its size on every resize,
+// until restore is called.
+func (t terminal) makeRaw(ctx context.Context) (sizes <-chan cluster.TerminalSize, restore func(), err error) {
 	before, err := term.MakeRaw(t.in)
 	if err != nil {
 		return nil, nil, err

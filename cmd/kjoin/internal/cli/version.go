@@ -16,7 +16,7 @@ func (a *app) version() *cobra.Command {
 		Short: "Print the version",
 		Long:  "Print the version, with the Go release and the platform. With -q, print only its number.",
 		Args:  noArgs,
-		RunE:  runs(a.runVersion),
+		RunE:  runE(a.runVersion),
 	}
 }
 
@@ -26,21 +26,21 @@ func (a *app) runVersion(context.Context, []string) error {
 	}
 	line := fmt.Sprintf("%s v%s %s %s/%s", a.program, a.shortVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	if a.kind {
-		// Tools read the second word, so the truth goes last.
-		line += " (kjoin v" + a.ownVersion() + ")"
+		// Tools parse the second word as kind's version, so kjoin's version goes last.
+		line += " (kjoin v" + a.kjoinVersion() + ")"
 	}
 	return a.print(line + "\n")
 }
 
-// shortVersion is the version that the program answers to, without a "v".
+// shortVersion returns the version without a "v". In kind mode that is kindVersion.
 func (a *app) shortVersion() string {
 	if a.kind {
 		return kindVersion
 	}
-	return a.ownVersion()
+	return a.kjoinVersion()
 }
 
-func (a *app) ownVersion() string {
+func (a *app) kjoinVersion() string {
 	if a.Version != "" {
 		return strings.TrimPrefix(a.Version, "v")
 	}
