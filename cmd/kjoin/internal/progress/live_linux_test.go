@@ -8,8 +8,6 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/kjoin/kjoin/pkg/cluster"
 )
 
 // onTerminal returns what a display writes to a pseudo-terminal of that size.
