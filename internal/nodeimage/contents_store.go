@@ -26,6 +26,8 @@ const (
 	// storeBlobs and storeMetadata are relative to containerd's root.
 	storeBlobs    = "io.containerd.content.v1.content/blobs/sha256"
 	storeMetadata = "io.containerd.metadata.v1.bolt/meta.db"
+	// stagedLayers is a folder in that root which the base does not get.
+	stagedLayers = "staged"
 	// storeIndex is an OCI archive of the images without their layers.
 	storeIndex = "/usr/share/kjoin/archives/images.tar"
 )
@@ -59,17 +61,21 @@ func (s imageStore) write(ctx context.Context, images []containerImage) ([]entry
 	}
 	blobs, err := os.ReadDir(filepath.Join(s.dir, storeBlobs))
 	for _, blob := range blobs {
-		entries = append(entries, entry{path: path.Join(storeRoot, storeBlobs, blob.Name()), source: s.blob(blob.Name()), plain: true})
+		entries = append(entries, entry{path: path.Join(storeRoot, storeBlobs, blob.Name()), source: filepath.Join(s.dir, storeBlobs, blob.Name()), plain: true})
 	}
 	return entries, err
 }
 
-func (s imageStore) blob(hex string) string { return filepath.Join(s.dir, storeBlobs, hex) }
+// layerFile is where a layer waits for its ingest. In containerd's own folder of
+// blobs, the garbage collector would remove it until then.
+func (s imageStore) layerFile(digest v1.Hash) string {
+	return filepath.Join(s.dir, stagedLayers, digest.Hex)
+}
 
 // writeLayers returns the layers of each image. It writes a Debian system once,
 // however many images have it.
 func (s imageStore) writeLayers(ctx context.Context, images []containerImage) ([][]v1.Descriptor, error) {
-	if err := os.MkdirAll(filepath.Join(s.dir, storeBlobs), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Join(s.dir, stagedLayers), 0o755); err != nil {
 		return nil, err
 	}
 	layers := make([][]v1.Descriptor, len(images))
@@ -113,7 +119,7 @@ func (s imageStore) writeLayer(system string, entries []entry) (v1.Descriptor, e
 	if err := errors.Join(err, file.Close()); err != nil {
 		return v1.Descriptor{}, err
 	}
-	return v1.Descriptor{MediaType: types.OCIUncompressedLayer, Digest: digest, Size: size}, os.Rename(file.Name(), s.blob(digest.Hex))
+	return v1.Descriptor{MediaType: types.OCIUncompressedLayer, Digest: digest, Size: size}, os.Rename(file.Name(), s.layerFile(digest))
 }
 
 // indexArchive returns an OCI archive of the images' index, manifests and configs.
@@ -163,9 +169,8 @@ func addJSONBlob[T v1.ConfigFile | v1.Manifest](files map[string][]byte, mediaTy
 	return v1.Descriptor{MediaType: mediaType, Digest: digest, Size: size}, err
 }
 
-// register has containerd write the store's metadata. An import alone is not
-// enough: containerd sees a file in its folder of blobs only after an ingest of
-// that digest, which adopts the file unread.
+// register has containerd write the store. Blobs without metadata would not do:
+// an import of the index does not adopt the layers that it finds in the folder.
 func (s imageStore) register(ctx context.Context, index []byte, layers []v1.Descriptor) error {
 	return withContainerd(ctx, s.programs, s.dir, func(ctr ctrFunc) error {
 		// The images come first, or the garbage collector could take a layer that nothing refers to.
@@ -177,11 +182,10 @@ func (s imageStore) register(ctx context.Context, index []byte, layers []v1.Desc
 			sizes[layer.Digest] = layer.Size
 		}
 		for digest, size := range sizes {
-			file, err := os.Open(s.blob(digest.Hex))
+			file, err := os.Open(s.layerFile(digest))
 			if err != nil {
 				return err
 			}
-			// ctr seeks to the end of its input, so it needs the file itself.
 			err = ctr(file, "content", "ingest", "--expected-digest", digest.String(), "--expected-size", strconv.FormatInt(size, 10), digest.Hex)
 			_ = file.Close()
 			if err != nil {

@@ -32,7 +32,7 @@ func TestStoreHoldsEachLayerOnceAndTheArchiveNone(t *testing.T) {
 	store := imageStore{dir: t.TempDir(), architecture: "arm64"}
 	layers, err := store.writeLayers(t.Context(), images)
 	must(t, err)
-	if blobs, err := os.ReadDir(filepath.Join(store.dir, storeBlobs)); err != nil || len(blobs) != 3 {
+	if blobs, err := os.ReadDir(filepath.Join(store.dir, stagedLayers)); err != nil || len(blobs) != 3 {
 		t.Errorf("got the blobs %v, %v; want one for the system and one for each image", blobs, err)
 	}
 
@@ -55,7 +55,7 @@ func TestStoreHoldsEachLayerOnceAndTheArchiveNone(t *testing.T) {
 			t.Fatalf("got %s for %s with %d layers", name, config.Architecture, len(manifest.Layers))
 		}
 		for j, layer := range manifest.Layers {
-			blob, err := os.ReadFile(store.blob(layer.Digest.Hex))
+			blob, err := os.ReadFile(store.layerFile(layer.Digest))
 			must(t, err)
 			digest, size, err := v1.SHA256(bytes.NewReader(blob))
 			must(t, err)
