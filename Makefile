@@ -3,8 +3,9 @@ ENGINE := hack/ci/setup && if hack/ci/engine ours; then export KJOIN_IMAGE_SOURC
 
 .PHONY: build cluster test test-unit test-e2e test-versions test-cgroupv2 lint apidiff bench dist docs
 
+# A base from packages is compiled with the same -gcflags, so Go's cache serves both.
 build:
-	CGO_ENABLED=0 go build -o bin/kjoin ./cmd/kjoin
+	CGO_ENABLED=0 GOGC=400 go build -gcflags all=-dwarf=false -o bin/kjoin ./cmd/kjoin
 
 cluster: build
 	$(ENGINE) && bin/kjoin create cluster --workers 3
