@@ -42,7 +42,7 @@ func TestStates(t *testing.T) {
 		w.Must(cluster.Stop(t.Context(), StopOptions{}))
 		wantStates(t, p, Stopped, Stopped, Stopped)
 		_, err = p.Create(t.Context(), fake.Config("demo", 1, 0), CreateOptions{IfAbsent: true})
-		w.WantError(err, ErrRefused, "kjoin start cluster")
+		w.WantError(err, ErrRefused, "start-cluster demo")
 		w.Must(cluster.Start(t.Context(), StartOptions{}))
 		wantStates(t, p, Running, Running, Running)
 		_, err = p.Create(t.Context(), fake.Config("demo", 1, 0), CreateOptions{IfAbsent: true})

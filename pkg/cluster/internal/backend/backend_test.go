@@ -3,7 +3,6 @@ package backend_test
 import (
 	"fmt"
 	"net"
-	"net/netip"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -11,8 +10,6 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/fake"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -79,37 +76,15 @@ func TestKubeconfigOfARemoteEngine(t *testing.T) {
 	}
 }
 
-func TestRemoteHost(t *testing.T) {
-	for url, want := range map[string]string{
-		"unix:///run/docker.sock": "", "npipe:////./pipe/docker_engine": "", "tcp://localhost:2375": "", "tcp://[::1]:2375": "",
-		"tcp://192.0.2.1:2376": "192.0.2.1", "ssh://me@engine.invalid:22": "engine.invalid",
-	} {
-		if got := backend.RemoteHost(url); got != want {
-			t.Errorf("%s: got %q, want %q", url, got, want)
-		}
-	}
-}
-
 func TestAPIIsThatOfAControlPlaneThatIsUp(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		w.MustMake(fake.Config("demo", 3, 0))
 		w.Crash("demo-control-plane", false)
-		if _, via, err := open(t, w).API(t.Context(), "demo-control-plane2"); err != nil || via.Name != "demo-control-plane3" {
-			t.Errorf("got %s, %v", via.Name, err)
+		if _, via, err := open(t, w).API(t.Context(), "demo-control-plane2"); err != nil || via.Name() != "demo-control-plane3" {
+			t.Errorf("got %s, %v", via.Name(), err)
 		}
 		w.Crash("demo-control-plane2", false)
 		_, _, err := open(t, w).API(t.Context())
-		w.WantError(err, failure.ErrRefused, "demo-control-plane3: timed out", "kjoin start cluster --name demo")
+		w.WantError(err, failure.ErrRefused, "demo-control-plane3: timed out", "start-cluster demo")
 	})
-}
-
-func TestNodeNameFollowsAPatch(t *testing.T) {
-	node := state.Container{Addresses: []netip.Addr{netip.MustParseAddr("192.0.2.10")}}
-	node.Name = "demo-worker"
-	if name, found := backend.NodeName([]kube.Node{{Name: "other"}, {Name: "patched", Addresses: node.Addresses}}, node); name != "patched" || !found {
-		t.Errorf("got %s, %t", name, found)
-	}
-	if name, found := backend.NodeName([]kube.Node{{Name: "other"}}, node); name != "demo-worker" || found {
-		t.Errorf("got %s, %t", name, found)
-	}
 }

@@ -73,7 +73,7 @@ func (w *World) Messages(types ...event.Type) string {
 	var text strings.Builder
 	for _, e := range w.events {
 		if slices.Contains(types, e.Type) {
-			text.WriteString(e.Message + "\n")
+			text.WriteString(e.Message + " " + e.Remedy.Action + "\n")
 		}
 	}
 	return text.String()
@@ -199,6 +199,19 @@ func (w *World) Want(kind string, names ...string) {
 	}
 }
 
+// WantOrder ends the test unless the first calls that hold each of some texts came one after another.
+func (w *World) WantOrder(texts ...string) {
+	w.t.Helper()
+	var previous Call
+	for _, text := range texts {
+		calls := w.Calls(text)
+		if len(calls) == 0 || calls[0].Start.Before(previous.End) {
+			w.t.Fatalf("%q did not come after %q", text, previous)
+		}
+		previous = calls[0]
+	}
+}
+
 // WantSnapshot fails the test unless all is as it was.
 func (w *World) WantSnapshot(before []string) {
 	w.t.Helper()
@@ -208,14 +221,15 @@ func (w *World) WantSnapshot(before []string) {
 }
 
 // WantError fails the test unless err is of a kind, if that is not nil, and it
-// or its fix holds each of some words.
+// or its fix or its remedy holds each of some words.
 func (w *World) WantError(err, kind error, words ...string) {
 	w.t.Helper()
 	if err == nil || kind != nil && !errors.Is(err, kind) {
 		w.t.Fatalf("got the error %v, want one of the kind %v with %q", err, kind, words)
 	}
 	for _, word := range words {
-		if text := err.Error() + "\n" + failure.Describe(err).Fix; !strings.Contains(text, word) {
+		details := failure.Describe(err)
+		if text := fmt.Sprintln(err, details.Fix, details.Remedy); !strings.Contains(text, word) {
 			w.t.Errorf("the error %q lacks %q", text, word)
 		}
 	}

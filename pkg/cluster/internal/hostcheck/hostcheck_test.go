@@ -63,7 +63,7 @@ func TestProbeAsksOnlyWhatTheConfigNeeds(t *testing.T) {
 		w.Lacks = []string{"ipvs", "ipv6"}
 		probe := func(family config.IPFamily, mode config.ProxyMode) error {
 			cfg := &config.Cluster{Networking: config.Networking{IPFamily: family, KubeProxyMode: mode}}
-			return hostcheck.Probe(t.Context(), w.Backend, &state.Record{Identity: state.Identity{Name: cfg.Name}, Config: cfg}, nodeimage.DefaultName(config.DefaultKubernetesVersion))
+			return hostcheck.Probe(t.Context(), w.Backend, state.Identity{Name: cfg.Name}, cfg, nodeimage.DefaultName(config.DefaultKubernetesVersion))
 		}
 		if w.Must(probe(config.IPv4, config.IPTablesProxy)); len(w.Calls()) > 0 {
 			t.Errorf("the default config costs %q", w.Calls())
@@ -96,6 +96,8 @@ func TestDoctor(t *testing.T) {
 		w.Fail(errors.New("unable to apply caps"), "Run")
 		check("failure privileged containers")
 		w.Untag(nodeimage.DefaultName(config.DefaultKubernetesVersion))
+		check("failure privileged containers")
+		w.Untag(nodeimage.OfficialName(config.DefaultKubernetesVersion))
 		check("warning node image")
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"strings"
 	"testing"
 	"time"
@@ -110,4 +111,14 @@ func TestLocalClaims(t *testing.T) {
 		claims, err := c.LocalClaims(ctx, "a")
 		holds(t, fmt.Sprint(claims, err), "[shop/bound shop/retained] <nil>")
 	})
+}
+
+func TestFindNodeFollowsAPatch(t *testing.T) {
+	addresses := []netip.Addr{netip.MustParseAddr("192.0.2.10")}
+	if node, found := FindNode([]Node{{Name: "other"}, {Name: "patched", Addresses: addresses}}, "demo-worker", addresses); node.Name != "patched" || !found {
+		t.Errorf("got %s, %t", node.Name, found)
+	}
+	if node, found := FindNode([]Node{{Name: "other"}}, "demo-worker", addresses); node.Name != "demo-worker" || found {
+		t.Errorf("got %s, %t", node.Name, found)
+	}
 }

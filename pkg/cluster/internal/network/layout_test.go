@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
-	"github.com/kjoin/kjoin/pkg/kubeadm"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 )
 
 func prefixes(text string) []netip.Prefix {
@@ -36,8 +36,9 @@ func prints[T any](t *testing.T, got T, want string) {
 }
 
 // checkPlace checks that each of a cluster's addresses is free for it on the network, and used once.
-func checkPlace(t *testing.T, network engine.Network, placed Network, used map[netip.Addr]bool) {
+func checkPlace(t *testing.T, network engine.Network, on state.Network, used map[netip.Addr]bool) {
 	t.Helper()
+	placed := Layout{Network: on}
 	if placed.Slots() < 1 {
 		t.Fatalf("%v has no room", network.Subnets)
 	}
@@ -90,8 +91,8 @@ func TestFreeSubnets(t *testing.T) {
 	prints(t, slices.Collect(FreeIPv6(prefixes("fd6b:6a6f:696e::/64")))[0], "fd6b:6a6f:696e:1::/64")
 }
 
-func pods(podSubnets, serviceSubnets string) Pods {
-	return Pods{Own(divided("172.30.0.0/23 fd01::/64")), kubeadm.Facts{
+func pods(podSubnets, serviceSubnets string) Layout {
+	return Layout{Own(divided("172.30.0.0/23 fd01::/64")), state.Ranges{
 		PodSubnets: prefixes(podSubnets), ServiceSubnets: prefixes(serviceSubnets), NodeMaskIPv4: 24, NodeMaskIPv6: 64,
 	}}
 }
@@ -101,7 +102,7 @@ func TestSlots(t *testing.T) {
 		prints(t, pods(subnets, "").Slots(), want)
 	}
 	ipv6First := pods("fd00::/56 10.0.0.0/16", "fd02::/112 10.96.0.0/16")
-	prints(t, ipv6First.Ranges(199), "[fd00:0:0:c7::/64 10.0.199.0/24]")
+	prints(t, ipv6First.PodRanges(199), "[fd00:0:0:c7::/64 10.0.199.0/24]")
 	prints(t, ipv6First.NodeIPs(199), "[fd01::80d1 172.30.1.209]")
 }
 

@@ -82,13 +82,13 @@ func TestImageIsFoundAfterItsNameHasMoved(t *testing.T) {
 	run(t, func(t *testing.T, w *fake.World, b nodeimage.Builder) {
 		w.AddImage("mine", engine.Image{Architecture: "amd64"})
 		old, err := b.Named(t.Context(), "mine")
-		if w.Must(err); old.Name(t.Context(), w) != "mine" {
-			t.Errorf("the image is named %s", old.Name(t.Context(), w))
+		if w.Must(err); nodeimage.NameOf(t.Context(), w, old) != "mine" {
+			t.Errorf("the image is named %s", nodeimage.NameOf(t.Context(), w, old))
 		}
 		w.AddImage("mine", engine.Image{Architecture: "amd64"})
 		rebuilt, err := b.Named(t.Context(), "mine")
-		if w.Must(err); old.Name(t.Context(), w) != old.ID || rebuilt.Store == old.Store {
-			t.Errorf("the old image is named %s, and the stores are %s and %s", old.Name(t.Context(), w), old.Store, rebuilt.Store)
+		if w.Must(err); nodeimage.NameOf(t.Context(), w, old) != old.ID || rebuilt.Store == old.Store {
+			t.Errorf("the old image is named %s, and the stores are %s and %s", nodeimage.NameOf(t.Context(), w, old), old.Store, rebuilt.Store)
 		}
 	})
 }

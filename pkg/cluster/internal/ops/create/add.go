@@ -17,6 +17,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/removal"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/quorum"
 )
 
 // Request says what nodes to add.

@@ -40,9 +40,10 @@ func overlap(t *testing.T, a, b fake.Call) {
 func TestWorkersOverlap(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		w.MustMake(fake.Config("demo", 1, 3))
-		for _, worker := range []string{"demo-worker ", "demo-worker2 ", "demo-worker3 "} {
+		workers := []string{"demo-worker ", "demo-worker2 ", "demo-worker3 "}
+		for i, worker := range workers {
 			overlap(t, span(t, w, "Start", worker), span(t, w, "kubeadm init"))
-			overlap(t, span(t, w, "kubeadm join", worker), span(t, w, "kubeadm join", "demo-worker "))
+			overlap(t, span(t, w, "kubeadm join", worker), span(t, w, "kubeadm join", workers[(i+1)%len(workers)]))
 		}
 		inOrder(t, span(t, w, "API.GrantToken"), span(t, w, "kubeadm join"))
 		inOrder(t, span(t, w, fake.Joining), span(t, w, "API.RevokeToken"), span(t, w, "KeepRunning"))

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/fake"
@@ -30,7 +31,7 @@ func TestRaceForAName(t *testing.T) {
 			w.Must(err)
 			w.Want("container", "demo-control-plane", "demo-state")
 			w.Want("network", "kjoin-demo")
-			if said := w.Messages(event.Notice, event.Warning); strings.Contains(said, "delete cluster") {
+			if said := w.Messages(event.Notice, event.Warning); strings.Contains(said, failure.DeleteCluster) {
 				t.Errorf("the loser advises deleting the winner's cluster: %s", said)
 			}
 		})
@@ -43,10 +44,10 @@ func TestExistingNameChangesNothing(t *testing.T) {
 		for _, prepare := range []func(){func() {}, w.Prune} {
 			prepare()
 			before := w.Snapshot()
-			w.WantError(w.Make(t.Context(), fake.Config("demo", 1, 1), create.Options{}), failure.ErrExists, "delete cluster --name demo")
+			w.WantError(w.Make(t.Context(), fake.Config("demo", 1, 1), create.Options{}), failure.ErrExists, "delete-cluster demo")
 			w.WantSnapshot(before)
 		}
-		remove(t, w, "demo")
+		deleteCluster(t, w, "demo")
 		w.WantSnapshot(nil)
 	})
 }
@@ -69,7 +70,7 @@ func TestCreatesAtOnce(t *testing.T) {
 			}))
 			w.Want("network", test.want...)
 			for _, name := range []string{"a", "b", "c"} {
-				remove(t, w, name)
+				deleteCluster(t, w, name)
 			}
 			if test.networking.Network == "" {
 				w.WantSnapshot(nil)
@@ -119,7 +120,8 @@ func TestNetworkWithoutASubnetOfItsOwnIsNotUsed(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		_, err := w.CreateNetwork(t.Context(), engine.Network{Name: "kind"})
 		w.Must(err)
-		w.Must(w.Make(t.Context(), fake.Config("demo", 1, 0), create.Options{Kind: true}))
+		w.Backend.Conventions = backend.KindConventions()
+		w.MustMake(fake.Config("demo", 1, 0))
 		spec := w.Spec("demo-control-plane")
 		if spec.Endpoint.Network != "kjoin-demo" || spec.Labels[state.KindLabelCluster] != "demo" {
 			t.Errorf("the node is on %s with the labels %v", spec.Endpoint.Network, spec.Labels)
@@ -141,7 +143,7 @@ func TestGivenSubnets(t *testing.T) {
 		}
 		before := w.Snapshot()
 		cfg.Name = "b"
-		w.WantError(w.Make(t.Context(), cfg, create.Options{}), engine.ErrConflict, "overlaps", "--subnet")
+		w.WantError(w.Make(t.Context(), cfg, create.Options{}), engine.ErrConflict, "overlaps", failure.ChooseSubnet)
 
 		cfg = fake.Config("c", 1, 17)
 		cfg.Networking.Subnet = "192.0.2.0/27"
@@ -161,7 +163,7 @@ func TestForeignObjectsWithKjoinsNamesAreUntouched(t *testing.T) {
 			}
 			before := w.Snapshot()
 			w.WantError(w.Make(t.Context(), fake.Config("demo", 1, 1), create.Options{}), nil, name)
-			remove(t, w, "demo")
+			deleteCluster(t, w, "demo")
 			w.WantSnapshot(before)
 		})
 	}
@@ -173,7 +175,7 @@ func TestDeleteSparesGuestsAndHeirsOfLabels(t *testing.T) {
 		w.AddImage("copy", engine.Image{Labels: w.Spec("demo-control-plane").Labels})
 		w.Guest(engine.Spec{Name: "heir", Image: "copy"})
 		w.Guest(engine.Spec{Name: "guest", Endpoint: engine.Endpoint{Network: "kjoin-demo"}})
-		remove(t, w, "demo")
+		deleteCluster(t, w, "demo")
 		w.WantSnapshot([]string{"container guest running kept=false []", "container heir running kept=false []"})
 		w.MustMake(fake.Config("demo", 1, 0))
 	})

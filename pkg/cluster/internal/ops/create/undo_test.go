@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/fake"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
@@ -18,7 +19,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
-func remove(t *testing.T, w *fake.World, name string) {
+func deleteCluster(t *testing.T, w *fake.World, name string) {
 	t.Helper()
 	_, err := remove.Cluster(t.Context(), w.Backend, name, remove.ClusterOptions{})
 	w.Must(err)
@@ -47,10 +48,10 @@ func TestCreateWithAFaultAnywhere(t *testing.T) {
 				if len(cluster.Complete) != 2 {
 					t.Errorf("the cluster counts as created with %d of 2 nodes finished", len(cluster.Complete))
 				}
-				remove(t, w, "demo")
+				deleteCluster(t, w, "demo")
 			case kind == kill && len(w.Snapshot()) > 0:
 				w.WantError(err, failure.ErrRefused, "incomplete")
-				remove(t, w, "demo")
+				deleteCluster(t, w, "demo")
 			}
 			w.WantSnapshot(nil)
 			if strings.Contains(kubeconfigOf(w), "demo") {
@@ -81,7 +82,7 @@ func sweepAdd(t *testing.T, role config.Role) {
 			if result.err == nil || kind == kill && len(cluster.Complete) == 2 {
 				w.Want("node", "demo-control-plane", added)
 				w.Want("token")
-				remove(t, w, "demo")
+				deleteCluster(t, w, "demo")
 				setUp(w)
 				return
 			}
@@ -91,7 +92,7 @@ func sweepAdd(t *testing.T, role config.Role) {
 				if slices.Contains(w.Names("container"), "demo-external-load-balancer") {
 					w.Want("node", "demo-control-plane")
 					w.Want("member", "demo-control-plane")
-					remove(t, w, "demo")
+					deleteCluster(t, w, "demo")
 					w.WantSnapshot(nil)
 					setUp(w)
 				}
@@ -109,7 +110,7 @@ func recoverFromKill(t *testing.T, w *fake.World, added string) {
 	cluster, err := w.Backend.Open(t.Context(), "demo")
 	w.Must(err)
 	for _, balancer := range cluster.With(state.Balancer) {
-		if !slices.ContainsFunc(w.Snapshot(), func(line string) bool { return strings.Contains(line, balancer.Name+" running kept=true") }) {
+		if !slices.ContainsFunc(w.Snapshot(), func(line string) bool { return strings.Contains(line, balancer.Name()+" running kept=true") }) {
 			t.Error("the kubeconfig would lead to a half-made load balancer")
 		}
 	}
@@ -156,7 +157,7 @@ func TestDoomedNodeEndsCreateSoon(t *testing.T) {
 	} {
 		fake.Run(t, func(t *testing.T, w *fake.World) {
 			if strings.Contains(want, "flag") {
-				w.Diagnoses["demo-worker"] = "the kubelet exited\n" + want
+				w.Diagnoses["demo-worker"] = "==> unit kubelet 3 <==\nError: " + want + "\n"
 			}
 			w.Intercept(func(ctx context.Context, call fake.Call) error {
 				if call.Has(fake.Joining, "demo-worker ") {
@@ -188,9 +189,10 @@ func TestWaitRunsOut(t *testing.T) {
 		w.WantSnapshot(nil)
 
 		w.Must(w.Make(t.Context(), cfg, create.Options{NoWait: true}))
-		remove(t, w, "demo")
+		deleteCluster(t, w, "demo")
 
-		w.Must(w.Make(t.Context(), cfg, create.Options{Wait: time.Minute, Kind: true}))
+		w.Backend.Conventions = backend.KindConventions()
+		w.Must(w.Make(t.Context(), cfg, create.Options{Wait: time.Minute}))
 		if warnings := w.Messages(event.Warning); !strings.Contains(warnings, "not ready within 1m0s") {
 			t.Errorf("under kind's conventions, the warnings are %q", warnings)
 		}

@@ -1,18 +1,13 @@
 package lifecycle_test
 
 import (
-	"errors"
-	"os"
 	"reflect"
 	"strings"
 	"testing"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/fake"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/remove"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -27,7 +22,7 @@ func TestStopAndStart(t *testing.T) {
 		if left := strings.Join(w.Snapshot(), "\n"); strings.Contains(left, "running") {
 			t.Errorf("something still runs:\n%s", left)
 		}
-		w.WantError(lifecycle.AwaitUsable(t.Context(), w.Backend, "demo", lifecycle.StartOptions{}), failure.ErrRefused, "kjoin start cluster")
+		w.WantError(lifecycle.AwaitUsable(t.Context(), w.Backend, "demo", lifecycle.StartOptions{}), failure.ErrRefused, failure.StartCluster)
 
 		w.Forget()
 		w.Must(lifecycle.Start(t.Context(), w.Backend, "demo", []string{"control-plane2"}, lifecycle.StartOptions{}))
@@ -35,8 +30,8 @@ func TestStopAndStart(t *testing.T) {
 			t.Errorf("the notices are %q", notices)
 		}
 		w.Must(lifecycle.Start(t.Context(), w.Backend, "demo", nil, lifecycle.StartOptions{}))
-		inOrder(t, w, "Start demo-worker", "AwaitNode demo-worker")
-		inOrder(t, w, "ReleaseLeaders", "AwaitLeaders")
+		w.WantOrder("Start demo-worker", "AwaitNode demo-worker")
+		w.WantOrder("ReleaseLeaders", "AwaitLeaders")
 		w.WantSnapshot(before)
 	})
 }
@@ -56,47 +51,10 @@ func TestANodeReturnsToItsPlace(t *testing.T) {
 			for range 2 {
 				w.Must(bringBack())
 			}
-			inOrder(t, w, "Connect demo-control-plane", "kjoin/network")
+			w.WantOrder("Connect demo-control-plane", "kjoin/network")
 			if got := w.Endpoint("demo-control-plane", "kjoin-demo"); !reflect.DeepEqual(got, place) {
 				t.Errorf("it is at %v, and was at %v", got, place)
 			}
 		}
-	})
-}
-
-func TestDeleteFreesTheNameLastAndCanBeRepeated(t *testing.T) {
-	fake.Run(t, func(t *testing.T, w *fake.World) {
-		w.MustMake(fake.Config("demo", 1, 1))
-		injected := errors.New("injected")
-		w.Fail(injected, "RemoveNetwork")
-		_, err := remove.Cluster(t.Context(), w.Backend, "demo", remove.ClusterOptions{})
-		w.WantError(err, injected)
-		w.Want("container", "demo-state")
-		w.Intercept(nil)
-		for _, want := range []bool{true, false} {
-			if existed, err := remove.Cluster(t.Context(), w.Backend, "demo", remove.ClusterOptions{}); err != nil || existed != want {
-				t.Errorf("got %t, %v, want %t", existed, err, want)
-			}
-			w.WantSnapshot(nil)
-		}
-	})
-}
-
-func TestDeleteInSpiteOfABrokenKubeconfig(t *testing.T) {
-	fake.Run(t, func(t *testing.T, w *fake.World) {
-		w.MustMake(fake.Config("demo", 1, 0))
-		w.Must(os.WriteFile(w.Kubeconfig, []byte("{kjoin-demo"), 0o600))
-		_, err := remove.Cluster(t.Context(), w.Backend, "demo", remove.ClusterOptions{})
-		w.WantError(err, nil, w.Kubeconfig)
-		w.WantSnapshot(nil)
-	})
-}
-
-func TestDeleteLeavesKindsOwnCluster(t *testing.T) {
-	fake.Run(t, func(t *testing.T, w *fake.World) {
-		w.Guest(engine.Spec{Name: "kind-control-plane", Labels: map[string]string{state.KindLabelCluster: "kind"}})
-		_, err := remove.Cluster(t.Context(), w.Backend, "kind", remove.ClusterOptions{Kind: true})
-		w.WantError(err, failure.ErrRefused, "not made by kjoin")
-		w.Want("container", "kind-control-plane")
 	})
 }

@@ -1,4 +1,4 @@
-package lifecycle_test
+package remove_test
 
 import (
 	"context"
@@ -19,25 +19,12 @@ func deleteNodes(t *testing.T, w *fake.World, force bool, nodes ...string) error
 	return remove.Nodes(t.Context(), w.Backend, "demo", nodes, remove.NodeOptions{Force: force})
 }
 
-// inOrder checks that the first calls that hold each of some texts came one after another.
-func inOrder(t *testing.T, w *fake.World, texts ...string) {
-	t.Helper()
-	var previous fake.Call
-	for _, text := range texts {
-		calls := w.Calls(text)
-		if len(calls) == 0 || calls[0].Start.Before(previous.End) {
-			t.Fatalf("%q did not come after %q", text, previous)
-		}
-		previous = calls[0]
-	}
-}
-
 func TestWorkersLeaveTogether(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		w.MustMake(fake.Config("demo", 1, 2))
 		w.Forget()
 		w.Must(deleteNodes(t, w, false, "worker", "demo-worker2", "worker2"))
-		inOrder(t, w, "TryDrain demo-worker ", "EditNode demo-worker ", "EditNode demo-control-plane",
+		w.WantOrder("TryDrain demo-worker ", "EditNode demo-worker ", "EditNode demo-control-plane",
 			"API.Drain demo-worker ", "DeleteNode demo-worker ", "Remove demo-worker ")
 		if removals := w.Calls("Remove demo-worker"); len(removals) != 2 || !removals[1].Start.Before(removals[0].End) {
 			t.Errorf("the removals did not overlap: %v", removals)
@@ -57,7 +44,7 @@ func TestGrowAndShrinkPastTheFirstControlPlane(t *testing.T) {
 		w.Must(err)
 		w.Forget()
 		w.Must(deleteNodes(t, w, false, "control-plane"))
-		inOrder(t, w, "API.Drain demo-control-plane ", "/member/remove", "DeleteNode", "Remove demo-control-plane ", "ReleaseLeaders")
+		w.WantOrder("API.Drain demo-control-plane ", "/member/remove", "DeleteNode", "Remove demo-control-plane ", "ReleaseLeaders")
 		_, err = w.Add(t.Context(), "demo", config.Worker, 1)
 		w.Must(err)
 		// The name and the address are used again.
@@ -131,8 +118,8 @@ func TestRefusalsChangeNothingAndForceOverridesThem(t *testing.T) {
 		w.MustMake(fake.Config("demo", 1, 3))
 		w.Claims["demo-worker"], w.Budgets["demo-worker2"] = []string{"shop/db"}, true
 		before := w.Snapshot()
-		w.WantError(deleteNodes(t, w, false, "worker3", "worker"), failure.ErrRefused, "demo-worker:", "shop/db", "--force")
-		w.WantError(deleteNodes(t, w, false, "worker3", "worker2"), failure.ErrRefused, "demo-worker2:", "budget", "--force")
+		w.WantError(deleteNodes(t, w, false, "worker3", "worker"), failure.ErrRefused, "demo-worker:", "shop/db", failure.Force)
+		w.WantError(deleteNodes(t, w, false, "worker3", "worker2"), failure.ErrRefused, "demo-worker2:", "budget", failure.Force)
 		w.WantError(deleteNodes(t, w, true, "worker3", "worker9"), failure.ErrNotFound, "its nodes are: demo-control-plane, demo-worker")
 		w.WantSnapshot(before)
 
@@ -148,7 +135,9 @@ func TestFailedDrainUncordons(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		w.MustMake(fake.Config("demo", 1, 2))
 		// What the user has cordoned stays so.
-		api, err := w.Backend.APIOf(t.Context(), "demo-control-plane")
+		cluster, err := w.Backend.Open(t.Context(), "demo")
+		w.Must(err)
+		api, _, err := cluster.API(t.Context())
 		w.Must(err)
 		w.Must(api.EditNode(t.Context(), "demo-worker2", kube.NodeEdit{Unschedulable: new(true)}))
 		api.Close()

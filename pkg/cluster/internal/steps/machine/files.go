@@ -3,6 +3,7 @@ package machine
 import (
 	"fmt"
 	"net/netip"
+	"path"
 	"strings"
 
 	"golang.org/x/net/dns/dnsmessage"
@@ -31,7 +32,7 @@ func (f Factory) files(spec Spec) ([]node.File, error) {
 	for name, data := range runtime.HostFiles {
 		files = append(files, node.File{Path: path.Join(nodefs.RegistryHosts, name), Mode: 0o600, Data: data})
 	}
-	add := func(path string, data []byte) { files = append(files, node.File{Path: path, Mode: 0o644, Data: data}) }
+	add := func(name string, data []byte) { files = append(files, node.File{Path: name, Mode: 0o644, Data: data}) }
 	if certificates := f.Record.Config.CACertificates; len(certificates) > 0 {
 		add(nodefs.CACertificates, []byte(strings.Join(certificates, "\n")))
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/diagnose"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
