@@ -29,6 +29,9 @@ type Facts struct {
 	AllocatesNodeCIDRs bool     `json:"allocatesNodeCIDRs,omitempty"`
 	ExternalEtcd       bool     `json:"externalEtcd,omitempty"`
 	CertificatesDir    string   `json:"certificatesDir,omitempty"`
+	// ServingCertificate, if set, is a file that each control plane needs, with a certificate
+	// and its key for the controller manager and the scheduler.
+	ServingCertificate string `json:"servingCertificate,omitempty"`
 	// CustomSigning says that a patch changes how the controller manager signs
 	// certificates, so that kubelets must get theirs from it.
 	CustomSigning bool `json:"customSigning,omitempty"`

@@ -102,6 +102,7 @@ func render(in Input) (Output, error) {
 	if r.out.Facts, err = r.facts(); err != nil {
 		return Output{}, err
 	}
+	r.out.Facts.ServingCertificate = r.useServingCertificate()
 	r.out.Commands = r.commands(r.out.Facts)
 	r.out.Config, err = r.encode()
 	return r.out, err

@@ -30,12 +30,25 @@ func Config(ctx context.Context, n node.Node, in kubeadm.Input, keys ...node.Fil
 	if err != nil {
 		return out, err
 	}
-	return out, writeConfig(ctx, n, in, out, keys)
+	serving, err := servingCertificate(in, out.Facts)
+	if err != nil {
+		return out, err
+	}
+	return out, writeConfig(ctx, n, in, out, slices.Concat(keys, serving))
+}
+
+// servingCertificate makes that of a control plane's controller manager and scheduler, if the cluster uses one.
+func servingCertificate(in kubeadm.Input, cluster kubeadm.Facts) ([]node.File, error) {
+	if cluster.ServingCertificate == "" {
+		return nil, nil
+	}
+	certificate, key, err := pki.SelfSigned("localhost", clock(in))
+	return []node.File{secret(cluster.ServingCertificate, append(certificate, key...))}, err
 }
 
 func writeConfig(ctx context.Context, n node.Node, in kubeadm.Input, out kubeadm.Output, keys []node.File) error {
 	// The kubelet would spend its first second on two RSA keys for this certificate.
-	certificate, key, err := pki.KubeletServing(out.RegisteredName, clock(in))
+	certificate, key, err := pki.SelfSigned(out.RegisteredName, clock(in))
 	if err != nil {
 		return err
 	}

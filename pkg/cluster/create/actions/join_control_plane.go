@@ -2,6 +2,7 @@ package actions
 
 import (
 	"context"
+	"slices"
 
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/kubeadm"
@@ -9,9 +10,13 @@ import (
 )
 
 // JoinControlPlane is [JoinWorker] for a control plane. It first copies the cluster's
-// shared keys to the node. etcd takes one new member at a time.
+// shared keys to the node. Control planes must join one at a time.
 func JoinControlPlane(ctx context.Context, n node.Node, in kubeadm.Input, to Target) error {
-	if err := join(ctx, n, in, to, to.shared); err != nil {
+	serving, err := servingCertificate(in, to.facts)
+	if err != nil {
+		return err
+	}
+	if err := join(ctx, n, in, to, slices.Concat(to.shared, serving)); err != nil {
 		return err
 	}
 	// From now on, the node talks to its own API server.

@@ -17,6 +17,7 @@ type Target struct {
 	// Address is the control plane's IP address and the port of its API server.
 	Address netip.AddrPort
 
+	facts  kubeadm.Facts
 	caHash string
 	// ca is nil when kubelets must get their certificates from the controller manager.
 	ca *pki.Authority
@@ -31,7 +32,7 @@ func ReadTarget(ctx context.Context, n node.Node, address netip.AddrPort, facts 
 	if forControlPlanes {
 		names = append(names, "sa.key", "sa.pub", "front-proxy-ca.crt", "front-proxy-ca.key", "etcd/ca.crt", "etcd/ca.key")
 	}
-	to, read := Target{Address: address}, map[string][]byte{}
+	to, read := Target{Address: address, facts: facts}, map[string][]byte{}
 	for _, name := range names {
 		path := facts.CertificatesDir + "/" + name
 		data, err := n.ReadFile(ctx, path)

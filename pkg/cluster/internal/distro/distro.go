@@ -33,10 +33,11 @@ const (
 
 // settings is what a cluster's Record stores for the distribution.
 type settings struct {
-	SkipPhases      []string `json:"skipPhases,omitempty"`
-	ExternalEtcd    bool     `json:"externalEtcd,omitempty"`
-	CertificatesDir string   `json:"certificatesDir"`
-	CustomSigning   bool     `json:"customSigning,omitempty"`
+	SkipPhases         []string `json:"skipPhases,omitempty"`
+	ExternalEtcd       bool     `json:"externalEtcd,omitempty"`
+	CertificatesDir    string   `json:"certificatesDir"`
+	CustomSigning      bool     `json:"customSigning,omitempty"`
+	ServingCertificate string   `json:"servingCertificate,omitempty"`
 }
 
 // Distribution is the Kubernetes of one cluster.
@@ -55,7 +56,8 @@ func Open(record *state.Record, dial kube.Dialer) (Distribution, error) {
 	var stored settings
 	err := json.Unmarshal(record.Distribution.Settings, &stored)
 	return Distribution{record: record, dial: dial, facts: kubeadm.Facts{
-		SkipPhases: stored.SkipPhases, ExternalEtcd: stored.ExternalEtcd, CertificatesDir: stored.CertificatesDir, CustomSigning: stored.CustomSigning,
+		SkipPhases: stored.SkipPhases, ExternalEtcd: stored.ExternalEtcd, CertificatesDir: stored.CertificatesDir,
+		CustomSigning: stored.CustomSigning, ServingCertificate: stored.ServingCertificate,
 	}}, err
 }
 

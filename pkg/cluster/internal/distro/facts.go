@@ -85,7 +85,7 @@ func (f *Facts) readCluster(from kubeadm.Facts) error {
 		PodSubnets: from.PodSubnets, ServiceSubnets: from.ServiceSubnets, NodeMaskIPv4: from.NodeMaskIPv4, NodeMaskIPv6: from.NodeMaskIPv6,
 		DNSDomain: from.DNSDomain, ClusterDNS: from.ClusterDNS, AllocatesNodeCIDRs: from.AllocatesNodeCIDRs,
 	}
-	stored, err := json.Marshal(settings{from.SkipPhases, from.ExternalEtcd, from.CertificatesDir, from.CustomSigning})
+	stored, err := json.Marshal(settings{from.SkipPhases, from.ExternalEtcd, from.CertificatesDir, from.CustomSigning, from.ServingCertificate})
 	f.Distribution = state.Distribution{Name: name, Settings: stored}
 	return err
 }

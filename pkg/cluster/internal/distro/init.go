@@ -52,7 +52,7 @@ func (s Setup) Init(spec machine.Spec, booted plan.Result[state.Container], opti
 	added := plan.With2(s.Plan.Step("add-ons", ""), api, addons, func(ctx context.Context, api kube.API, addons []runtime.Object) error {
 		return api.Create(ctx, append(addons, options.Addons...))
 	})
-	controllers := plan.With2(step("start controllers"), api, started, s.startControllers)
+	controllers := plan.With2(step("start controllers"), api, started, startControllers)
 	registered := s.register(spec, api)
 	ready := plan.Call(step("await API"), api, kube.API.AwaitReady)
 	marked := plan.Call(step("mark", registered, ready), started, actions.Bootstrap.MarkControlPlane)
@@ -80,13 +80,9 @@ func (s Setup) awaitServing(ctx context.Context, controlPlane state.Container, s
 // startControllers starts the controller manager and the scheduler while the API server
 // creates their RBAC roles, so that they are up when it has finished. Started sooner,
 // they would slow it down, be refused, and back off for seconds.
-func (s Setup) startControllers(ctx context.Context, api kube.API, bootstrap actions.Bootstrap) error {
-	// The server creates its roles in a fixed order, and takes longer while nodes join.
-	role := "cluster-admin"
-	if len(s.Request.Nodes) > 1 {
-		role = "system:controller:service-account-controller"
-	}
-	if err := api.AwaitClusterRole(ctx, role); err != nil {
+func startControllers(ctx context.Context, api kube.API, bootstrap actions.Bootstrap) error {
+	// The server creates its roles in a fixed order, this one among the last, and then their bindings.
+	if err := api.AwaitClusterRole(ctx, "system:controller:service-account-controller"); err != nil {
 		return err
 	}
 	return bootstrap.StartControllers(ctx)

@@ -67,12 +67,12 @@ func (a *Authority) KubeletClient(node string, now time.Time) ([]byte, error) {
 	return append(certificate, key...), err
 }
 
-// KubeletServing returns a self-signed certificate for a kubelet's server. The
-// kubelet would otherwise delay its start to generate two RSA keys.
-func KubeletServing(node string, now time.Time) (certificate, key []byte, err error) {
+// SelfSigned returns a self-signed certificate for the server on a host. Without one, the kubelet,
+// the controller manager and the scheduler each delay their start to generate two RSA keys.
+func SelfSigned(host string, now time.Time) (certificate, key []byte, err error) {
 	return issue(nil, now, &x509.Certificate{
-		Subject:     pkix.Name{CommonName: node},
-		DNSNames:    []string{node},
+		Subject:     pkix.Name{CommonName: host},
+		DNSNames:    []string{host},
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	})

@@ -55,8 +55,8 @@ func TestKubeletClientIsWhatTheControllerManagerWouldIssue(t *testing.T) {
 	}
 }
 
-func TestKubeletServingNamesTheNode(t *testing.T) {
-	certificate, key, err := KubeletServing("demo-worker", time.Now())
+func TestSelfSignedNamesTheNode(t *testing.T) {
+	certificate, key, err := SelfSigned("demo-worker", time.Now())
 	if err != nil {
 		t.Fatal(err)
 	}
