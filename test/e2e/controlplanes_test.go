@@ -72,7 +72,7 @@ func checkRollback(t *testing.T, witness witness, fault ...string) {
 	harness.TryDocker(append(fault, c.Node("control-plane2"))...)
 	result := <-ended
 	harness.Equal(t, "exit code", result.Code, 1)
-	harness.Contains(t, result.Stderr, c.Node("control-plane2")+": its container ", "2 control planes survive no more")
+	harness.Contains(t, result.Stderr, c.Node("control-plane2")+": its container ", "2 control planes tolerate 0 failures")
 
 	harness.Equal(t, "containers", containerIDs(t, c), containers)
 	harness.Equal(t, "etcd's members", etcdVoters(t, c, "control-plane"), []string{"control-plane"})
