@@ -20,8 +20,7 @@ type caText struct {
 	text *string
 }
 
-func (c *Cluster) certificates() []caText {
-	var all []caText
+func (c *Cluster) certificates() (all []caText) {
 	for i := range c.CACertificates {
 		all = append(all, caText{field("caCertificates").index(i), &c.CACertificates[i]})
 	}
@@ -33,7 +32,7 @@ func (c *Cluster) certificates() []caText {
 	return all
 }
 
-// inline also holds for damaged PEM, so that it is never shown as a path.
+// inline reports whether the CA is PEM text. Damaged PEM counts, so that no error quotes it as a path.
 func (ca caText) inline() bool {
 	return *ca.text == "" || strings.Contains(*ca.text, "-----BEGIN") || strings.Contains(*ca.text, "\n")
 }
@@ -109,7 +108,7 @@ func onlyCertificates(text string) (string, error) {
 		}
 		kept.Write(pem.EncodeToMemory(&pem.Block{Type: block.Type, Bytes: block.Bytes}))
 	}
-	// The decoder skips a damaged block in silence.
+	// pem.Decode skips a damaged block without an error.
 	switch begun := strings.Count(text, "-----BEGIN CERTIFICATE-----"); {
 	case count < begun:
 		return "", errors.New(`has a damaged PEM certificate; in YAML, put it below a "|" to keep its lines`)

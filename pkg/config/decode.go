@@ -6,24 +6,20 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kjoin/kjoin/pkg/config/internal/yamldoc"
+	"github.com/kjoin/kjoin/pkg/internal/yamldoc"
 )
 
 // decoder fills a Cluster from YAML nodes. The YAML library's own decoder
-// will not do: it refuses quoted numbers, names no fields, and quotes values,
-// which may be passwords.
+// refuses quoted numbers, and its errors omit the field's path and quote its
+// value, which may be a password.
 type decoder struct {
 	// kindSchema is set under kind's apiVersion, which lacks kjoin's fields.
 	kindSchema bool
 	found      problems
 	lines      map[field]int
-	// failed holds the fields that have been reported. They are left empty,
-	// so what validation says about them is noise.
+	// failed holds the fields that have been reported. They stay empty,
+	// so validation errors about them are dropped.
 	failed map[field]bool
-}
-
-func newDecoder() *decoder {
-	return &decoder{lines: map[field]int{}, failed: map[field]bool{}}
 }
 
 func (d *decoder) failf(line int, at field, format string, args ...any) {
@@ -37,9 +33,9 @@ func (d *decoder) addFaults(at field, faults []yamldoc.Fault) {
 	}
 }
 
-// addLocated adds the problems that validation found, each with the line of
-// its field or else of the nearest one around it.
-func (d *decoder) addLocated(found problems) {
+// addWithLines adds the problems that validation found, each with the line of
+// its field or else of its nearest parent.
+func (d *decoder) addWithLines(found problems) {
 	for _, p := range found {
 		reported := false
 		for at := field(p.Field); at != ""; at = at.parent() {
@@ -92,7 +88,7 @@ func (d *decoder) decodeStruct(n *yaml.Node, out reflect.Value, at field) {
 		if !d.enter(entry, child) {
 			continue
 		}
-		if d.kindSchema && isOwn(f) {
+		if d.kindSchema && isKjoinOnly(f) {
 			// Not failf: the value is read all the same, to report its problems too.
 			d.found = append(d.found, Problem{entry.Line, string(child), "kind has no such field; to use it, switch apiVersion to " + APIVersion})
 		}
@@ -113,7 +109,7 @@ func (d *decoder) decodeMap(n *yaml.Node, out reflect.Value, at field) {
 	}
 }
 
-// enter records the line of a key, unless it is a repeat.
+// enter records the line of a key. It reports a duplicate key and returns false.
 func (d *decoder) enter(entry yamldoc.Entry, at field) bool {
 	if entry.FirstLine != 0 {
 		d.found = append(d.found, Problem{entry.Line, string(at), fmt.Sprintf("is already set on line %d", entry.FirstLine)})

@@ -9,10 +9,10 @@ import (
 // normalize corrects spelling. It leaves empty fields empty, and wrong ones
 // for validate to report.
 func (c *Cluster) normalize() {
-	c.Kind = spell(c.Kind, kinds)
-	c.APIVersion = spell(c.APIVersion, apiVersions)
-	c.Networking.IPFamily = spell(c.Networking.IPFamily, ipFamilies)
-	c.Networking.KubeProxyMode = spell(c.Networking.KubeProxyMode, proxyModes)
+	c.Kind = canonical(c.Kind, kinds)
+	c.APIVersion = canonical(c.APIVersion, apiVersions)
+	c.Networking.IPFamily = canonical(c.Networking.IPFamily, ipFamilies)
+	c.Networking.KubeProxyMode = canonical(c.Networking.KubeProxyMode, proxyModes)
 	for i := range c.Registries {
 		c.Registries[i].Host = strings.ToLower(c.Registries[i].Host)
 	}
@@ -22,17 +22,17 @@ func (c *Cluster) normalize() {
 }
 
 func (n *Node) normalize() {
-	n.Role = spell(n.Role, roles)
+	n.Role = canonical(n.Role, roles)
 	n.Resources.Memory = normalizeMemory(n.Resources.Memory)
 	n.GPUs = normalizeGPUs(n.GPUs)
 	for i, mount := range n.ExtraMounts {
-		n.ExtraMounts[i].Propagation = spell(mount.Propagation, propagations)
+		n.ExtraMounts[i].Propagation = canonical(mount.Propagation, propagations)
 	}
 	for i, mapping := range n.ExtraPortMappings {
-		n.ExtraPortMappings[i].Protocol = spell(mapping.Protocol, protocols)
+		n.ExtraPortMappings[i].Protocol = canonical(mapping.Protocol, protocols)
 	}
 	for i, taint := range n.Taints {
-		n.Taints[i].Effect = spell(taint.Effect, taintEffects)
+		n.Taints[i].Effect = canonical(taint.Effect, taintEffects)
 	}
 }
 
@@ -90,8 +90,8 @@ func (c *Cluster) applyDefaults() {
 	}
 }
 
-// canonicalPort drops -1, with which kind lets Docker pick. Docker would pick
-// again at each restart, so kjoin always picks.
+// canonicalPort turns -1 into 0. In kind, -1 lets Docker pick the port, but
+// Docker picks a new one at each restart, so kjoin always picks it.
 func canonicalPort(port int32) int32 {
 	if port == -1 {
 		return 0

@@ -7,7 +7,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/suggest"
 )
 
-// The values that fields with a fixed set of them can have.
+// The allowed values of each enum.
 var (
 	kinds        = []string{Kind}
 	apiVersions  = []string{KindAPIVersion, APIVersion}
@@ -27,9 +27,9 @@ var synonyms = map[string]string{
 	"dualstack": string(DualStack),
 }
 
-// spell returns the choice that differs from value only in case and
+// canonical returns the choice that differs from value only in case and
 // separators, or else value.
-func spell[T ~string](value T, choices []T) T {
+func canonical[T ~string](value T, choices []T) T {
 	for _, choice := range choices {
 		if suggest.Fold(string(value)) == suggest.Fold(string(choice)) {
 			return choice
@@ -40,7 +40,7 @@ func spell[T ~string](value T, choices []T) T {
 
 func checkEnum[T ~string](p *problems, at field, value T, choices []T) {
 	if !slices.Contains(choices, value) {
-		p.addf(at, "%s", notOneOf(string(value), plain(choices)))
+		p.addf(at, "%s", notOneOf(string(value), toStrings(choices)))
 	}
 }
 
@@ -61,10 +61,9 @@ func oneOf(choices []string) string {
 	return strings.Join(choices[:last], ", ") + " or " + choices[last]
 }
 
-func plain[T ~string](values []T) []string {
-	texts := make([]string, len(values))
-	for i, value := range values {
-		texts[i] = string(value)
+func toStrings[T ~string](values []T) (texts []string) {
+	for _, value := range values {
+		texts = append(texts, string(value))
 	}
 	return texts
 }

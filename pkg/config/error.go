@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kjoin/kjoin/pkg/config/internal/redact"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/redact"
 )
 
 // Problem is one thing that is wrong with a config.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kjoin/kjoin/pkg/config/internal/yamldoc"
 	"github.com/kjoin/kjoin/pkg/internal/suggest"
+	"github.com/kjoin/kjoin/pkg/internal/yamldoc"
 )
 
 // structFields are the keys of one struct of the schema.
@@ -16,14 +16,14 @@ type structFields struct {
 	byName map[string]reflect.StructField
 }
 
-// schemaFields holds the keys of each struct, and fieldHomes says under which
-// keys each key is found.
-var schemaFields, fieldHomes = indexSchema()
+// schemaFields holds the keys of each struct. fieldLocations says where each key is
+// valid, such as "under networking".
+var schemaFields, fieldLocations = indexSchema()
 
-func indexSchema() (fields map[reflect.Type]structFields, homes map[string][]string) {
-	fields, homes = map[reflect.Type]structFields{}, map[string][]string{}
-	var visit func(t reflect.Type, home string)
-	visit = func(t reflect.Type, home string) {
+func indexSchema() (fields map[reflect.Type]structFields, locations map[string][]string) {
+	fields, locations = map[reflect.Type]structFields{}, map[string][]string{}
+	var visit func(t reflect.Type, location string)
+	visit = func(t reflect.Type, location string) {
 		for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
 			t = t.Elem()
 		}
@@ -35,16 +35,17 @@ func indexSchema() (fields map[reflect.Type]structFields, homes map[string][]str
 			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
 			known.names = append(known.names, name)
 			known.byName[name] = f
-			homes[name] = append(homes[name], home)
+			locations[name] = append(locations[name], location)
 			visit(f.Type, "under "+name)
 		}
 		fields[t] = known
 	}
 	visit(reflect.TypeFor[Cluster](), "at the top level")
-	return fields, homes
+	return fields, locations
 }
 
-func isOwn(f reflect.StructField) bool { return f.Tag.Get("kjoin") == "own" }
+// isKjoinOnly reports whether a field is missing from kind's schema.
+func isKjoinOnly(f reflect.StructField) bool { return f.Tag.Get("kjoin") == "own" }
 
 // keyName stops where a value may begin, as in "{password:secret}".
 var keyName = regexp.MustCompile(`^[\pL\pN_./-]{0,60}`)
@@ -60,8 +61,8 @@ func (d *decoder) unknownKey(entry yamldoc.Entry, in reflect.Type, at field) {
 		message = "has a no-break space (U+00A0); YAML needs plain spaces"
 	case slices.Contains(names, name):
 		message = `unknown field; write "` + name + `: " with a colon and a space before the value`
-	case fieldHomes[name] != nil:
-		message, closest = "unknown field here; it belongs "+strings.Join(fieldHomes[name], " or "), ""
+	case fieldLocations[name] != nil:
+		message, closest = "unknown field here; it belongs "+strings.Join(fieldLocations[name], " or "), ""
 	case closest != "":
 		message += "; did you mean " + quote(closest) + "?"
 	case name == "", in == reflect.TypeFor[Registry]() && yamldoc.IsNull(entry.Value):

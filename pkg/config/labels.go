@@ -18,7 +18,7 @@ func ParseTaint(s string) (Taint, error) {
 		return Taint{}, found.err()
 	}
 	key, value, _ := strings.Cut(pair, "=")
-	taint := Taint{Key: key, Value: value, Effect: spell(effect, taintEffects)}
+	taint := Taint{Key: key, Value: value, Effect: canonical(effect, taintEffects)}
 	taint.check(&found, "taint")
 	if err := found.err(); err != nil {
 		return Taint{}, err

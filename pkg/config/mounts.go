@@ -62,7 +62,7 @@ func (c *Cluster) resolveHostPaths(p *problems) (warnings []string) {
 	return warnings
 }
 
-// absolute expands a leading ~ and follows the working directory, as a shell would.
+// absolute expands a leading ~ and resolves a relative path, as a shell would.
 func absolute(name string) (string, error) {
 	// On Windows, /var/run is still absolute: it is a path in Docker's own VM.
 	if path.IsAbs(name) || filepath.IsAbs(name) {

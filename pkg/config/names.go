@@ -13,7 +13,7 @@ func (c *Cluster) NodeNames() []string {
 	names := make([]string, len(c.Nodes))
 	counts := map[Role]int{}
 	for i, node := range c.Nodes {
-		role := cmp.Or(spell(node.Role, roles), ControlPlane)
+		role := cmp.Or(canonical(node.Role, roles), ControlPlane)
 		counts[role]++
 		names[i] = cmp.Or(c.Name, DefaultName) + "-" + string(role)
 		if counts[role] > 1 {
@@ -23,8 +23,7 @@ func (c *Cluster) NodeNames() []string {
 	return names
 }
 
-func (c *Cluster) count(role Role) int {
-	count := 0
+func (c *Cluster) count(role Role) (count int) {
 	for _, node := range c.Nodes {
 		if node.Role == role {
 			count++

@@ -30,13 +30,13 @@ func (c *Cluster) checkNetworking(p *problems) {
 		p.addf("networking.network", `%s is not the name of a Docker network: use letters, digits, "-", "_" and "."`, quote(n.Network))
 	}
 
-	// The least that each protocol requires a host or link to carry.
-	leastMTU := 576
+	// These are the minimums of RFC 791 (IPv4) and RFC 8200 (IPv6).
+	minMTU := 576
 	if n.IPFamily == IPv6 || n.IPFamily == DualStack || strings.Contains(n.Subnet, ":") {
-		leastMTU = 1280
+		minMTU = 1280
 	}
-	if n.MTU != 0 && (n.MTU < leastMTU || n.MTU > 65535) {
-		p.addf("networking.mtu", "must be between %d and 65535, not %d", leastMTU, n.MTU)
+	if n.MTU != 0 && (n.MTU < minMTU || n.MTU > 65535) {
+		p.addf("networking.mtu", "must be between %d and 65535, not %d", minMTU, n.MTU)
 	}
 
 	if n.DNSSearch != nil {
@@ -61,20 +61,20 @@ func (c *Cluster) checkSubnets(p *problems) {
 	}
 
 	if !n.DisableDefaultCNI {
-		c.checkPodRoom(p, pods)
+		c.checkPodSubnetSize(p, pods)
 	}
 	// kubeadm gives the tenth address to DNS.
 	checkSize(p, serviceSubnetField, services, 28, 124)
 	checkSize(p, nodeSubnetField, nodes, 27, 112)
 
-	// Blame the range that the user wrote, which has a line.
+	// Report the overlap on the range that the user wrote, which has a line number.
 	if n.ServiceSubnet == defaultsFor(n.IPFamily).services {
-		checkApart(p, podSubnetField, pods, serviceSubnetField, services)
+		checkNoOverlap(p, podSubnetField, pods, serviceSubnetField, services)
 	} else {
-		checkApart(p, serviceSubnetField, services, podSubnetField, pods)
+		checkNoOverlap(p, serviceSubnetField, services, podSubnetField, pods)
 	}
-	checkApart(p, nodeSubnetField, nodes, podSubnetField, pods)
-	checkApart(p, nodeSubnetField, nodes, serviceSubnetField, services)
+	checkNoOverlap(p, nodeSubnetField, nodes, podSubnetField, pods)
+	checkNoOverlap(p, nodeSubnetField, nodes, serviceSubnetField, services)
 }
 
 // parseSubnets returns the ranges in text, or nil if it reported a problem.
@@ -103,32 +103,32 @@ func parseSubnets(p *problems, at field, text string, family IPFamily) []netip.P
 	return nil
 }
 
-// podRoomWarnings is checkPodRoom for the user's own CNI, which may not go by the nodes' shares.
-func (c *Cluster) podRoomWarnings() []string {
+// podSubnetWarnings turns checkPodSubnetSize's problems into warnings when the user
+// installs the CNI, which may ignore each node's podCIDR.
+func (c *Cluster) podSubnetWarnings() (warnings []string) {
 	var found problems
 	if n := c.Networking; n.DisableDefaultCNI {
-		c.checkPodRoom(&found, parseSubnets(&found, podSubnetField, n.PodSubnet, n.IPFamily))
+		c.checkPodSubnetSize(&found, parseSubnets(&found, podSubnetField, n.PodSubnet, n.IPFamily))
 	}
-	var warnings []string
 	for _, problem := range found {
 		warnings = append(warnings, problem.describe()+", unless your CNI assigns addresses by itself")
 	}
 	return warnings
 }
 
-func (c *Cluster) checkPodRoom(p *problems, pods []netip.Prefix) {
-	// A patch can change the size of a node's share. That is checked once it is applied.
+func (c *Cluster) checkPodSubnetSize(p *problems, pods []netip.Prefix) {
+	// A patch can change the size of a node's podCIDR, which is then checked after patching.
 	if c.kubeadmPatchMentions("node-cidr-mask-size") {
 		return
 	}
 	for _, prefix := range pods {
-		share := byFamily(prefix, 24, 64)
-		needed := share
-		for room := 1; room < len(c.Nodes); room *= 2 {
+		nodeBits := byFamily(prefix, 24, 64)
+		needed := nodeBits
+		for capacity := 1; capacity < len(c.Nodes); capacity *= 2 {
 			needed--
 		}
 		if prefix.Bits() > needed {
-			p.addf(podSubnetField, "%s is too small: each node takes a /%d, so this cluster needs a /%d or larger", prefix, share, needed)
+			p.addf(podSubnetField, "%s is too small: each node takes a /%d, so this cluster needs a /%d or larger", prefix, nodeBits, needed)
 		}
 	}
 }
@@ -141,7 +141,7 @@ func checkSize(p *problems, at field, prefixes []netip.Prefix, bits4, bits6 int)
 	}
 }
 
-func checkApart(p *problems, at field, prefixes []netip.Prefix, otherAt field, others []netip.Prefix) {
+func checkNoOverlap(p *problems, at field, prefixes []netip.Prefix, otherAt field, others []netip.Prefix) {
 	for _, prefix := range prefixes {
 		if i := slices.IndexFunc(others, prefix.Overlaps); i >= 0 {
 			p.addf(at, "%s overlaps %s (%s)", prefix, otherAt, others[i])

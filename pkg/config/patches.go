@@ -1,11 +1,12 @@
 package config
 
 import (
+	"slices"
 	"strings"
 
-	"github.com/kjoin/kjoin/pkg/config/internal/redact"
-	"github.com/kjoin/kjoin/pkg/config/internal/yamldoc"
 	"github.com/kjoin/kjoin/pkg/internal/patch"
+	"github.com/kjoin/kjoin/pkg/internal/redact"
+	"github.com/kjoin/kjoin/pkg/internal/yamldoc"
 )
 
 // patchFormat is the syntax of a patch and what it applies to.
@@ -26,8 +27,7 @@ type patchText struct {
 }
 
 // patches lists every patch, the cluster's and then each node's.
-func (c *Cluster) patches() []patchText {
-	var all []patchText
+func (c *Cluster) patches() (all []patchText) {
 	add := func(list field, format patchFormat, texts []string) {
 		for i := range texts {
 			all = append(all, patchText{list.index(i), format, &texts[i]})
@@ -49,16 +49,13 @@ func (c *Cluster) patches() []patchText {
 }
 
 func (c *Cluster) kubeadmPatchMentions(word string) bool {
-	for _, each := range c.patches() {
-		if (each.format == kubeadmMerge || each.format == kubeadmJSON) && strings.Contains(*each.text, word) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(c.patches(), func(each patchText) bool {
+		return (each.format == kubeadmMerge || each.format == kubeadmJSON) && strings.Contains(*each.text, word)
+	})
 }
 
 func (c *Cluster) checkPatches(p *problems) {
-	// Nodes often share a patch, and with an alias a large one costs nothing to repeat.
+	// Nodes often share a patch, and an alias can repeat a large one, so each is checked once.
 	type source struct {
 		format patchFormat
 		text   string
@@ -91,14 +88,14 @@ const (
 	maxTOMLBytes = 64 << 10
 )
 
-// patchBudget keeps the check of all patches together within a second. Each
-// has limits of its own, but a file can hold thousands that are just below them.
+// patchBudget bounds the time that checking all patches takes. Each patch has
+// its own limits, but a file can hold thousands of patches just below them.
 type patchBudget struct {
 	count, tomlBytes int
 	aliases          yamldoc.Budget
 }
 
-// spend returns false, having reported it, when next does not fit.
+// spend reports a problem and returns false when next exceeds a limit.
 func (b *patchBudget) spend(p *problems, next patchText) bool {
 	b.count++
 	if next.format == containerdMerge {
@@ -106,26 +103,27 @@ func (b *patchBudget) spend(p *problems, next patchText) bool {
 	}
 	switch {
 	case b.count > maxPatches:
-		p.addf(next.at, "a cluster can have %d different patches", maxPatches)
+		p.addf(next.at, "a cluster can have at most %d different patches", maxPatches)
 	case b.tomlBytes > maxTOMLBytes:
-		p.addf(next.at, "TOML patches can have %d KiB in all", maxTOMLBytes>>10)
-	case next.format != containerdMerge && !b.aliases.Spend(*next.text):
-		p.addf(next.at, "aliases expand the patches too far")
+		p.addf(next.at, "TOML patches can have at most %d KiB in all", maxTOMLBytes>>10)
+	case next.format != containerdMerge && !b.aliases.SpendText(*next.text):
+		p.addf(next.at, "aliases expand the patches beyond the size limit of a config file")
 	default:
 		return true
 	}
 	return false
 }
 
-func (t patchText) check() error {
+func (t patchText) check() (err error) {
 	switch t.format {
 	case kubeadmMerge:
-		return patch.CheckMerge(*t.text)
+		_, err = patch.ParseMerge(*t.text)
 	case containerdMerge:
-		return patch.CheckTOML(*t.text)
+		_, err = patch.ParseTOML(*t.text)
 	default:
-		return patch.CheckJSON6902(*t.text)
+		_, err = patch.ParseJSON6902(*t.text)
 	}
+	return err
 }
 
 func checkTargets(p *problems, at field, patches []PatchJSON6902) {

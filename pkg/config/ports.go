@@ -1,6 +1,9 @@
 package config
 
-import "net/netip"
+import (
+	"cmp"
+	"net/netip"
+)
 
 const maxPort = 65535
 
@@ -11,7 +14,7 @@ type binding struct {
 	protocol Protocol
 }
 
-// wildcard widens b to its whole family. Docker binds 0.0.0.0 and :: apart.
+// wildcard widens b to its whole family. Docker binds 0.0.0.0 and :: separately.
 func (b binding) wildcard() binding {
 	if b.address.Is4() {
 		b.address = netip.IPv4Unspecified()
@@ -24,15 +27,15 @@ func (b binding) wildcard() binding {
 // hostPorts finds the fields that ask for the same port on the host.
 type hostPorts struct {
 	found *problems
-	// exact holds each binding's field, and widened holds it under the wildcard.
+	// exact maps each binding to its field. widened does so by the binding's wildcard.
 	exact, widened map[binding]field
 }
 
 func (c *Cluster) checkPorts(p *problems) {
 	ports := hostPorts{p, map[binding]field{}, map[binding]field{}}
-	ports.claim("networking.apiServerAddress", c.Networking.APIServerAddress, "networking.apiServerPort", c.Networking.APIServerPort, TCP)
+	ports.reserve("networking.apiServerAddress", c.Networking.APIServerAddress, "networking.apiServerPort", c.Networking.APIServerPort, TCP)
 	if r := c.LocalRegistry; r != nil {
-		ports.claim("localRegistry.listenAddress", r.ListenAddress, "localRegistry.port", r.Port, TCP)
+		ports.reserve("localRegistry.listenAddress", r.ListenAddress, "localRegistry.port", r.Port, TCP)
 	}
 	for i, node := range c.Nodes {
 		for j, m := range node.ExtraPortMappings {
@@ -41,12 +44,12 @@ func (c *Cluster) checkPorts(p *problems) {
 				p.addf(at.child("containerPort"), "must be set to a port from 1 to %d", maxPort)
 			}
 			checkEnum(p, at.child("protocol"), m.Protocol, protocols)
-			ports.claim(at.child("listenAddress"), m.ListenAddress, at.child("hostPort"), m.HostPort, m.Protocol)
+			ports.reserve(at.child("listenAddress"), m.ListenAddress, at.child("hostPort"), m.HostPort, m.Protocol)
 		}
 	}
 }
 
-func (h hostPorts) claim(addressAt field, addressText string, portAt field, port int32, protocol Protocol) {
+func (h hostPorts) reserve(addressAt field, addressText string, portAt field, port int32, protocol Protocol) {
 	address, err := netip.ParseAddr(addressText)
 	validAddress := err == nil && address.Zone() == ""
 	if !validAddress {
@@ -60,15 +63,12 @@ func (h hostPorts) claim(addressAt field, addressText string, portAt field, port
 		return
 	}
 	b := binding{address, port, protocol}
-	rival := h.exact[b]
-	if rival == "" {
-		rival = h.exact[b.wildcard()]
+	takenBy := cmp.Or(h.exact[b], h.exact[b.wildcard()])
+	if takenBy == "" && address.IsUnspecified() {
+		takenBy = h.widened[b]
 	}
-	if rival == "" && address.IsUnspecified() {
-		rival = h.widened[b]
-	}
-	if rival != "" {
-		h.found.addf(portAt, "host port %d is already taken by %s", port, rival)
+	if takenBy != "" {
+		h.found.addf(portAt, "host port %d is already taken by %s", port, takenBy)
 		return
 	}
 	h.exact[b], h.widened[b.wildcard()] = portAt, portAt

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/binary"
 	"fmt"
 	"strings"
 	"testing"
@@ -48,6 +49,8 @@ func TestReadBadFiles(t *testing.T) {
 		"no-break space": {kindHead + "name:\u00a0a\nnodes: []\n", Problem{3, "", "no-break space"}},
 		"JSON comment":   {"// a\n{\n\"kind\": 1}", Problem{1, "", "starts with #"}},
 		"Latin-1":        {kindHead + "# caf\xe9\n", Problem{3, "", "not UTF-8"}},
+		"UTF-16, no BOM": {toUTF16(kindHead, binary.LittleEndian), Problem{1, "", "UTF-16 without a byte order mark"}},
+		"Latin-1 + BOM":  {"\ufeff" + kindHead + "# caf\xe9\n", Problem{3, "", "not UTF-8"}},
 		"control":        {kindHead + "name: \x1b[0m\n", Problem{3, "", "control character"}},
 		"two documents":  {kindHead + "---\n" + kindHead, Problem{4, "", "second document"}},
 		"list":           {"- a\n", Problem{1, "", "holds a list"}},

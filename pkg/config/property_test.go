@@ -74,7 +74,7 @@ func TestAnyMisspeltKeyIsLocatedAndCorrected(t *testing.T) {
 	forSeeds(t, func(t *testing.T, r *rand.Rand) {
 		lines := strings.Split(toYAML(t, randomCluster(r)), "\n")
 		i, key := 0, ""
-		for fieldHomes[key] == nil {
+		for fieldLocations[key] == nil {
 			i = r.IntN(len(lines))
 			key, _, _ = strings.Cut(strings.TrimLeft(lines[i], " -"), ":")
 		}

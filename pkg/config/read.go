@@ -9,8 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kjoin/kjoin/pkg/config/internal/yamldoc"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/yamldoc"
 )
 
 // ReadFile reads the file at path as [Read] does.
@@ -31,7 +31,7 @@ func Read(r io.Reader) (*Cluster, error) {
 	if err != nil {
 		return nil, failure.Errorf(failure.ErrInvalid, "read config: %w", err)
 	}
-	d := newDecoder()
+	d := &decoder{lines: map[field]int{}, failed: map[field]bool{}}
 	root, faults := yamldoc.Parse(data)
 	d.addFaults("", faults)
 	if root == nil || !d.header(root) {
@@ -44,7 +44,7 @@ func Read(r io.Reader) (*Cluster, error) {
 
 	defaulted := c.clone()
 	defaulted.applyDefaults()
-	d.addLocated(defaulted.validate())
+	d.addWithLines(defaulted.validate())
 	if len(d.found) > 0 {
 		slices.SortStableFunc(d.found, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 		return nil, d.found.err()
@@ -52,8 +52,8 @@ func Read(r io.Reader) (*Cluster, error) {
 	return c, nil
 }
 
-// header checks kind and apiVersion. It returns false for a file that is
-// something else altogether, in which every field would be a problem.
+// header checks kind and apiVersion. It returns false for another type of file,
+// such as a Pod manifest, in which every field would be reported.
 func (d *decoder) header(root *yaml.Node) bool {
 	const start = "a config starts with \"kind: " + Kind + "\" and \"apiVersion: " + APIVersion + "\""
 	if root.Kind != yaml.MappingNode {
@@ -61,9 +61,9 @@ func (d *decoder) header(root *yaml.Node) bool {
 		return false
 	}
 	kind, version := lookUp(root, "kind"), lookUp(root, "apiVersion")
-	d.kindSchema = spell(version.Value, apiVersions) == KindAPIVersion
+	d.kindSchema = canonical(version.Value, apiVersions) == KindAPIVersion
 
-	knownKind, knownVersion := spell(kind.Value, kinds) == Kind, slices.Contains(apiVersions, spell(version.Value, apiVersions))
+	knownKind, knownVersion := canonical(kind.Value, kinds) == Kind, slices.Contains(apiVersions, canonical(version.Value, apiVersions))
 	switch {
 	case kind.Value == "":
 		d.failf(kind.Line, "kind", "is required: %s", Kind)

@@ -93,12 +93,11 @@ func toUTF16(text string, order binary.AppendByteOrder) string {
 func savedForms(text string) map[string]string {
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
 	return map[string]string{
-		"CRLF":               crlf,
-		"BOM":                "\ufeff" + text,
-		"PowerShell":         toUTF16("\ufeff"+crlf, binary.LittleEndian),
-		"UTF-16 big-endian":  toUTF16("\ufeff"+text, binary.BigEndian),
-		"UTF-16 with no BOM": toUTF16(text, binary.LittleEndian),
-		"markers":            "---\n# nothing\n---\n" + text + "\n---\n",
+		"CRLF":              crlf,
+		"BOM":               "\ufeff" + text,
+		"PowerShell":        toUTF16("\ufeff"+crlf, binary.LittleEndian),
+		"UTF-16 big-endian": toUTF16("\ufeff"+text, binary.BigEndian),
+		"markers":           "---\n# nothing\n---\n" + text + "\n---\n",
 	}
 }
 

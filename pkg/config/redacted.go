@@ -1,6 +1,6 @@
 package config
 
-import "github.com/kjoin/kjoin/pkg/config/internal/redact"
+import "github.com/kjoin/kjoin/pkg/internal/redact"
 
 // Redacted returns a copy of c that is safe to print. It replaces registry
 // passwords, credentials in URLs, and passwords and tokens in patches and hooks.
@@ -31,9 +31,9 @@ func (c *Cluster) Redacted() *Cluster {
 }
 
 func (h *Hooks) redact() {
-	replaceEach(h.PreKubeadm, redact.Text)
-	replaceEach(h.PostKubeadm, redact.Text)
-	replaceEach(h.PostSetup, redact.Text)
+	for _, commands := range [][]string{h.PreKubeadm, h.PostKubeadm, h.PostSetup} {
+		replaceEach(commands, func(command string) string { return redact.String(command) })
+	}
 }
 
 func replaceEach(texts []string, replace func(string) string) {

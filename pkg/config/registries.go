@@ -25,7 +25,7 @@ func (c *Cluster) checkRegistries(p *problems) {
 		case !isHostAndPort(r.Host):
 			p.addf(at.child("host"), "must be a host and an optional port, such as registry.example.com:5000, with no scheme, path or credentials")
 		case first[r.Host] != "":
-			p.addf(at.child("host"), "is the same as that of %s", first[r.Host])
+			p.addf(at.child("host"), "is the same as the host of %s", first[r.Host])
 		default:
 			first[r.Host] = at
 		}
@@ -77,7 +77,7 @@ func (c *Cluster) loadPasswords(p *problems) {
 		if r.Password != "" || !variableName.MatchString(r.PasswordEnv) {
 			continue
 		}
-		// What does not look like a variable's name may be the password itself.
+		// A name with lower-case letters may be the password itself, so it is not shown.
 		variable := "the environment variable"
 		if r.PasswordEnv == strings.ToUpper(r.PasswordEnv) {
 			variable += " " + r.PasswordEnv

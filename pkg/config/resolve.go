@@ -3,11 +3,13 @@ package config
 import (
 	"encoding/json"
 	"fmt"
-	"net/netip"
+	"net"
+
+	"github.com/kjoin/kjoin/pkg/internal/quorum"
 )
 
 // Resolve returns a validated copy of c with every default applied. The copy
-// stands alone: host paths are absolute, and CA files and password variables
+// is self-contained: host paths are absolute, and CA files and password variables
 // have been read into it. Resolving it again, or storing it as JSON, changes
 // nothing. The error is an [*Error].
 func (c *Cluster) Resolve() (resolved *Cluster, warnings []string, err error) {
@@ -44,22 +46,16 @@ func (c *Cluster) clone() *Cluster {
 }
 
 func (c *Cluster) warnings() []string {
-	warnings := c.podRoomWarnings()
-	if count := c.count(ControlPlane); count%2 == 0 {
-		warnings = append(warnings, fmt.Sprintf(
-			"%d control planes survive no more failures than %d, because etcd needs a majority; use an odd number", count, count-1))
+	warnings := c.podSubnetWarnings()
+	if warning := quorum.Warning(c.count(ControlPlane)); warning != "" {
+		warnings = append(warnings, warning)
 	}
-	if address := c.Networking.APIServerAddress; !isLoopback(address) {
+	if address := c.Networking.APIServerAddress; !net.ParseIP(address).IsLoopback() {
 		warnings = append(warnings, fmt.Sprintf("the API server is published on %s, where other machines may reach it", address))
 	}
-	if r := c.LocalRegistry; r != nil && !isLoopback(r.ListenAddress) {
+	if r := c.LocalRegistry; r != nil && !net.ParseIP(r.ListenAddress).IsLoopback() {
 		warnings = append(warnings, fmt.Sprintf(
 			"the local registry is published on %s, where other machines may push and pull without a password", r.ListenAddress))
 	}
 	return warnings
-}
-
-func isLoopback(text string) bool {
-	address, err := netip.ParseAddr(text)
-	return err == nil && address.IsLoopback()
 }

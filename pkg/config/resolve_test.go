@@ -102,7 +102,7 @@ func TestResolveWarnings(t *testing.T) {
 		LocalRegistry: &LocalRegistry{ListenAddress: "192.0.2.1"},
 	})
 	equal(t, "warnings", []string{
-		"2 control planes survive no more failures than 1, because etcd needs a majority; use an odd number",
+		"2 control planes tolerate 0 failures, the same as 1",
 		"the API server is published on 0.0.0.0, where other machines may reach it",
 		"the local registry is published on 192.0.2.1, where other machines may push and pull without a password",
 	}, warnings)

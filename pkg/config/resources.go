@@ -29,7 +29,7 @@ func (r Resources) check(p *problems, at field) {
 	checkQuantity(p, at.child("memory"), r.Memory, "6Mi", "1Pi", "2Gi or 512Mi")
 }
 
-// shortQuantity keeps out the likes of 1e999999999, which takes minutes to compare.
+// shortQuantity rejects values such as 1e999999999, which take minutes to compare.
 var shortQuantity = regexp.MustCompile(`^[\d.]{1,24}(?:[A-Za-z]{0,2}|[eE][-+]?\d{1,2})$`)
 
 func checkQuantity(p *problems, at field, text, least, most, examples string) {
@@ -51,7 +51,7 @@ var gpuRequest = regexp.MustCompile(`^(?:all|[1-9]\d{0,3}|device=\w[\w:./-]*(?:,
 
 func normalizeGPUs(text string) string {
 	// Docker's flag needs quotes around a list of devices, and people copy them.
-	text = spell(strings.Trim(text, `"`), []string{"all"})
+	text = canonical(strings.Trim(text, `"`), []string{"all"})
 	if text == "0" {
 		return ""
 	}

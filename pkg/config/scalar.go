@@ -10,8 +10,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// decodeScalar sets out from n, or says what is wrong. It never quotes n: a
-// slip in the indentation can put a password anywhere.
+// decodeScalar sets out from n, or says what is wrong. It never quotes n: an
+// indentation mistake can put a password anywhere.
 func decodeScalar(n *yaml.Node, out reflect.Value) (problem string) {
 	kind := out.Kind()
 	switch {

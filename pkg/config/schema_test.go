@@ -39,12 +39,12 @@ type schema struct {
 var schemaEnums = map[string][]string{
 	"Cluster.Kind":             kinds,
 	"Cluster.APIVersion":       apiVersions,
-	"Node.Role":                plain(roles),
-	"Networking.IPFamily":      plain(ipFamilies),
-	"Networking.KubeProxyMode": plain(proxyModes),
-	"Mount.Propagation":        plain(propagations),
+	"Node.Role":                toStrings(roles),
+	"Networking.IPFamily":      toStrings(ipFamilies),
+	"Networking.KubeProxyMode": toStrings(proxyModes),
+	"Mount.Propagation":        toStrings(propagations),
 	// kind takes a protocol in lower case, so its files have them.
-	"PortMapping.Protocol": append(plain(protocols), "tcp", "udp", "sctp"),
+	"PortMapping.Protocol": append(toStrings(protocols), "tcp", "udp", "sctp"),
 	"Taint.Effect":         taintEffects,
 }
 
@@ -115,7 +115,7 @@ func describeStruct(t *testing.T, of reflect.Type, comments map[string]string) *
 			t.Errorf("%s needs a comment that starts with its name", id)
 		}
 		property.Description = name + " " + comment
-		if isOwn(f) {
+		if isKjoinOnly(f) {
 			property.Description += " Needs apiVersion " + APIVersion + "."
 		}
 		s.Properties[name] = property

@@ -26,13 +26,13 @@ type Cluster struct {
 	Kind string `json:"kind,omitempty"`
 	// APIVersion is kind's schema, or kjoin's, which adds fields to it.
 	APIVersion string `json:"apiVersion,omitempty"`
-	// Name is the cluster's name, with which each node's name starts.
+	// Name identifies the cluster, and is the prefix of each node's name.
 	Name string `json:"name,omitempty"`
-	// KubernetesVersion picks the image of each node that names none.
+	// KubernetesVersion picks the image of each node that sets no image.
 	KubernetesVersion string `json:"kubernetesVersion,omitempty" kjoin:"own"`
 	// Nodes are the nodes to create. Empty means one control plane.
 	Nodes []Node `json:"nodes,omitempty"`
-	// Networking holds the cluster-wide network settings.
+	// Networking chooses address ranges, the API server's host port, and how pods and Services are reached.
 	Networking Networking `json:"networking,omitzero"`
 	// FeatureGates turn Kubernetes features on or off in every component.
 	FeatureGates map[string]bool `json:"featureGates,omitempty"`
@@ -48,7 +48,7 @@ type Cluster struct {
 	// ContainerdConfigPatchesJSON6902 are JSON patches for containerd's config.
 	ContainerdConfigPatchesJSON6902 []string `json:"containerdConfigPatchesJSON6902,omitempty"`
 
-	// Hooks run in every node, before the node's own.
+	// Hooks run in every node, before that node's hooks.
 	Hooks Hooks `json:"hooks,omitzero" kjoin:"own"`
 	// Registries tell the nodes how to reach private registries.
 	Registries []Registry `json:"registries,omitempty" kjoin:"own"`
@@ -57,7 +57,7 @@ type Cluster struct {
 	CACertificates []string `json:"caCertificates,omitempty" kjoin:"own"`
 	// SharedStorage adds the StorageClass "shared", for ReadWriteMany volumes.
 	SharedStorage bool `json:"sharedStorage,omitempty" kjoin:"own"`
-	// LocalRegistry runs an image registry beside the cluster, when it is set.
+	// LocalRegistry runs an image registry for the cluster, when it is set.
 	LocalRegistry *LocalRegistry `json:"localRegistry,omitempty" kjoin:"own"`
 }
 
@@ -74,7 +74,7 @@ const (
 type Node struct {
 	// Role is what the node does; control-plane by default.
 	Role Role `json:"role,omitempty"`
-	// Image is the node's image. Empty takes that of the Kubernetes version.
+	// Image is what the node's container runs. Empty picks one for kubernetesVersion.
 	Image string `json:"image,omitempty"`
 	// Labels are set on the Node object.
 	Labels map[string]string `json:"labels,omitempty"`
@@ -88,7 +88,7 @@ type Node struct {
 	// KubeadmConfigPatchesJSON6902 are JSON patches, applied after the cluster's.
 	KubeadmConfigPatchesJSON6902 []PatchJSON6902 `json:"kubeadmConfigPatchesJSON6902,omitempty"`
 
-	// Taints are on the node from its registration on.
+	// Taints are set when the node registers.
 	Taints []Taint `json:"taints,omitempty" kjoin:"own"`
 	// Resources limit the node's container and what the scheduler puts on it.
 	Resources Resources `json:"resources,omitzero" kjoin:"own"`
@@ -119,7 +119,7 @@ const (
 	NoProxy       ProxyMode = "none"
 )
 
-// Networking holds the cluster-wide network settings.
+// Networking chooses address ranges, the API server's host port, and how pods and Services are reached.
 type Networking struct {
 	// IPFamily is the IP version of pods, services and nodes; ipv4 by default.
 	IPFamily IPFamily `json:"ipFamily,omitempty"`
@@ -144,7 +144,7 @@ type Networking struct {
 	// Subnet is the range of a Docker network that kjoin creates: an IPv4
 	// CIDR, an IPv6 CIDR, or both with a comma between. Empty picks a free one.
 	Subnet string `json:"subnet,omitempty" kjoin:"own"`
-	// MTU is that of the nodes and pods. 0 takes that of Docker's bridge.
+	// MTU applies to nodes and pods. 0 takes the MTU of Docker's bridge.
 	MTU int `json:"mtu,omitempty" kjoin:"own"`
 }
 
@@ -160,7 +160,7 @@ type PatchJSON6902 struct {
 	Patch string `json:"patch"`
 }
 
-// Propagation says which way later mounts under a Mount are seen.
+// Propagation says whether the host and the node see new mounts that the other makes under a Mount.
 type Propagation string
 
 // The kinds of mount propagation, as in a pod.
@@ -172,7 +172,7 @@ const (
 
 // Mount binds a host path into a node.
 type Mount struct {
-	// HostPath is the path on the host. It may be relative or start with ~.
+	// HostPath is the file or folder to share. It may be relative or start with ~.
 	HostPath string `json:"hostPath,omitempty"`
 	// ContainerPath is the absolute path in the node.
 	ContainerPath string `json:"containerPath,omitempty"`
@@ -180,7 +180,7 @@ type Mount struct {
 	ReadOnly bool `json:"readOnly,omitempty"`
 	// SELinuxRelabel relabels the files so that SELinux lets the node use them.
 	SELinuxRelabel bool `json:"selinuxRelabel,omitempty"`
-	// Propagation says which way later mounts under it are seen; neither by default.
+	// Propagation works as a pod's mountPropagation does; None by default.
 	Propagation Propagation `json:"propagation,omitempty"`
 }
 
@@ -196,9 +196,9 @@ const (
 
 // PortMapping publishes a node's port on the host.
 type PortMapping struct {
-	// ContainerPort is the port in the node.
+	// ContainerPort receives the traffic inside the node, such as a NodePort.
 	ContainerPort int32 `json:"containerPort,omitempty"`
-	// HostPort is the port on the host. With 0 or -1, kjoin picks a free one.
+	// HostPort is where clients on the host connect. With 0 or -1, kjoin picks a free one.
 	HostPort int32 `json:"hostPort,omitempty"`
 	// ListenAddress is the host address to publish on; all of them by default.
 	ListenAddress string `json:"listenAddress,omitempty"`
@@ -206,7 +206,7 @@ type PortMapping struct {
 	Protocol Protocol `json:"protocol,omitempty"`
 }
 
-// Taint is a taint that a node has from its registration on.
+// Taint is a Kubernetes taint that is set when a node registers.
 type Taint struct {
 	// Key has the form of a label's key.
 	Key string `json:"key"`
@@ -254,7 +254,7 @@ type Registry struct {
 	PlainHTTP bool `json:"plainHTTP,omitempty"`
 }
 
-// LocalRegistry is an image registry that lives and dies with the cluster.
+// LocalRegistry is an image registry that is created and deleted with the cluster.
 type LocalRegistry struct {
 	// Port is its port on the host. With 0, kjoin picks a free one.
 	Port int32 `json:"port,omitempty"`

@@ -9,7 +9,7 @@ import (
 	"github.com/distribution/reference"
 )
 
-const tooManyNodes = "has %d nodes, and a cluster can have %d"
+const tooManyNodes = "has %d nodes, and a cluster can have at most %d"
 
 // validate checks a cluster that has its defaults. It reads nothing but c.
 func (c *Cluster) validate() problems {
@@ -18,14 +18,14 @@ func (c *Cluster) validate() problems {
 	if len(c.Nodes) > MaxNodes {
 		p.addf("nodes", tooManyNodes, len(c.Nodes), MaxNodes)
 	}
-	// A role that is misspelt may be the control plane.
+	// Workers are counted, because a misspelt role may be meant as a control plane.
 	if c.count(Worker) == len(c.Nodes) {
 		p.addf("nodes", "needs at least one node with the role %s", ControlPlane)
 	}
 	c.checkName(p)
 	checkVersion(p, c.KubernetesVersion)
 	c.checkNetworking(p)
-	c.checkSwitches(p)
+	c.checkGatesAndRuntimeConfig(p)
 	c.Hooks.check(p, "hooks")
 	for i := range c.Nodes {
 		c.Nodes[i].check(p, field("nodes").index(i))
@@ -37,17 +37,17 @@ func (c *Cluster) validate() problems {
 	return found
 }
 
-// switchWord is what can stand in a flag of the form "a=true,b=false".
-var switchWord = regexp.MustCompile(`^[\w./:*-]*$`)
+// flagWord matches a key or a value in a flag of the form "a=true,b=false".
+var flagWord = regexp.MustCompile(`^[\w./:*-]*$`)
 
-func (c *Cluster) checkSwitches(p *problems) {
+func (c *Cluster) checkGatesAndRuntimeConfig(p *problems) {
 	for _, name := range slices.Sorted(maps.Keys(c.FeatureGates)) {
-		if name == "" || !switchWord.MatchString(name) {
+		if name == "" || !flagWord.MatchString(name) {
 			p.addf(field("featureGates").key(name), `is not the name of a feature gate; write one "Name: true" to a line`)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.RuntimeConfig)) {
-		if name == "" || !switchWord.MatchString(name) || !switchWord.MatchString(c.RuntimeConfig[name]) {
+		if name == "" || !flagWord.MatchString(name) || !flagWord.MatchString(c.RuntimeConfig[name]) {
 			p.addf(field("runtimeConfig").key(name), `is not one API and its setting; write one "api/alpha: true" to a line`)
 		}
 	}
@@ -67,7 +67,7 @@ func (n *Node) check(p *problems, at field) {
 }
 
 func checkImage(p *problems, at field, image string) {
-	// The "any" includes an image's ID, which Docker takes in place of a name.
+	// ParseAnyReference also accepts an image ID, which Docker takes in place of a name.
 	if _, err := reference.ParseAnyReference(image); err == nil {
 		return
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// oldestMinor is that of the oldest Kubernetes 1.x that kjoin can set up.
+// oldestMinor is the oldest minor version of Kubernetes 1.x that kjoin supports.
 const oldestMinor = 27
 
 var (

@@ -16,12 +16,12 @@ func (r *renderer) applyPatches() error {
 		return err
 	}
 	for _, d := range r.documents {
-		// No patch is to be blamed for a field that was there before it.
-		r.reviewFields(d, r.release.patchVersion(d.kind))
+		// Mark the generated fields as checked, so that no warning attributes them to a patch.
+		r.checkFields(d, r.release.patchVersion(d.kind))
 	}
 	for _, s := range []scope{shared, own} {
 		for _, c := range s.changes {
-			if reason := r.mismatch(c, s); reason != "" {
+			if reason := r.whyNoEffect(c, s); reason != "" {
 				r.warnf("%s has no effect: %s", c.name, reason)
 			} else if d := r.document(c.kind); d != nil {
 				if err := r.apply(d, c); err != nil {
@@ -31,8 +31,8 @@ func (r *renderer) applyPatches() error {
 		}
 	}
 	for _, d := range r.documents {
-		if d.broken != nil {
-			return d.broken
+		if d.typeError != nil {
+			return d.typeError
 		}
 	}
 	return nil
@@ -44,18 +44,18 @@ func (r *renderer) apply(d *document, c change) error {
 	if c.fields != nil {
 		err = r.merge(d, c, version)
 	} else {
-		err = operate(d, c, version)
+		err = applyJSON6902(d, c, version)
 	}
 	if err != nil {
 		return err
 	}
-	for _, problem := range r.reviewFields(d, version) {
+	for _, problem := range r.checkFields(d, version) {
 		r.warnf("%s: %s", c.name, problem)
 	}
 	if err := checkTypes(d); err == nil {
-		d.broken = nil
-	} else if d.broken == nil {
-		d.broken = fmt.Errorf("%s: %w", c.name, err)
+		d.typeError = nil
+	} else if d.typeError == nil {
+		d.typeError = fmt.Errorf("%s: %w", c.name, err)
 	}
 	return nil
 }
@@ -66,7 +66,7 @@ func (r *renderer) versionOf(c change) string {
 	case c.apiVersion != "":
 		return c.apiVersion
 	case c.argForm() == listForm:
-		// It was written for v1beta4.
+		// Only v1beta4 has arguments as a list.
 		return r.release.outputVersion(c.kind)
 	default:
 		return r.release.patchVersion(c.kind)

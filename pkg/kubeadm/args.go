@@ -20,7 +20,7 @@ type arg struct {
 // args may hold a name more than once.
 type args []arg
 
-// The places that hold arguments.
+// The paths of the fields that hold arguments.
 var (
 	apiServerArgs  = []string{"apiServer", "extraArgs"}
 	controllerArgs = []string{"controllerManager", "extraArgs"}
@@ -60,7 +60,7 @@ func readArgs(value patch.Value) (args, error) {
 	return read, nil
 }
 
-// readArg takes a number or a boolean as its text, where kubeadm would fail.
+// readArg converts a number or a boolean to a string, since kubeadm refuses both.
 func readArg(fields patch.Object) (arg, error) {
 	read := arg{Name: patch.Get[string](fields, "name")}
 	if read.Name == "" {
@@ -94,7 +94,7 @@ func (a args) get(name string) (string, bool) {
 	return "", false
 }
 
-// set puts name in the place of the first of its namesakes, or else last.
+// set replaces all arguments of that name with one, at the position of the first, or appends it.
 func (a args) set(name, value string) args {
 	at := slices.IndexFunc(a, func(each arg) bool { return each.Name == name })
 	if at < 0 {
@@ -123,8 +123,8 @@ func (a args) asMap() patch.Object {
 	return object
 }
 
-// reorderedAs gives a, which has been through the form of a map, the order and
-// the repeats that it had before.
+// reorderedAs restores the order and the duplicates of before, which a lost
+// when it was converted to a map.
 func (a args) reorderedAs(before args) args {
 	result := slices.DeleteFunc(slices.Clone(before), func(each arg) bool {
 		_, kept := a.get(each.Name)

@@ -50,7 +50,7 @@ func addDocument[T any](r *renderer, kind string, value T) error {
 	tree["kind"], tree["apiVersion"] = kind, r.release.patchVersion(kind)
 	tree["metadata"] = patch.Object{"name": "config"}
 	r.documents = append(r.documents, &document{
-		kind: kind, tree: tree, declined: map[string]bool{}, reviewed: map[string]bool{},
+		kind: kind, tree: tree, removed: map[string]bool{}, checked: map[string]bool{},
 	})
 	return nil
 }

@@ -6,23 +6,23 @@ import (
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
-// tune adds the defaults in which kjoin differs from kind. It runs on the
-// bootstrap node after the patches, and yields to whatever they set.
-func (r *renderer) tune() {
+// addDefaults adds the defaults in which kjoin differs from kind. It runs on the
+// bootstrap node after the patches, and keeps whatever they set.
+func (r *renderer) addDefaults() {
 	cluster := r.document(clusterKind)
 
 	// The default of 20 requests a second holds up a new cluster's first objects.
 	cluster.defaultArg(controllerArgs, "kube-api-qps", "200")
 	cluster.defaultArg(controllerArgs, "kube-api-burst", "400")
 	if !r.Cluster.Networking.DisableDefaultCNI {
-		// A node's pod range follows from its slot.
+		// kjoin assigns each node's podCIDR itself.
 		cluster.defaultArg(controllerArgs, "allocate-node-cidrs", "false")
 	}
 
-	// ECDSA keys take no time to make. kubeadm prefers the gate to the field,
-	// so neither is set if a patch has chosen by way of the other.
+	// ECDSA keys are much faster to generate than RSA keys. The feature gate
+	// overrides the field in kubeadm, so neither is set if a patch has used the other.
 	switch {
-	case cluster.get("featureGates", "PublicKeysECDSA") != nil, cluster.declined["encryptionAlgorithm"]:
+	case cluster.get("featureGates", "PublicKeysECDSA") != nil, cluster.removed["encryptionAlgorithm"]:
 	case r.release >= kubeadmTakesV1beta4:
 		cluster.setDefault("ECDSA-P256", "encryptionAlgorithm")
 	default:
@@ -30,16 +30,17 @@ func (r *renderer) tune() {
 	}
 
 	if r.release < 29 {
-		// A member that joins as a voter costs etcd its quorum until it is up.
+		// A new voting member costs etcd its quorum until it is up. The gate is on by default from 1.29.
 		cluster.setDefault(true, "featureGates", "EtcdLearnerMode")
 	}
 	if r.release >= 35 && r.Host.CgroupV1 {
+		// From 1.35, the kubelet refuses cgroup v1 by default.
 		r.document(kubeletKind).setDefault(false, "failCgroupV1")
 	}
 }
 
-// The rest is what any cluster in containers needs. Patches see it and may
-// address it by index, so a new default belongs in tune.
+// Any cluster in containers needs the settings below. Patches see them and may
+// address them by index, so a new default belongs in addDefaults.
 
 func (r *renderer) controlPlaneArgs() (server, controller, scheduler args) {
 	server = args{{Name: "runtime-config", Value: joinPairs(r.Cluster.RuntimeConfig)}}
@@ -113,14 +114,15 @@ type proxySettings struct {
 
 func (r *renderer) proxySettings() proxySettings {
 	settings := proxySettings{Mode: r.Cluster.Networking.KubeProxyMode, FeatureGates: r.featureGates()}
-	// The default of a second would be added to the first use of each Service.
+	// The default of 1s would delay the first use of each new Service.
 	settings.IPTables.MinSyncPeriod = "100ms"
-	// A zero leaves a sysctl alone. This one is shared with the host.
+	// 0 keeps kube-proxy from setting nf_conntrack_max, which belongs to the host.
 	settings.Conntrack.MaxPerCore = 0
 	if r.Host.Rootless {
 		settings.Conntrack.Established, settings.Conntrack.CloseWait = "0s", "0s"
 	} else if settings.Mode == config.NFTablesProxy {
-		// Before Linux 6.1, a packet outside the window resets its connection.
+		// Before Linux 6.1, a packet outside the TCP window resets its connection:
+		// https://github.com/kubernetes/kubernetes/issues/117924
 		settings.Conntrack.BeLiberal = true
 	}
 	return settings

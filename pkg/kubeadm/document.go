@@ -12,13 +12,13 @@ import (
 type document struct {
 	kind string
 	tree patch.Object
-	// declined holds the dotted paths of fields and arguments for which a
-	// patch asked for kubeadm's default, so that kjoin's is not added.
-	declined map[string]bool
-	// reviewed holds the paths of the fields that have been checked.
-	reviewed map[string]bool
-	// broken is set while a field has the wrong type. A later patch may mend it.
-	broken error
+	// removed holds the dotted paths of the fields and arguments that a patch
+	// removed. They get kubeadm's default, not kjoin's.
+	removed map[string]bool
+	// checked holds the paths of the fields that have been checked.
+	checked map[string]bool
+	// typeError is set while a field has the wrong type. A later patch may correct it.
+	typeError error
 }
 
 func dotted(path []string, more ...string) string {
@@ -39,17 +39,17 @@ func (d *document) setArgs(path []string, a args) {
 	patch.Set(d.tree, a.asList(), path...)
 }
 
-// setDefault sets a field that no patch has set or declined.
+// setDefault sets a field that no patch has set or removed.
 func (d *document) setDefault(value patch.Value, path ...string) {
-	if d.get(path...) == nil && !d.declined[dotted(path)] {
+	if d.get(path...) == nil && !d.removed[dotted(path)] {
 		patch.Set(d.tree, value, path...)
 	}
 }
 
-// defaultArg adds an argument that no patch has set or declined.
+// defaultArg adds an argument that no patch has set or removed.
 func (d *document) defaultArg(path []string, name, value string) {
 	current := d.args(path)
-	if _, set := current.get(name); !set && !d.declined[dotted(path, name)] {
+	if _, set := current.get(name); !set && !d.removed[dotted(path, name)] {
 		d.setArgs(path, current.set(name, value))
 	}
 }

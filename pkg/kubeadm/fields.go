@@ -11,8 +11,8 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/patch"
 )
 
-// fieldReview finds the fields of a document that would be ignored.
-type fieldReview struct {
+// fieldCheck finds the fields of a document that would be ignored.
+type fieldCheck struct {
 	document *document
 	release  release
 	// version is the API version of the patch that was applied last.
@@ -20,18 +20,16 @@ type fieldReview struct {
 	problems []string
 }
 
-// reviewFields describes each field that would be ignored, unless an earlier
-// call has met it.
-func (r *renderer) reviewFields(d *document, version string) []string {
-	review := fieldReview{document: d, release: r.release, version: version}
-	for _, key := range []string{"kind", "apiVersion", "metadata"} {
-		d.reviewed[key] = true
-	}
-	review.value(d.tree, schemas[d.kind].fields, "")
-	return review.problems
+// checkFields describes each field that would be ignored, unless an earlier
+// call has checked it.
+func (r *renderer) checkFields(d *document, version string) []string {
+	check := fieldCheck{document: d, release: r.release, version: version}
+	d.checked["kind"], d.checked["apiVersion"], d.checked["metadata"] = true, true, true
+	check.value(d.tree, schemas[d.kind].fields, "")
+	return check.problems
 }
 
-func (f *fieldReview) value(value patch.Value, of reflect.Type, at string) {
+func (f *fieldCheck) value(value patch.Value, of reflect.Type, at string) {
 	for of.Kind() == reflect.Pointer {
 		of = of.Elem()
 	}
@@ -52,36 +50,36 @@ func (f *fieldReview) value(value patch.Value, of reflect.Type, at string) {
 	}
 }
 
-func (f *fieldReview) object(object patch.Object, fields map[string]reflect.StructField, at string) {
+func (f *fieldCheck) object(object patch.Object, fields map[string]reflect.StructField, at string) {
 	d := f.document
 	for _, key := range patch.Keys(object) {
 		name := strings.TrimPrefix(at+"."+key, ".")
 		field, known := fields[key]
 		only, since := field.Tag.Get("only"), schemas[d.kind].since[name]
 		switch {
-		case d.reviewed[name]:
+		case d.checked[name]:
 		case !known:
-			// It stays in the document, since a later release may know it.
+			// The field stays in the document, since a later release may know it.
 			if hint := didYouMean(key, patch.Keys(fields)); hint != "" || f.release <= newestRelease {
 				f.ignored(name, d.kind+" has no such field"+hint)
 			}
 		case only != "" && only != path.Base(f.version):
 			f.ignored(name, f.otherVersion(only))
 			delete(object, key)
-			// Under kind, such a patch leaves kubeadm's default.
-			d.declined[name] = true
+			// In kind, such a patch leaves kubeadm's default.
+			d.removed[name] = true
 			continue
 		case f.release < since:
 			f.ignored(name, fmt.Sprintf("it needs Kubernetes %s, and this is %s", since, f.release))
 		}
-		d.reviewed[name] = true
+		d.checked[name] = true
 		if known {
 			f.value(object[key], field.Type, name)
 		}
 	}
 }
 
-func (f *fieldReview) otherVersion(only string) string {
+func (f *fieldCheck) otherVersion(only string) string {
 	switch {
 	case f.version == v1beta4:
 		return "v1beta4 has it under timeouts, in " + initKind + " and " + joinKind
@@ -92,7 +90,7 @@ func (f *fieldReview) otherVersion(only string) string {
 	}
 }
 
-func (f *fieldReview) ignored(name, reason string) {
+func (f *fieldCheck) ignored(name, reason string) {
 	f.problems = append(f.problems, fmt.Sprintf("%s would ignore %s: %s", schemas[f.document.kind].reader, name, reason))
 }
 

@@ -10,11 +10,11 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/patch"
 )
 
-// finish adds to the patched documents what is kjoin's own.
+// finish adds kjoin's own settings to the patched documents.
 func (r *renderer) finish() error {
 	node := r.nodeDocument()
 	if r.Bootstrap {
-		r.tune()
+		r.addDefaults()
 		r.document(clusterKind).addStrings(certSANs, r.ExtraSANs...)
 	}
 	r.finishTimeouts(node)
@@ -27,13 +27,13 @@ func (r *renderer) finish() error {
 	return r.reserveResources(node)
 }
 
-// finishTimeouts moves v1beta3's deadlines to where v1beta4 has them, and sets
-// those that no patch has.
+// finishTimeouts moves v1beta3's timeouts to their v1beta4 fields, and sets
+// the timeouts that no patch has set.
 func (r *renderer) finishTimeouts(node *document) {
-	old, path, successors := node, []string{"discovery", "timeout"}, []string{"discovery", "tlsBootstrap"}
+	old, path, newNames := node, []string{"discovery", "timeout"}, []string{"discovery", "tlsBootstrap"}
 	if r.Bootstrap {
 		old, path = r.document(clusterKind), []string{"apiServer", "timeoutForControlPlane"}
-		successors = []string{"controlPlaneComponentHealthCheck"}
+		newNames = []string{"controlPlaneComponentHealthCheck"}
 	}
 	if r.release < kubeadmTakesV1beta4 {
 		if r.Timeout > 0 {
@@ -42,7 +42,7 @@ func (r *renderer) finishTimeouts(node *document) {
 		return
 	}
 	if deadline := patch.Take(old.tree, path...); deadline != nil {
-		for _, name := range successors {
+		for _, name := range newNames {
 			node.setDefault(deadline, "timeouts", name)
 		}
 	}
@@ -55,7 +55,7 @@ func (r *renderer) finishTimeouts(node *document) {
 	}
 }
 
-// finishPhases leaves preflight to the caller's command line.
+// finishPhases completes skipPhases. It omits preflight, which the caller skips by a flag.
 func (r *renderer) finishPhases(node *document) {
 	listed, _ := patch.Take(node.tree, "skipPhases").(patch.List)
 	var phases []string
@@ -104,7 +104,8 @@ func (r *renderer) encode() ([]byte, error) {
 	return bytes.Join(texts, []byte("---\n")), nil
 }
 
-// isPlaceholder reports whether an argument was only there to be patched.
+// isPlaceholder reports whether an argument is an empty one that exists only so that
+// JSON patches find kind's indexes.
 func isPlaceholder(a arg) bool {
 	return a.Value == "" && slices.Contains([]string{"runtime-config", "provider-id", labelsFlag}, a.Name)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/patch"
+	"github.com/kjoin/kjoin/pkg/internal/suggest"
 )
 
 // change is one document of a merge patch, or one JSON patch.
@@ -63,9 +64,9 @@ func (s scope) has(kind, apiVersion string) bool {
 	return slices.ContainsFunc(s.changes, func(c change) bool { return c.kind == kind && c.apiVersion == apiVersion })
 }
 
-// mismatch says why a change has no effect. It is empty for one that has, be
-// it only on other nodes.
-func (r *renderer) mismatch(c change, s scope) string {
+// whyNoEffect says why a change has no effect. It returns "" if the change
+// applies to this node or to another one.
+func (r *renderer) whyNoEffect(c change, s scope) string {
 	switch {
 	case c.kind == "":
 		return "it has no kind; add one of " + strings.Join(kinds, ", ")
@@ -100,7 +101,7 @@ func (r *renderer) wrongVersion(c change, s scope) string {
 	case c.apiVersion == "" || c.apiVersion == want:
 		return ""
 	case s.has(c.kind, want):
-		return fmt.Sprintf("it is for %s, and on Kubernetes %s its twin for %s applies instead", c.apiVersion, r.release, want)
+		return fmt.Sprintf("it is for %s, and on Kubernetes %s the patch of the same kind for %s applies instead", c.apiVersion, r.release, want)
 	case c.apiVersion == r.release.outputVersion(c.kind):
 		return ""
 	}
@@ -112,4 +113,12 @@ func (r *renderer) wrongVersion(c change, s scope) string {
 		want += " or " + also
 	}
 	return fmt.Sprintf("it is for %s, but Kubernetes %s takes patches for %s; %s", c.apiVersion, r.release, want, fix)
+}
+
+// didYouMean returns "; did you mean X?" for the choice closest to word, or "".
+func didYouMean(word string, choices []string) string {
+	if closest := suggest.Closest(word, choices); closest != "" {
+		return "; did you mean " + closest + "?"
+	}
+	return ""
 }

@@ -8,8 +8,8 @@ import (
 
 var certSANs = []string{"apiServer", "certSANs"}
 
-// merge applies a merge patch. A list in it replaces the document's, but for
-// arguments, which merge by name, and certSANs, which are added.
+// merge applies a merge patch. A list in it replaces the document's, except that
+// arguments merge by name and certSANs are appended.
 func (r *renderer) merge(d *document, c change, version string) error {
 	for _, path := range argPaths[d.kind] {
 		if err := r.mergeArgs(d, c, path, version); err != nil {
@@ -24,7 +24,7 @@ func (r *renderer) merge(d *document, c change, version string) error {
 			d.addStrings(certSANs, names...)
 		}
 	}
-	d.declineNulls(c.fields, nil)
+	d.recordNulls(c.fields, nil)
 	merged, err := patch.Merge(d.tree, c.fields)
 	if err != nil {
 		return err
@@ -37,7 +37,7 @@ func (r *renderer) merge(d *document, c change, version string) error {
 func (r *renderer) mergeArgs(d *document, c change, path []string, version string) error {
 	value := patch.Get[patch.Value](c.fields, path...)
 	if value == nil && version == v1beta3 {
-		// Under kind, a null clears v1beta3's map and leaves v1beta4's list.
+		// In kind, a null clears v1beta3's map and leaves v1beta4's list.
 		return nil
 	}
 	patch.Take(c.fields, path...)
@@ -58,7 +58,7 @@ func (r *renderer) mergeArgs(d *document, c change, path []string, version strin
 		}
 		seen[each.Name] = true
 		if each.unset {
-			merged, d.declined[dotted(path, each.Name)] = merged.without(each.Name), true
+			merged, d.removed[dotted(path, each.Name)] = merged.without(each.Name), true
 		} else {
 			merged = merged.set(each.Name, each.Value)
 		}
@@ -67,13 +67,14 @@ func (r *renderer) mergeArgs(d *document, c change, path []string, version strin
 	return nil
 }
 
-func (d *document) declineNulls(fields patch.Object, path []string) {
+// recordNulls marks each field that a merge patch sets to null as removed.
+func (d *document) recordNulls(fields patch.Object, path []string) {
 	for key, value := range fields {
 		switch value := value.(type) {
 		case nil:
-			d.declined[dotted(path, key)] = true
+			d.removed[dotted(path, key)] = true
 		case patch.Object:
-			d.declineNulls(value, []string{dotted(path, key)})
+			d.recordNulls(value, []string{dotted(path, key)})
 		}
 	}
 }

@@ -32,8 +32,8 @@ func (r *renderer) labels() map[string]string {
 	return labels
 }
 
-// finishLabels hands to the caller the labels on which the kubelet would exit,
-// and those of the node that a patch has pushed out of the flag.
+// finishLabels moves to APILabels the labels that the kubelet refuses in
+// --node-labels, and the node's labels that a patch has removed from that flag.
 func (r *renderer) finishLabels(node *document) {
 	flags := node.args(kubeletArgs)
 	byKubelet, byAPI := map[string]string{}, r.labels()
@@ -94,7 +94,7 @@ func (r *renderer) finishTaints(node *document) error {
 		}
 	}
 	if overridden {
-		// kubeadm passes a worker's taints in this flag, and the user's wins.
+		// kubeadm passes a worker's taints in this flag, and a patch's value replaces them.
 		node.setArgs(kubeletArgs, node.args(kubeletArgs).set(taintsFlag, strings.Join(inFlag, ",")))
 	}
 	list, err := patch.Convert[patch.List](taints)
@@ -110,7 +110,7 @@ func sameTaint(text string, taint config.Taint) bool {
 }
 
 // reserveResources makes allocatable equal the node's limits. The kubelet
-// takes the whole host for its capacity.
+// reports the whole host as the node's capacity.
 func (r *renderer) reserveResources(node *document) error {
 	limits := r.Node.Resources
 	cpus, err := resource.ParseQuantity(cmp.Or(limits.CPUs, "0"))

@@ -147,9 +147,9 @@ func TestPatchVersions(t *testing.T) {
 		{name: "v1beta3 too late", versions: []string{bothV4}, merges: []string{v3}, want: neither, warning: "Kubernetes 1.36 takes patches for kubeadm.k8s.io/v1beta4"},
 		{name: "v1beta4", versions: newer, merges: []string{v4}, want: four},
 		{name: "v1beta4 too early", versions: []string{bothV3}, merges: []string{v4}, want: neither, warning: "takes patches for kubeadm.k8s.io/v1beta3;"},
-		{name: "twins", versions: older, merges: []string{v3, v4}, want: three, warning: "its twin"},
-		{name: "twins from 1.36", versions: []string{bothV4}, merges: []string{v3, v4}, want: four, warning: "its twin"},
-		{name: "another kind is no twin", versions: []string{between}, merges: []string{initial + "apiVersion: " + v1beta3, v4}, want: four},
+		{name: "both versions", versions: older, merges: []string{v3, v4}, want: three, warning: "the patch of the same kind for"},
+		{name: "both versions from 1.36", versions: []string{bothV4}, merges: []string{v3, v4}, want: four, warning: "the patch of the same kind for"},
+		{name: "another kind does not displace it", versions: []string{between}, merges: []string{initial + "apiVersion: " + v1beta3, v4}, want: four},
 		{name: "v1beta2", merges: []string{cluster + "apiVersion: kubeadm.k8s.io/v1beta2"}, warning: "change or remove its apiVersion"},
 		{name: "v1beta4 with a map", versions: newer, merges: []string{clusterV4 + "apiServer: {extraArgs: {four: a}}"}, want: neither, warning: "takes a list"},
 		{

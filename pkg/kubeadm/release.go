@@ -30,7 +30,7 @@ type release uint
 
 const (
 	oldestRelease release = 27
-	// newestRelease is the last whose fields are known here. Later ones work.
+	// newestRelease is the newest release whose fields this package knows. Later releases work too.
 	newestRelease release = 37
 
 	kubeadmTakesV1beta4 release = 31

@@ -59,13 +59,13 @@ var schemas = map[string]schema{
 	}),
 }
 
-// The decoder's error type is not exported.
+// sigs.k8s.io/json does not export its type error, so checkTypes parses the message.
 var (
 	typeMismatch = regexp.MustCompile(`cannot unmarshal (.+) into Go struct field \w*\.(\S+) of type (.+)`)
 	embedded     = strings.NewReplacer("nodeConfiguration.", "", "component.", "", "image.", "")
 )
 
-// checkTypes finds a value on which kubeadm would fail.
+// checkTypes returns an error for a field whose value has the wrong type.
 func checkTypes(d *document) error {
 	err := schemas[d.kind].decode(d.tree)
 	if err == nil {

@@ -8,12 +8,13 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/internal/patch"
 )
 
-// HostsDir is the folder in a node for Output.HostFiles. It is not
-// containerd's usual one, over which users mount their own.
-const HostsDir = "/etc/kjoin/certs.d"
+// HostsDir is the folder in a node for Output.HostFiles. Users often mount
+// their own folder over containerd's default, /etc/containerd/certs.d.
+const HostsDir = nodefs.RegistryHosts
 
 // Input describes the nodes that run one image.
 type Input struct {
@@ -37,36 +38,34 @@ type LocalRegistry struct {
 type Output struct {
 	// Config is config.toml. It holds the registries' passwords.
 	Config []byte
-	// HostFiles are by their paths under HostsDir, such as "host:port/hosts.toml".
+	// HostFiles are keyed by their paths under HostsDir, such as "host:port/hosts.toml".
 	HostFiles map[string][]byte
 	Warnings  []string
 }
 
 // Render returns containerd's settings. Its errors match failure.ErrInvalid.
 func Render(in Input) (Output, error) {
-	out, err := render(in)
-	if err != nil {
+	r := &renderer{Input: in}
+	if err := r.render(); err != nil {
 		return Output{}, failure.Errorf(failure.ErrInvalid, "%w", err)
 	}
-	return out, nil
+	return r.out, nil
 }
 
-func render(in Input) (Output, error) {
-	tree, err := patch.Convert[patch.Object](baseConfig(in))
-	if err != nil {
-		return Output{}, err
+func (r *renderer) render() (err error) {
+	if r.tree, err = patch.Convert[patch.Object](baseConfig(r.Input)); err != nil {
+		return err
 	}
-	r := &renderer{Input: in, tree: tree}
 	if err := r.applyPatches(); err != nil {
-		return Output{}, err
+		return err
 	}
 	if err := r.addRegistries(); err != nil {
-		return Output{}, err
+		return err
 	}
 	r.disableUnusedPlugins()
-	r.sampleLessOften()
+	r.setStatsPeriod()
 	r.out.Config, err = encode(r.tree)
-	return r.out, err
+	return err
 }
 
 // renderer holds the config while it is worked on.
@@ -88,7 +87,7 @@ func (r *renderer) applyPatches() error {
 		}
 	}
 	for i, text := range r.Cluster.ContainerdConfigPatchesJSON6902 {
-		if err := r.operate(text); err != nil {
+		if err := r.applyJSON6902(text); err != nil {
 			return fmt.Errorf("containerdConfigPatchesJSON6902[%d]: %w", i, err)
 		}
 	}
@@ -115,15 +114,11 @@ func (r *renderer) merge(name, text string) error {
 	return err
 }
 
-func (r *renderer) operate(text string) error {
+func (r *renderer) applyJSON6902(text string) error {
 	operations, err := patch.ParseJSON6902(text)
 	if err != nil {
 		return err
 	}
-	for i, operation := range operations {
-		if r.tree, err = operation.Apply(r.tree); err != nil {
-			return fmt.Errorf("operation %d: %w", i+1, err)
-		}
-	}
-	return nil
+	r.tree, err = patch.Apply(r.tree, operations...)
+	return err
 }

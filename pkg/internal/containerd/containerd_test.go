@@ -99,7 +99,7 @@ func TestPatches(t *testing.T) {
 			name: "JSON after merge", merge: cdi, json: `[{"op": "replace", "path": "/plugins/io.containerd.grpc.v1.cri/enable_cdi", "value": false}]`,
 			path: "enable_cdi", want: false,
 		},
-		{name: "usual folder", path: "registry config_path", want: usualHostsDir},
+		{name: "usual folder", path: "registry config_path", want: defaultHostsDir},
 		{name: "user's folder", merge: usersDirPatch, path: "registry config_path", want: "/mine"},
 		{name: "both folders", merge: usersDirPatch, registries: true, path: "registry config_path", want: "/mine:" + HostsDir},
 		{
@@ -108,7 +108,7 @@ func TestPatches(t *testing.T) {
 		},
 		{name: "mirrors", merge: mirrorsPatch, path: "registry config_path"},
 		{name: "TLS", merge: criTable + ".registry.configs.a.tls]\ninsecure_skip_verify = true", path: "registry config_path"},
-		{name: "auth", merge: criTable + ".registry.configs.a.auth]\nusername = 'a'", path: "registry config_path", want: usualHostsDir},
+		{name: "auth", merge: criTable + ".registry.configs.a.auth]\nusername = 'a'", path: "registry config_path", want: defaultHostsDir},
 		{name: "mirrors and a folder", merge: usersDirPatch + "\n" + mirrorsPatch, path: "registry config_path", warning: "/mine is not read"},
 		{
 			name: "local registry among mirrors", merge: mirrorsPatch, registries: true,

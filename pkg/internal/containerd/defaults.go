@@ -66,8 +66,8 @@ func baseConfig(in Input) configFile {
 	}
 	return configFile{
 		Version: configVersion,
-		// For hosts on which the kernel's overlayfs cannot be used. It is not
-		// dialled unless it is the snapshotter.
+		// fuse-overlayfs is for hosts that cannot use the kernel's overlayfs.
+		// containerd connects to it only if it is the snapshotter.
 		ProxyPlugins: map[string]proxyPlugin{
 			"fuse-overlayfs": {Type: "snapshot", Address: "/run/containerd-fuse-overlayfs.sock"},
 		},
@@ -78,7 +78,7 @@ func baseConfig(in Input) configFile {
 			// AppArmor profiles either.
 			DisableHugetlb:  in.Rootless,
 			DisableAppArmor: in.Rootless,
-			// Lowering a score needs CAP_SYS_RESOURCE, which a node may lack.
+			// Lowering an OOM score needs CAP_SYS_RESOURCE, which a node may lack.
 			RestrictOOMScoreAdj: true,
 			Containerd: criContainerd{
 				Snapshotter: "overlayfs",
@@ -96,8 +96,8 @@ func baseConfig(in Input) configFile {
 // that a version of containerd lacks does no harm.
 var unusedSnapshotters = []string{"aufs", "blockfile", "btrfs", "devmapper", "erofs", "zfs"}
 
-// disableUnusedPlugins disables the snapshotters that no patch has named. A
-// patch that sets disabled_plugins has the last word.
+// disableUnusedPlugins disables the snapshotters that no patch has named. It
+// does nothing if a patch sets disabled_plugins.
 func (r *renderer) disableUnusedPlugins() {
 	if r.tree["disabled_plugins"] != nil {
 		return
@@ -111,10 +111,10 @@ func (r *renderer) disableUnusedPlugins() {
 	r.tree["disabled_plugins"] = disabled
 }
 
-// sampleLessOften has containerd read each container's CPU use as often as the
-// kubelet asks for it. Its default, every second, is much of an idle node's work.
+// setStatsPeriod has containerd read each container's CPU use as often as the
+// kubelet asks for it. Its default, every second, accounts for much of an idle node's CPU use.
 // An older containerd ignores the setting.
-func (r *renderer) sampleLessOften() {
+func (r *renderer) setStatsPeriod() {
 	plugins := patch.Get[patch.Object](r.tree, "plugins")
 	if plugins != nil && plugins[runtimePlugin] == nil {
 		plugins[runtimePlugin] = patch.Object{"stats_collect_period": "10s"}

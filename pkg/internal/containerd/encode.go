@@ -13,7 +13,7 @@ import (
 var plainSetting = regexp.MustCompile(`(?m)^(\w+ = )'([^'"\\\n]*)'$`)
 
 // encode writes config.toml. Strings get double quotes in place of the
-// encoder's single ones, since scripts, the node's own among them, look for
+// encoder's single ones, since scripts in the node and users' scripts look for
 // lines such as snapshotter = "overlayfs".
 func encode(tree patch.Object) ([]byte, error) {
 	text, err := toml.Marshal(tree)

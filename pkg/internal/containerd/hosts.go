@@ -37,7 +37,7 @@ func (r *renderer) addHostFiles(of registry) error {
 		return err
 	}
 	// The order of the tables is the order of the mirrors, and the encoder
-	// sorts a map. So each is encoded alone, less its parent's header.
+	// sorts a map. So each mirror is encoded alone, without the [host] header.
 	for _, m := range of.mirrors {
 		settings := endpoint{Capabilities: []string{"pull", "resolve"}, CA: m.ca}
 		table, err := toml.Marshal(map[string]map[string]endpoint{"host": {m.url: settings}})

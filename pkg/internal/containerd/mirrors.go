@@ -10,7 +10,7 @@ import (
 
 // mirror is one of a registry's mirrors.
 type mirror struct {
-	// url is without user, which containerd would not read from it.
+	// url has no credentials, since containerd ignores them there.
 	url, host string
 	user      *url.Userinfo
 	// ca is a path in the node, or empty.
@@ -37,7 +37,7 @@ func (r *renderer) mirrors(of config.Registry) []mirror {
 	return all
 }
 
-// mirrorCA prefers the CA that a mirror has as a registry in its own right.
+// mirrorCA returns the mirror's own CA if it is listed as a registry, or else the CA of the registry that it mirrors.
 func (r *renderer) mirrorCA(host string, of config.Registry) string {
 	for _, other := range r.Cluster.Registries {
 		if other.Host == host && other.CA != "" {
@@ -47,19 +47,19 @@ func (r *renderer) mirrorCA(host string, of config.Registry) string {
 	return caPath(of)
 }
 
-// usesOldStyle reports whether a patch set something that containerd refuses
-// beside config_path.
-func usesOldStyle(table patch.Object) bool {
+// usesInlineRegistries reports whether a patch set registry.mirrors or registry.configs.*.tls,
+// which containerd refuses together with config_path.
+func usesInlineRegistries(table patch.Object) bool {
 	configs := patch.Get[patch.Object](table, "configs")
 	hasTLS := func(host string) bool { return patch.Get[patch.Object](configs, host, "tls") != nil }
 	return len(patch.Get[patch.Object](table, "mirrors")) > 0 || slices.ContainsFunc(patch.Keys(configs), hasTLS)
 }
 
-// addOldStyle expresses the registries without config_path.
-func (r *renderer) addOldStyle(table patch.Object, registries []registry) {
+// addInlineRegistries expresses the registries without config_path.
+func (r *renderer) addInlineRegistries(table patch.Object, registries []registry) {
 	const cause = "a containerd patch sets registry.mirrors or registry.configs.*.tls"
 	if dir, _ := patch.Take(table, "config_path").(string); dir != "" {
-		r.warnf("%s, beside which containerd refuses config_path, so %s is not read; move those settings to hosts.toml files there", cause, dir)
+		r.warnf("%s, which containerd refuses together with config_path, so %s is not read; move those settings to hosts.toml files there", cause, dir)
 	}
 	for _, each := range registries {
 		endpoints := patch.Get[patch.List](table, "mirrors", each.Host, "endpoint")

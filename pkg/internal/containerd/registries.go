@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	usualHostsDir = "/etc/containerd/certs.d"
+	defaultHostsDir = "/etc/containerd/certs.d"
 
 	// Image names say docker.io, but pulls go to another host.
 	dockerHub    = "docker.io"
@@ -71,38 +71,38 @@ func (r *renderer) addRegistries() error {
 			return err
 		}
 	}
-	if usesOldStyle(table) {
-		r.addOldStyle(table, registries)
+	if usesInlineRegistries(table) {
+		r.addInlineRegistries(table, registries)
 		return nil
 	}
-	dirs := strings.Split(cmp.Or(patch.Get[string](table, "config_path"), usualHostsDir), ":")
+	dirs := strings.Split(cmp.Or(patch.Get[string](table, "config_path"), defaultHostsDir), ":")
 	if len(registries) > 0 && !slices.Contains(dirs, HostsDir) {
 		dirs = append(dirs, HostsDir)
 	}
 	table["config_path"] = strings.Join(dirs, ":")
 	if len(dirs) > 1 && patch.Get[patch.Value](r.tree, "plugins", imagesPlugin, "use_local_image_pull") == nil {
-		// The transfer service, which pulls from containerd 2.1 on, takes the
-		// list for one folder. This key has no name under criPlugin, and
-		// versions that lack it ignore it.
+		// containerd 2.1 pulls through its transfer service, which reads the list as
+		// one path: https://github.com/containerd/containerd/issues/12415. This key
+		// exists only under imagesPlugin, and older versions ignore it.
 		patch.Set(r.tree, true, "plugins", imagesPlugin, "use_local_image_pull")
 	}
 	return nil
 }
 
 // setCredentials uses the CRI plugin's table, since hosts.toml has no place
-// for them. They are sent to host alone.
+// for credentials. containerd sends them only to host.
 func setCredentials(table patch.Object, host, username, password string) {
 	if username != "" || password != "" {
 		patch.Set(table, patch.Object{"username": username, "password": password}, "configs", host, "auth")
 	}
 }
 
-// registryTable returns the registry table, which it makes if no patch has.
+// registryTable returns the registry table, and creates it if no patch has.
 func (r *renderer) registryTable() patch.Object {
 	table := patch.Get[patch.Object](r.tree, "plugins", criPlugin, "registry")
 	if table == nil {
-		// containerd 2 lets criPlugin's table replace this one whole, which
-		// would undo a patch that uses the newer name.
+		// containerd 2 replaces imagesPlugin's table with criPlugin's, which
+		// would undo a patch to the former.
 		table = maps.Clone(patch.Get[patch.Object](r.tree, "plugins", imagesPlugin, "registry"))
 	}
 	if table == nil {

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+
+	"github.com/kjoin/kjoin/pkg/internal/yamldoc"
 )
 
 // Operation is one step of a JSON 6902 patch.
@@ -17,20 +19,13 @@ type Operation struct {
 	Value Value  `json:"value"`
 }
 
-// CheckJSON6902 says why text, in YAML or JSON, is not a JSON 6902 patch, if
-// it is not.
-func CheckJSON6902(text string) error {
-	_, err := ParseJSON6902(text)
-	return err
-}
-
 // ParseJSON6902 returns the operations of a JSON 6902 patch in YAML or JSON.
 func ParseJSON6902(text string) ([]Operation, error) {
 	// JSON is not quite YAML: it allows tab indents and the escape \/.
 	data := []byte(text)
 	if !json.Valid(data) {
 		var err error
-		if data, err = yamlToJSON(text, new(budget(maxBytes))); err != nil {
+		if data, err = yamlToJSON(text, new(yamldoc.Budget)); err != nil {
 			return nil, err
 		}
 	}
@@ -73,22 +68,20 @@ func newOperation(step Object) (Operation, error) {
 	return Operation{Op: op, Path: Get[string](step, "path"), From: Get[string](step, "from"), Value: step["value"]}, nil
 }
 
-// Apply returns target after the operation. It does not change target.
-func (o Operation) Apply(target Object) (Object, error) {
-	result, err := o.apply(target)
-	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w", o.Op, o.Path, err)
+// Apply returns target after the operations. It does not change target.
+func Apply(target Object, operations ...Operation) (_ Object, err error) {
+	for i, o := range operations {
+		if target, err = o.apply(target); err != nil {
+			return nil, fmt.Errorf("operation %d: %s %s: %w", i+1, o.Op, o.Path, err)
+		}
 	}
-	return result, nil
+	return target, nil
 }
 
 func (o Operation) apply(target Object) (Object, error) {
-	steps, err := Convert[jsonpatch.Patch]([]Operation{o})
-	if err != nil {
-		return nil, err
-	}
+	steps, stepsErr := Convert[jsonpatch.Patch]([]Operation{o})
 	before, err := json.Marshal(target)
-	if err != nil {
+	if err := errors.Join(stepsErr, err); err != nil {
 		return nil, err
 	}
 	after, err := applySafely(steps, before)
@@ -113,8 +106,8 @@ func (o Operation) apply(target Object) (Object, error) {
 	return result, nil
 }
 
-// applySafely turns into an error the library's panic on some nulls, such as
-// one in a list that is tested.
+// applySafely recovers from a panic of evanphx/json-patch v5.9.11 on some
+// nulls, such as a "test" operation on a list that holds one.
 func applySafely(steps jsonpatch.Patch, before []byte) (after []byte, err error) {
 	defer func() {
 		if recover() != nil {

@@ -4,6 +4,7 @@ package patch
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -50,7 +51,7 @@ func Get[T any](object Object, path ...string) T {
 	return found
 }
 
-// Set puts value at path, with new objects on the way where there are none.
+// Set puts value at path, and creates any missing parent object.
 func Set(object Object, value Value, path ...string) {
 	last := len(path) - 1
 	for _, key := range path[:last] {
@@ -75,12 +76,9 @@ func Take(object Object, path ...string) Value {
 
 // Merge returns target with a merge patch applied. It changes neither.
 func Merge(target, changes Object) (Object, error) {
-	before, err := json.Marshal(target)
-	if err != nil {
-		return nil, err
-	}
+	before, targetErr := json.Marshal(target)
 	difference, err := json.Marshal(changes)
-	if err != nil {
+	if err := errors.Join(targetErr, err); err != nil {
 		return nil, err
 	}
 	after, err := jsonpatch.MergePatch(before, difference)

@@ -31,6 +31,13 @@ func aliasBomb() string {
 	return text
 }
 
+func errorOf[T any](parse func(string) (T, error)) func(string) error {
+	return func(text string) error {
+		_, err := parse(text)
+		return err
+	}
+}
+
 func TestChecks(t *testing.T) {
 	longString := "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a, ", 1000) + "]"
 	tests := []struct {
@@ -38,30 +45,31 @@ func TestChecks(t *testing.T) {
 		check      func(string) error
 		text, want string
 	}{
-		{"empty merge", CheckMerge, "", ""},
-		{"no kind", CheckMerge, "a: b", ""},
-		{"list", CheckMerge, "- op: add", "want a mapping"},
-		{"kind that is a list", CheckMerge, "kind: [a]", "kind must be a string"},
-		{"line in a later document", CheckMerge, "kind: A\n---\nkind: B\na: b: c", "line 4"},
-		{"alias bomb", CheckMerge, aliasBomb(), "too large"},
-		{"aliases of a long string", CheckMerge, longString, "too large"},
-		{"alias of itself", CheckMerge, "a: &a [*a]", "nested"},
-		{"many documents", CheckMerge, strings.Repeat("a: b\n---\n", 1000), "more than 100 documents"},
+		{"empty merge", errorOf(ParseMerge), "", ""},
+		{"no kind", errorOf(ParseMerge), "a: b", ""},
+		{"list", errorOf(ParseMerge), "- op: add", "want a mapping"},
+		{"kind that is a list", errorOf(ParseMerge), "kind: [a]", "kind must be a string"},
+		{"line in a later document", errorOf(ParseMerge), "kind: A\n---\nkind: B\na: b: c", "line 4"},
+		{"alias bomb", errorOf(ParseMerge), aliasBomb(), "too large"},
+		{"aliases of a long string", errorOf(ParseMerge), longString, "too large"},
+		{"alias of itself", errorOf(ParseMerge), "a: &a [*a]", "nested"},
+		{"deep YAML", errorOf(ParseMerge), "a: " + strings.Repeat("[", 100) + strings.Repeat("]", 100), "nested"},
+		{"many documents", errorOf(ParseMerge), strings.Repeat("a: b\n---\n", 1000), "more than 100 documents"},
 
-		{"YAML operations", CheckJSON6902, "- {op: add, path: /a, value: null}", ""},
-		{"JSON with tabs", CheckJSON6902, "[\n\t{\"op\": \"remove\", \"path\": \"\\/a\"}\n]", ""},
-		{"mapping", CheckJSON6902, "op: add", "want a list"},
-		{"unknown op", CheckJSON6902, "- {op: append, path: /a}", `operation 1: op is "append"`},
-		{"no value", CheckJSON6902, "- {op: add, path: /a}", "needs a value"},
-		{"no slash", CheckJSON6902, "- {op: remove, path: a}", "starts with /"},
-		{"no from", CheckJSON6902, "- {op: copy, path: /a}", "needs a from"},
-		{"alias bomb in operations", CheckJSON6902, aliasBomb(), "too large"},
+		{"YAML operations", errorOf(ParseJSON6902), "- {op: add, path: /a, value: null}", ""},
+		{"JSON with tabs", errorOf(ParseJSON6902), "[\n\t{\"op\": \"remove\", \"path\": \"\\/a\"}\n]", ""},
+		{"mapping", errorOf(ParseJSON6902), "op: add", "want a list"},
+		{"unknown op", errorOf(ParseJSON6902), "- {op: append, path: /a}", `operation 1: op is "append"`},
+		{"no value", errorOf(ParseJSON6902), "- {op: add, path: /a}", "needs a value"},
+		{"no slash", errorOf(ParseJSON6902), "- {op: remove, path: a}", "starts with /"},
+		{"no from", errorOf(ParseJSON6902), "- {op: copy, path: /a}", "needs a from"},
+		{"alias bomb in operations", errorOf(ParseJSON6902), aliasBomb(), "too large"},
 
-		{"TOML", CheckTOML, "[plugins.\"a.b\"]\n  c = 1", ""},
-		{"broken TOML", CheckTOML, "a = 1\nb = ", "line 2"},
-		{"version as text", CheckTOML, `version = "2"`, "whole number"},
-		{"deep TOML", CheckTOML, "a = " + strings.Repeat("[", 100) + strings.Repeat("]", 100), "nested"},
-		{"unclosed TOML", CheckTOML, "a = " + strings.Repeat("[", 1<<20), "toml"},
+		{"TOML", errorOf(ParseTOML), "[plugins.\"a.b\"]\n  c = 1", ""},
+		{"broken TOML", errorOf(ParseTOML), "a = 1\nb = ", "line 2"},
+		{"version as text", errorOf(ParseTOML), `version = "2"`, "whole number"},
+		{"deep TOML", errorOf(ParseTOML), "a = " + strings.Repeat("[", 100) + strings.Repeat("]", 100), "nested"},
+		{"unclosed TOML", errorOf(ParseTOML), "a = " + strings.Repeat("[", 1<<20), "toml"},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
@@ -81,7 +89,7 @@ func TestCopiesCannotExplode(t *testing.T) {
 	tree := Object{"a": Object{"text": strings.Repeat("x", 1000)}}
 	for i := range 20 {
 		var err error
-		if tree, err = (Operation{Op: "copy", From: "/a", Path: fmt.Sprint("/a/", i)}).Apply(tree); err != nil {
+		if tree, err = Apply(tree, Operation{Op: "copy", From: "/a", Path: fmt.Sprint("/a/", i)}); err != nil {
 			if !strings.Contains(err.Error(), "too large") {
 				t.Error(err)
 			}
@@ -106,7 +114,7 @@ func TestOperationsOnNulls(t *testing.T) {
 			for _, from := range pointers {
 				for _, value := range []Value{nil, List{nil}, List{"a"}, Object{"null": nil}, Object{"null": "a"}} {
 					operation := Operation{Op: op, Path: path, From: from, Value: value}
-					if result, err := operation.Apply(tree); (err == nil) == (result == nil) {
+					if result, err := Apply(tree, operation); (err == nil) == (result == nil) {
 						t.Fatalf("%+v: got %v and %v", operation, result, err)
 					}
 				}

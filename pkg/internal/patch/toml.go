@@ -8,12 +8,6 @@ import (
 	"github.com/pelletier/go-toml/v2"
 )
 
-// CheckTOML says why text is not a containerd merge patch, if it is not.
-func CheckTOML(text string) error {
-	_, err := ParseTOML(text)
-	return err
-}
-
 // ParseTOML returns the tree of a containerd merge patch.
 func ParseTOML(text string) (Object, error) {
 	tree := Object{}
@@ -33,6 +27,6 @@ func ParseTOML(text string) (Object, error) {
 			return nil, errors.New("version must be a whole number")
 		}
 	}
-	// TOML has dates and infinities, which a JSON tree has not.
+	// TOML has dates and infinities, which JSON lacks.
 	return Convert[Object](tree)
 }

@@ -7,35 +7,26 @@ import (
 
 	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kjoin/kjoin/pkg/internal/yamldoc"
 )
 
 // Limits on one patch, far above what real ones need.
 const (
 	maxDocuments = 100
 	maxDepth     = 64
-	// maxBytes is roughly the size as JSON, with aliases expanded.
+	// maxBytes limits a document, as JSON, after a JSON 6902 operation.
 	maxBytes = 1 << 20
-	// valueBytes is charged for each value on top of its text.
-	valueBytes = 16
 )
 
-var (
-	errTooLarge = errors.New("too large once its aliases are expanded")
-	errTooDeep  = fmt.Errorf("nested more than %d levels deep", maxDepth)
-)
+var errTooDeep = fmt.Errorf("nested more than %d levels deep", maxDepth)
 
 // Document is one YAML document of a kubeadm merge patch.
 type Document struct {
 	// Kind and APIVersion say what it applies to. Either may be empty.
 	Kind, APIVersion string
-	// Fields is the rest, without metadata, which no target has.
+	// Fields holds the other fields. It omits metadata, which kubeadm's documents lack.
 	Fields Object
-}
-
-// CheckMerge says why text is not a kubeadm merge patch, if it is not.
-func CheckMerge(text string) error {
-	_, err := ParseMerge(text)
-	return err
 }
 
 // ParseMerge returns the documents of a kubeadm merge patch that are not empty.
@@ -45,12 +36,12 @@ func ParseMerge(text string) ([]Document, error) {
 		return nil, fmt.Errorf("more than %d documents", maxDocuments)
 	}
 	var documents []Document
-	room, lines := budget(maxBytes), 0
+	budget, lines := new(yamldoc.Budget), 0
 	for _, part := range parts {
-		// As under kind, the rest of a line that starts with --- is dropped.
+		// As in kind, the rest of a line that starts with --- is dropped.
 		_, body, _ := strings.Cut(part, "\n")
 		// Blank lines keep the line numbers in errors those of the whole text.
-		data, err := yamlToJSON(strings.Repeat("\n", lines)+body, &room)
+		data, err := yamlToJSON(strings.Repeat("\n", lines)+body, budget)
 		if err != nil {
 			return nil, err
 		}
@@ -72,6 +63,9 @@ func ParseMerge(text string) ([]Document, error) {
 }
 
 func newDocument(fields Object) (Document, error) {
+	if tooDeep(fields, maxDepth) {
+		return Document{}, errTooDeep
+	}
 	document := Document{Fields: fields}
 	// Sorted, so that "kind" wins over "Kind", which kind accepts too.
 	for _, key := range Keys(fields) {
@@ -95,36 +89,15 @@ func newDocument(fields Object) (Document, error) {
 	return document, nil
 }
 
-// yamlToJSON reads YAML 1.1, as kind and kubeadm do. The newer parser is only
-// there to measure the text, since it can leave aliases unexpanded.
-func yamlToJSON(text string, room *budget) ([]byte, error) {
+// yamlToJSON reads YAML 1.1, as kind and kubeadm do. yaml.v3 first measures
+// the text, because it can parse without expanding aliases.
+func yamlToJSON(text string, budget *yamldoc.Budget) ([]byte, error) {
 	var root yamlv3.Node
 	if err := yamlv3.Unmarshal([]byte(text), &root); err != nil {
 		return nil, err
 	}
-	if err := room.spend(&root, 0); err != nil {
-		return nil, err
+	if faults := budget.Spend(&root); faults != nil {
+		return nil, errors.New(faults[0].Message)
 	}
 	return yaml.YAMLToJSON([]byte(text))
-}
-
-// budget is the number of bytes that a patch may still expand to.
-type budget int
-
-func (b *budget) spend(node *yamlv3.Node, depth int) error {
-	if depth > maxDepth {
-		return errTooDeep
-	}
-	if *b -= budget(valueBytes + len(node.Value)); *b < 0 {
-		return errTooLarge
-	}
-	if node.Alias != nil {
-		return b.spend(node.Alias, depth+1)
-	}
-	for _, child := range node.Content {
-		if err := b.spend(child, depth+1); err != nil {
-			return err
-		}
-	}
-	return nil
 }

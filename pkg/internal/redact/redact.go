@@ -1,38 +1,90 @@
-// Package redact takes secrets out of text that people may paste or upload.
+// Package redact hides secrets in text that people may paste or upload: errors,
+// exported logs and the output of --dry-run.
 package redact
 
 import (
-	"bytes"
 	"regexp"
+	"slices"
+	"strings"
 )
 
-const mark = "REDACTED"
+// Placeholder replaces a secret. It needs no quotes in YAML or a URL.
+const Placeholder = "REDACTED"
 
-// patterns each keep their first group and lose the rest of the match.
-var patterns = []*regexp.Regexp{
-	// A bootstrap token; its first half is a public name.
-	regexp.MustCompile(`(\b[a-z0-9]{6}\.)[a-z0-9]{16}\b`),
-	// A JSON web token.
-	regexp.MustCompile(`()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}`),
-	regexp.MustCompile(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?-----END [A-Z ]*PRIVATE KEY-----`),
-	// A setting of YAML, TOML, JSON or Go's own printing.
-	regexp.MustCompile(`(?i)((?:password|\b(?:auth|identitytoken|token-secret|client-key-data|certificateKey|authorization))\\*["']?\s*[:=]\s*\[?\\*["']?(?:(?:Basic|Bearer) )?)[^\s"'\\,}{]+`),
-}
-
-var urlPassword = regexp.MustCompile(`(\b[a-z][a-z0-9+]*://)[^/\s"']+@`)
-
-// Bytes returns text without keys, tokens, passwords and the given secrets.
-func Bytes(text []byte, secrets ...string) []byte {
+// String hides the given secrets, and whatever looks like one, in text of any syntax.
+func String(text string, secrets ...string) string {
 	for _, secret := range secrets {
 		if secret != "" {
-			text = bytes.ReplaceAll(text, []byte(secret), []byte(mark))
+			text = strings.ReplaceAll(text, secret, Placeholder)
 		}
 	}
-	for _, pattern := range patterns {
-		text = pattern.ReplaceAll(text, []byte("${1}"+mark))
-	}
-	return urlPassword.ReplaceAll(text, []byte("${1}"+mark+"@"))
+	return hide(text, rules...)
 }
 
-// String is Bytes for a string.
-func String(text string, secrets ...string) string { return string(Bytes([]byte(text), secrets...)) }
+// Bytes is String for a byte slice.
+func Bytes(text []byte, secrets ...string) []byte { return []byte(String(string(text), secrets...)) }
+
+// URLs hides only the credentials of URLs, with the user name, which is often a token.
+func URLs(text string) string { return hide(text, urlRule) }
+
+// PrivateKeys hides only PEM private keys.
+func PrivateKeys(text string) string { return privateKey.ReplaceAllString(text, Placeholder) }
+
+// quotedByParser matches a value that a YAML parser quotes in an error.
+var quotedByParser = regexp.MustCompile("(?s)`.*`|anchor '.*'")
+
+// Message hides the secrets of source in a parser's error message about source.
+func Message(message, source string) string {
+	for _, s := range find(source, rules) {
+		// Replacing a very short secret would garble the message, and so reveal it.
+		if secret := strings.Trim(source[s.start:s.end], `"'*&!,[]{}`); len(secret) >= 4 {
+			message = strings.ReplaceAll(message, secret, Placeholder)
+		}
+	}
+	return URLs(quotedByParser.ReplaceAllString(message, "a value"))
+}
+
+func hide(text string, rules ...rule) string {
+	var out strings.Builder
+	done := 0
+	for _, s := range find(text, rules) {
+		if s.start >= done {
+			out.WriteString(text[done:s.start])
+			out.WriteString(Placeholder)
+		}
+		done = max(done, s.end)
+	}
+	return out.String() + text[done:]
+}
+
+// span is the position of a secret in a text.
+type span struct{ start, end int }
+
+// find returns the secrets in order. They may overlap.
+func find(text string, rules []rule) (found []span) {
+	// strings.ToLower would change the offsets of text that is not ASCII.
+	folded := []byte(text)
+	for i, c := range folded {
+		if 'A' <= c && c <= 'Z' {
+			folded[i] += 'a' - 'A'
+		}
+	}
+	lower := string(folded)
+	for _, r := range rules {
+		for _, keyword := range r.keywords {
+			for at := 0; ; {
+				i := strings.Index(lower[at:], keyword)
+				if i < 0 {
+					break
+				}
+				s := r.match(text, at+i)
+				if s.end > 0 {
+					found = append(found, s)
+				}
+				at = max(at+i+len(keyword), s.end)
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b span) int { return a.start - b.start })
+	return found
+}

@@ -53,8 +53,8 @@ func findTabs(text string, start int) []Fault {
 	return faults
 }
 
-// findPasted looks for what comes along with text from a web page or a chat,
-// next to the line that the parser blames, which is often off by one.
+// findPasted looks for leftovers of copying from a web page. It searches around
+// the parser's line number, which is often off by one.
 func findPasted(text string, near int) []Fault {
 	number := 0
 	for line := range strings.Lines(text) {

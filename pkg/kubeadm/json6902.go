@@ -8,7 +8,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/patch"
 )
 
-// form is the way in which arguments are written.
+// form is how arguments are written: as v1beta3's map or v1beta4's list.
 type form int
 
 const (
@@ -51,8 +51,8 @@ func formOf(value patch.Value) form {
 	}
 }
 
-// operate applies a JSON patch, with the arguments in the form that it expects.
-func operate(d *document, c change, version string) error {
+// applyJSON6902 applies a JSON patch, with the arguments in the form that it expects.
+func applyJSON6902(d *document, c change, version string) error {
 	expected := c.argForm()
 	asMaps := expected == mapForm || expected == eitherForm && version == v1beta3
 	paths := argPaths[d.kind]
@@ -64,13 +64,11 @@ func operate(d *document, c change, version string) error {
 		}
 	}
 	d.tree["apiVersion"] = version
-	for i, operation := range c.operations {
-		tree, err := operation.Apply(d.tree)
-		if err != nil {
-			return fmt.Errorf("operation %d: %w", i+1, err)
-		}
-		d.tree = tree
+	tree, err := patch.Apply(d.tree, c.operations...)
+	if err != nil {
+		return err
 	}
+	d.tree = tree
 	for i, path := range paths {
 		value := d.get(path...)
 		if value == nil {

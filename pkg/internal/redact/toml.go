@@ -1,22 +1,18 @@
 package redact
 
-import (
-	"strings"
+import "github.com/pelletier/go-toml/v2"
 
-	"github.com/pelletier/go-toml/v2"
-)
-
-// TOML hides the secrets in a TOML document, which stays valid. Text with none
-// comes back as it is, and text that does not parse is hidden whole.
+// TOML hides the secrets in a TOML document, which stays valid. Text without
+// secrets is returned unchanged, and text that does not parse is hidden whole.
 func TOML(text string) string {
 	var document map[string]any
 	if toml.Unmarshal([]byte(text), &document) != nil {
 		return Placeholder
 	}
-	// Writing the document again also drops its comments.
+	// Writing the document again also drops its comments, which may hold secrets.
 	var walk tomlWalk
 	walk.visit(document, false)
-	if !walk.changed && !commentHasSecret(text) {
+	if !walk.changed && String(text) == text {
 		return text
 	}
 	out, err := toml.Marshal(document)
@@ -24,15 +20,6 @@ func TOML(text string) string {
 		return Placeholder
 	}
 	return string(out)
-}
-
-func commentHasSecret(text string) bool {
-	for line := range strings.Lines(text) {
-		if _, comment, _ := strings.Cut(line, "#"); Text(comment) != comment {
-			return true
-		}
-	}
-	return false
 }
 
 type tomlWalk struct{ changed bool }
@@ -49,8 +36,8 @@ func (w *tomlWalk) visit(value any, secret bool) any {
 			value[i] = w.visit(item, secret)
 		}
 	case string:
-		safe := Text(value)
-		if secret && value != "" {
+		safe := String(value)
+		if secret && !harmless.MatchString(value) {
 			safe = Placeholder
 		}
 		w.changed = w.changed || safe != value

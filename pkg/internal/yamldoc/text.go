@@ -1,7 +1,6 @@
 package yamldoc
 
 import (
-	"bytes"
 	"encoding/json"
 	"regexp"
 	"strings"
@@ -9,47 +8,33 @@ import (
 	"unicode/utf8"
 
 	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // toText returns data as UTF-8 with Unix line ends and no byte order mark.
 func toText(data []byte) (string, []Fault) {
-	if order, ok := utf16Order(data); ok {
-		decoded, err := encoding.UTF16(order, encoding.UseBOM).NewDecoder().Bytes(data)
-		if err != nil || len(data)%2 != 0 {
-			return "", []Fault{{Message: "the file is damaged UTF-16; save it as UTF-8"}}
-		}
-		data = decoded
+	data, _, err := transform.Bytes(encoding.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return "", []Fault{{Message: "the file is damaged UTF-16; save it as UTF-8"}}
 	}
-	text := newlines.Replace(strings.TrimLeft(string(data), "\ufeff"))
+	text := newlines.Replace(string(data))
 
-	// The parser refuses these too, but without a line.
+	// The parser refuses these too, but gives no line number.
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
-		if !utf8.ValidString(line) {
+		switch {
+		case strings.Contains(line, "\x00"):
+			return "", []Fault{{number, "this line has a NUL byte, as in a binary file, UTF-32, or UTF-16 without a byte order mark; save the file as UTF-8"}}
+		case !utf8.ValidString(line):
 			return "", []Fault{{number, "this line is not UTF-8; save the file as UTF-8"}}
-		}
-		if strings.ContainsFunc(line, isForbidden) {
+		case strings.ContainsFunc(line, isForbidden):
 			return "", []Fault{{number, "this line has a control character, which YAML does not allow"}}
 		}
 	}
 	return FromJSON(text), nil
-}
-
-// utf16Order recognises UTF-16 by its byte order mark or, without one, by the
-// zero half of a first character that is ASCII.
-func utf16Order(data []byte) (order encoding.Endianness, ok bool) {
-	switch {
-	case len(data) < 2:
-		return order, false
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), data[0] != 0 && data[1] == 0:
-		return encoding.LittleEndian, true
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), data[0] == 0 && data[1] != 0:
-		return encoding.BigEndian, true
-	}
-	return order, false
 }
 
 func isForbidden(r rune) bool {

@@ -8,11 +8,11 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kjoin/kjoin/pkg/config/internal/yamldoc"
+	"github.com/kjoin/kjoin/pkg/internal/yamldoc"
 )
 
 // YAML hides the secrets in YAML or JSON documents, which stay valid. Text
-// with none comes back as it is, and text that does not parse is hidden whole.
+// without secrets is returned unchanged, and text that does not parse is hidden whole.
 func YAML(text string) string {
 	var documents []*yaml.Node
 	walk := yamlWalk{hidden: map[*yaml.Node]bool{}}
@@ -46,13 +46,13 @@ func YAML(text string) string {
 
 type yamlWalk struct {
 	changed bool
-	// hidden ends the walk in a cycle of aliases.
+	// hidden holds the nodes that hide has seen, since aliases may form a cycle.
 	hidden map[*yaml.Node]bool
 }
 
 func (w *yamlWalk) visit(n *yaml.Node) {
 	for _, text := range []*string{&n.Value, &n.HeadComment, &n.LineComment, &n.FootComment} {
-		if safe := Text(*text); safe != *text {
+		if safe := String(*text); safe != *text {
 			*text, w.changed = safe, true
 		}
 	}
@@ -95,7 +95,7 @@ func (w *yamlWalk) hide(n *yaml.Node) {
 		for _, item := range n.Content {
 			w.hide(item)
 		}
-	case n.Kind == yaml.ScalarNode && n.Value != "" && n.ShortTag() != "!!null" && n.ShortTag() != "!!bool":
+	case n.Kind == yaml.ScalarNode && !harmless.MatchString(n.Value) && n.ShortTag() != "!!null" && n.ShortTag() != "!!bool":
 		n.Value, n.Tag, n.Style = Placeholder, "!!str", yaml.DoubleQuotedStyle
 		w.changed = true
 	}

@@ -15,7 +15,7 @@ const MaxBytes = 1 << 20
 
 // Fault is a reason why a file is not one YAML document.
 type Fault struct {
-	// Line is 0 when the fault is in no one line.
+	// Line is 0 for a fault of the whole file.
 	Line int
 	// Message quotes nothing from the file, which may hold secrets.
 	Message string
@@ -35,11 +35,9 @@ func Parse(data []byte) (*yaml.Node, []Fault) {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
 		var document yaml.Node
-		err := decoder.Decode(&document)
-		if errors.Is(err, io.EOF) {
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
-		}
-		if err != nil {
+		} else if err != nil {
 			return nil, explain(err, text)
 		}
 		if len(document.Content) == 0 || IsNull(document.Content[0]) {
@@ -53,7 +51,7 @@ func Parse(data []byte) (*yaml.Node, []Fault) {
 	if root == nil {
 		return nil, []Fault{{Message: "the file is empty"}}
 	}
-	if faults := checkExpansion(root); faults != nil {
+	if faults := new(Budget).Spend(root); faults != nil {
 		return nil, faults
 	}
 	return root, nil
