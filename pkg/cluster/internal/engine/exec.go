@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/alessio/shellescape"
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/pkg/stdcopy"
@@ -68,7 +69,18 @@ func (d *docker) Exec(ctx context.Context, name string, command node.Command, te
 	if output == "" {
 		output = stdout.String()
 	}
-	return &node.ExitError{Node: name, Args: command.Args, Code: code, Output: output}
+	return execError{&node.ExitError{Node: name, Args: command.Args, Code: code, Output: output}}
+}
+
+// execError shows a failed command as one that the user can paste. A script keeps
+// the ExitError's wording, which shows only its name.
+type execError struct{ exit *node.ExitError }
+
+func (e execError) Unwrap() error { return e.exit }
+
+func (e execError) Error() string {
+	command := shellescape.QuoteCommand(e.exit.Args)
+	return strings.Replace(e.exit.Error(), command+"` on "+e.exit.Node, "docker exec "+e.exit.Node+" "+command+"`", 1)
 }
 
 // exitCode waits, because a command's streams may close before Docker has its status.
