@@ -14,6 +14,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
@@ -76,7 +77,7 @@ func (w *World) Logs(ctx context.Context, name string, _ time.Time, _ bool) (io.
 	var log strings.Builder
 	err := w.on(ctx, "Logs", name, "", func(c *container) error {
 		if c.running() {
-			log.WriteString("kjoin: node is up\r\n")
+			log.WriteString(nodefs.SystemdUp + "\r\n" + nodefs.ContainerdUp + "\r\n")
 		} else {
 			log.WriteString("last words\r\n")
 		}

@@ -93,7 +93,7 @@ func holds[T any](t *testing.T, got T, texts ...string) {
 const success = "<nil>"
 
 func TestDialWithBrokenCredentialsGivesNoAPI(t *testing.T) {
-	if api, err := Dial(nil, "node", kubeconfig.Entry{CA: []byte("broken")}); api != nil || err == nil {
+	if api, err := Dial(nil, kubeconfig.Entry{CA: []byte("broken")}); api != nil || err == nil {
 		t.Errorf("got %v, %v", api, err)
 	}
 }

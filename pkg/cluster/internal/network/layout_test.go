@@ -99,7 +99,11 @@ func pods(podSubnets, serviceSubnets string) Layout {
 
 func TestSlots(t *testing.T) {
 	for subnets, want := range map[string]string{"10.0.0.0/8": "200", "10.0.0.0/22": "4", "10.0.0.0/16 fd00::/63": "2", "10.0.0.0/25": "0"} {
-		prints(t, pods(subnets, "").Slots(), want)
+		layout, room := pods(subnets, ""), 0
+		for layout.CheckRoom(room, true) == nil {
+			room++
+		}
+		prints(t, room, want)
 	}
 	ipv6First := pods("fd00::/56 10.0.0.0/16", "fd02::/112 10.96.0.0/16")
 	prints(t, ipv6First.PodRanges(199), "[fd00:0:0:c7::/64 10.0.199.0/24]")

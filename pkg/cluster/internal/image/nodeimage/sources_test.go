@@ -33,9 +33,9 @@ func TestProgramsBuildTheSameClientGoAsKjoin(t *testing.T) {
 	belowClientGo := regexp.MustCompile(`^(k8s\.io/(api|apimachinery|client-go|klog/v2|kube-openapi|utils)$|sigs\.k8s\.io/|` +
 		`golang\.org/x/(net|oauth2|sys|term|text|time)$|google\.golang\.org/protobuf$|go\.yaml\.in/|` +
 		`github\.com/(go-logr|go-openapi|fxamacker|json-iterator|modern-go)/)`)
-	own := moduleVersions(t, "../../go.mod")
+	own := moduleVersions(t, "../../../../../go.mod")
 	for _, program := range []string{"servers", "crictl"} {
-		versions := moduleVersions(t, "../../images/node/programs/"+program+"/go.mod.in")
+		versions := moduleVersions(t, "../../../../../images/node/programs/"+program+"/go.mod.in")
 		if versions["k8s.io/client-go"] == "" {
 			t.Errorf("%s does not require client-go", program)
 		}
