@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -12,18 +13,19 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 )
 
 type container struct {
-	id, state string
-	spec      engine.Spec
-	image     engine.Image
-	endpoints map[string]engine.Endpoint
-	volumes   map[string]string
-	files     map[string][]byte
-	kept, oom bool
-	exitCode  int
-	started   time.Time
+	id, state        string
+	spec             engine.Spec
+	image            engine.Image
+	endpoints        map[string]engine.Endpoint
+	volumes          map[string]string
+	files            map[string][]byte
+	keptRunning, oom bool
+	exitCode         int
+	started          time.Time
 	// ended is closed when the container stops running.
 	ended chan struct{}
 }
@@ -32,14 +34,14 @@ func (c *container) running() bool { return c.state == "running" }
 
 func (c *container) up() bool { return c.running() && len(c.endpoints) > 0 }
 
-func (c *container) halt(code int) {
+func (c *container) exit(code int) {
 	if c.running() {
 		c.state, c.exitCode = "exited", code
 		close(c.ended)
 	}
 }
 
-func (c *container) listed() engine.Summary {
+func (c *container) summary() engine.Summary {
 	return engine.Summary{ID: c.id, Name: c.spec.Name, Labels: maps.Clone(c.spec.Labels), Status: engine.Status{State: c.state, Networks: slices.Sorted(maps.Keys(c.endpoints))}}
 }
 
@@ -52,8 +54,8 @@ func (w *World) container(name string) (*container, error) {
 	return nil, failure.Errorf(failure.ErrNotFound, "No such container: %s", name)
 }
 
-// on is do for a call that concerns one container.
-func (w *World) on(ctx context.Context, op, name, detail string, effect func(*container) error) error {
+// doOn is do for a call that concerns one container.
+func (w *World) doOn(ctx context.Context, op, name, detail string, effect func(*container) error) error {
 	return w.do(ctx, op, name, detail, func() error {
 		c, err := w.container(name)
 		if err != nil {
@@ -74,7 +76,7 @@ func (w *World) Containers(ctx context.Context, label string) (found []engine.Su
 	err = w.do(ctx, "Containers", "", label, func() error {
 		for _, c := range slices.Backward(w.containers) {
 			if hasLabel(c.spec.Labels, label) {
-				found = append(found, c.listed())
+				found = append(found, c.summary())
 			}
 		}
 		return nil
@@ -84,10 +86,10 @@ func (w *World) Containers(ctx context.Context, label string) (found []engine.Su
 
 // Inspect implements engine.Engine.
 func (w *World) Inspect(ctx context.Context, name string) (details engine.Details, err error) {
-	err = w.on(ctx, "Inspect", name, "", func(c *container) error {
+	err = w.doOn(ctx, "Inspect", name, "", func(c *container) error {
 		details = engine.Details{
-			Summary: c.listed(), MemoryLimit: c.spec.Memory, ImageID: c.image.ID, StartedAt: c.started, ExitCode: c.exitCode, OOMKilled: c.oom,
-			KeptRunning: c.kept, Ports: slices.Clone(c.spec.Ports), Volumes: maps.Clone(c.volumes), Raw: fmt.Appendf(nil, "%q", c.spec.Env),
+			Summary: c.summary(), MemoryLimit: c.spec.Memory, ImageID: c.image.ID, StartedAt: c.started, ExitCode: c.exitCode, OOMKilled: c.oom,
+			KeptRunning: c.keptRunning, Ports: slices.Clone(c.spec.Ports), Volumes: maps.Clone(c.volumes), Raw: fmt.Appendf(nil, "%q", c.spec.Env),
 		}
 		return nil
 	})
@@ -136,7 +138,7 @@ func merged(under, over map[string]string) map[string]string {
 
 // Start implements engine.Engine.
 func (w *World) Start(ctx context.Context, name string) error {
-	return w.on(ctx, "Start", name, "", func(c *container) error {
+	return w.doOn(ctx, "Start", name, "", func(c *container) error {
 		if c.running() {
 			return nil
 		}
@@ -144,7 +146,7 @@ func (w *World) Start(ctx context.Context, name string) error {
 			return errors.New("the engine has no GPU support")
 		}
 		for _, other := range w.containers {
-			if err := clash(c, other); err != nil && other.running() {
+			if err := addressConflict(c, other); err != nil && other.running() {
 				return err
 			}
 		}
@@ -155,14 +157,14 @@ func (w *World) Start(ctx context.Context, name string) error {
 
 // Stop implements engine.Engine.
 func (w *World) Stop(ctx context.Context, name string, _ time.Duration) error {
-	return w.on(ctx, "Stop", name, "", func(c *container) error { c.halt(0); return nil })
+	return w.doOn(ctx, "Stop", name, "", func(c *container) error { c.exit(0); return nil })
 }
 
 // Remove implements engine.Engine.
 func (w *World) Remove(ctx context.Context, name string) error {
 	return w.do(ctx, "Remove", name, "", func() error {
 		if c, _ := w.container(name); c != nil {
-			w.drop(c)
+			w.removeContainer(c)
 			for _, mount := range c.spec.Volumes {
 				if mount.Volume == "" {
 					delete(w.volumes, c.volumes[mount.Target])
@@ -173,20 +175,20 @@ func (w *World) Remove(ctx context.Context, name string) error {
 	})
 }
 
-func (w *World) drop(c *container) {
-	c.halt(137)
+func (w *World) removeContainer(c *container) {
+	c.exit(137)
 	w.containers = slices.DeleteFunc(w.containers, func(other *container) bool { return other == c })
 }
 
 // KeepRunning implements engine.Engine.
 func (w *World) KeepRunning(ctx context.Context, name string) error {
-	return w.on(ctx, "KeepRunning", name, "", func(c *container) error { c.kept = true; return nil })
+	return w.doOn(ctx, "KeepRunning", name, "", func(c *container) error { c.keptRunning = true; return nil })
 }
 
 // Wait implements engine.Engine.
 func (w *World) Wait(ctx context.Context, name string) error {
 	var ended chan struct{}
-	if err := w.on(ctx, "Wait", name, "", func(c *container) error { ended = c.ended; return nil }); err != nil || ended == nil {
+	if err := w.doOn(ctx, "Wait", name, "", func(c *container) error { ended = c.ended; return nil }); err != nil || ended == nil {
 		return err
 	}
 	select {
@@ -195,4 +197,18 @@ func (w *World) Wait(ctx context.Context, name string) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// Logs implements engine.Engine.
+func (w *World) Logs(ctx context.Context, name string, _ time.Time, _ bool) (io.ReadCloser, error) {
+	var log strings.Builder
+	err := w.doOn(ctx, "Logs", name, "", func(c *container) error {
+		if c.running() {
+			log.WriteString(nodefs.SystemdUp + "\r\n" + nodefs.ContainerdUp + "\r\n")
+		} else {
+			log.WriteString("last words\r\n")
+		}
+		return nil
+	})
+	return io.NopCloser(strings.NewReader(log.String())), err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
 
@@ -14,8 +13,8 @@ import (
 
 type network struct {
 	engine.Network
-	// picked is set when Docker chose the subnet.
-	picked bool
+	// autoSubnet is set when Docker chose the subnet.
+	autoSubnet bool
 }
 
 func (w *World) network(name string) (*network, error) {
@@ -63,8 +62,8 @@ func (w *World) Attached(ctx context.Context, name string) (attached map[string]
 // CreateNetwork implements engine.Engine. Without subnets, it picks one.
 func (w *World) CreateNetwork(ctx context.Context, spec engine.Network) (id string, err error) {
 	err = w.do(ctx, "CreateNetwork", spec.Name, "", func() error {
-		n := &network{Network: spec, picked: len(spec.Subnets) == 0}
-		if n.picked {
+		n := &network{Network: spec, autoSubnet: len(spec.Subnets) == 0}
+		if n.autoSubnet {
 			gateway := netip.AddrFrom4([4]byte{172, 18, 0, 1})
 			n.Subnets = []engine.Subnet{{Prefix: netip.PrefixFrom(gateway, 16).Masked(), Gateway: gateway}}
 		}
@@ -99,7 +98,7 @@ func (w *World) RemoveNetwork(ctx context.Context, name string) error {
 
 // Connect implements engine.Engine.
 func (w *World) Connect(ctx context.Context, name string, endpoint engine.Endpoint) error {
-	return w.on(ctx, "Connect", name, endpoint.Network, func(c *container) error { return w.connect(c, endpoint) })
+	return w.doOn(ctx, "Connect", name, endpoint.Network, func(c *container) error { return w.connect(c, endpoint) })
 }
 
 func (w *World) connect(c *container, endpoint engine.Endpoint) error {
@@ -111,7 +110,7 @@ func (w *World) connect(c *container, endpoint engine.Endpoint) error {
 		return failure.Errorf(engine.ErrConflict, "endpoint %s already exists in network %s", c.spec.Name, n.Name)
 	}
 	for _, address := range endpoint.Addresses {
-		if n.picked {
+		if n.autoSubnet {
 			return errors.New("user specified IP address is supported only when connecting to networks with user configured subnets")
 		}
 		if !slices.ContainsFunc(n.Subnets, func(subnet engine.Subnet) bool { return subnet.Prefix.Contains(address) }) {
@@ -122,9 +121,9 @@ func (w *World) connect(c *container, endpoint engine.Endpoint) error {
 	return nil
 }
 
-// clash returns why two containers cannot run at once. Host ports are left out:
+// addressConflict returns why two containers cannot run at once. Host ports are left out:
 // nothing listens on them, so kjoin would now and then pick one twice.
-func clash(a, b *container) error {
+func addressConflict(a, b *container) error {
 	for name, endpoint := range a.endpoints {
 		for _, address := range endpoint.Addresses {
 			if slices.Contains(b.endpoints[name].Addresses, address) {
@@ -137,37 +136,11 @@ func clash(a, b *container) error {
 
 // Disconnect implements engine.Engine.
 func (w *World) Disconnect(ctx context.Context, name, from string) error {
-	return w.on(ctx, "Disconnect", name, "", func(c *container) error {
+	return w.doOn(ctx, "Disconnect", name, "", func(c *container) error {
 		n, err := w.network(from)
 		if err == nil {
 			delete(c.endpoints, n.Name)
 		}
 		return err
-	})
-}
-
-// Volumes implements engine.Engine.
-func (w *World) Volumes(ctx context.Context, label string) (found []engine.Volume, err error) {
-	err = w.do(ctx, "Volumes", "", label, func() error {
-		for _, volume := range w.volumes {
-			if hasLabel(volume.Labels, label) {
-				found = append(found, volume)
-			}
-		}
-		return nil
-	})
-	return found, err
-}
-
-// RemoveVolume implements engine.Engine.
-func (w *World) RemoveVolume(ctx context.Context, name string) error {
-	return w.do(ctx, "RemoveVolume", "", "", func() error {
-		for _, c := range w.containers {
-			if slices.Contains(slices.Collect(maps.Values(c.volumes)), name) {
-				return failure.Errorf(engine.ErrConflict, "the volume %s is in use by %s", name, c.spec.Name)
-			}
-		}
-		delete(w.volumes, name)
-		return nil
 	})
 }

@@ -1,12 +1,13 @@
 // Package fake is a Docker engine and its clusters in memory, for tests. It
-// records every call, and lets a test fail any of them. Each call takes a little
-// time, so tests run in a testing/synctest bubble.
+// records every call, and lets a test fail any of them. A command that it does not
+// know fails the test. Each call takes a little time, so tests run in a
+// testing/synctest bubble.
 package fake
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -16,13 +17,12 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
 // World is an engine.Engine, and the Kubernetes that runs in its containers.
 type World struct {
-	// Site is the way in for the code under test.
+	// Backend is what the code under test is given.
 	Backend backend.Backend
 	// Kubeconfig is the file that KUBECONFIG names, and LogDir where Make saves logs.
 	Kubeconfig, LogDir string
@@ -35,8 +35,10 @@ type World struct {
 	Budgets map[string]bool
 	// Diagnoses has what each node's diagnose script prints.
 	Diagnoses map[string]string
+	// Programs has the commands that a test declares, by name. kjoin's own are known already.
+	Programs map[string]Program
 
-	t          *testing.T
+	t          testing.TB
 	mu         sync.Mutex
 	serial     int
 	containers []*container
@@ -70,16 +72,12 @@ func Run(t *testing.T, test func(t *testing.T, w *World)) {
 	})
 }
 
-func signingKey() (private, public []byte, err error) {
-	return []byte("private"), []byte("public"), nil
-}
-
 // New returns an empty World, and keeps the test away from the user's files and programs.
-func New(t *testing.T) *World {
+func New(t testing.TB) *World {
 	home := t.TempDir()
 	w := &World{
 		t: t, Kubeconfig: filepath.Join(home, "kubeconfig"), LogDir: filepath.Join(home, "logs"),
-		Claims: map[string][]string{}, Budgets: map[string]bool{}, Diagnoses: map[string]string{},
+		Claims: map[string][]string{}, Budgets: map[string]bool{}, Diagnoses: map[string]string{}, Programs: map[string]Program{},
 		volumes: map[string]engine.Volume{}, images: map[string]engine.Image{}, clusters: map[string]*cluster{},
 		networks: []*network{{Network: engine.Network{ID: "default-bridge", Name: "bridge"}}},
 		Registry: map[string]engine.Image{},
@@ -112,31 +110,7 @@ func (w *World) Info(context.Context) (engine.Info, error) { return w.Backend.Ho
 // Close implements engine.Engine.
 func (w *World) Close() error { return nil }
 
-// Config returns that of a cluster with some nodes.
-func Config(name string, controlPlanes, workers int) *config.Cluster {
-	return &config.Cluster{Name: name, Nodes: slices.Concat(
-		slices.Repeat([]config.Node{{Role: config.ControlPlane}}, controlPlanes),
-		slices.Repeat([]config.Node{{Role: config.Worker}}, workers),
-	)}
-}
-
-// Make creates a cluster.
-func (w *World) Make(ctx context.Context, cfg *config.Cluster, options create.Options) error {
-	resolved, _, err := cfg.Resolve()
-	if err != nil {
-		return err
-	}
-	options.LogDir = w.LogDir
-	return create.Cluster(ctx, w.Backend, resolved, options)
-}
-
-// MustMake creates a cluster with default options, or ends the test.
-func (w *World) MustMake(cfg *config.Cluster) {
-	w.t.Helper()
-	w.Must(w.Make(w.t.Context(), cfg, create.Options{}))
-}
-
-// Add adds nodes to a cluster.
-func (w *World) Add(ctx context.Context, name string, role config.Role, count int) ([]string, error) {
-	return create.Nodes(ctx, w.Backend, name, create.Request{Role: role, Count: count}, create.Options{LogDir: w.LogDir})
+func (w *World) newID() string {
+	w.serial++
+	return fmt.Sprintf("%012x", w.serial)
 }

@@ -4,12 +4,14 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/fake"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 func TestStopAndStart(t *testing.T) {
@@ -56,5 +58,40 @@ func TestANodeReturnsToItsPlace(t *testing.T) {
 				t.Errorf("it is at %v, and was at %v", got, place)
 			}
 		}
+	})
+}
+
+func TestStartWaitsForAHeartbeatNewerThanTheBoot(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		w.MustMake(fake.Config("demo", 1, 1))
+		for _, nodes := range [][]string{nil, {"worker"}} {
+			w.Must(lifecycle.Stop(t.Context(), w.Backend, "demo", nodes))
+			stopped := time.Now()
+			w.Must(lifecycle.Start(t.Context(), w.Backend, "demo", nodes, lifecycle.StartOptions{}))
+			if heartbeat := w.Node("demo-worker").Heartbeat; heartbeat.Before(stopped) {
+				t.Errorf("the start of %q returned on a heartbeat from %s before the stop", nodes, stopped.Sub(heartbeat))
+			}
+		}
+		// A node that runs already sends no new heartbeat, so none may be awaited.
+		time.Sleep(time.Minute)
+		w.Must(lifecycle.Start(t.Context(), w.Backend, "demo", nil, lifecycle.StartOptions{}))
+	})
+}
+
+func TestStartWaitsForReadyOnlyOnceThereIsANetworkPlugin(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		cfg := fake.Config("demo", 1, 1)
+		cfg.Networking.DisableDefaultCNI = true
+		w.MustMake(cfg)
+		start := func() error {
+			return lifecycle.Start(t.Context(), w.Backend, "demo", nil, lifecycle.StartOptions{Wait: time.Minute})
+		}
+		w.Must(start())
+
+		plugin := []node.File{{Path: "/etc/cni/net.d/10-own.conflist", Data: []byte("{}")}}
+		w.Must(w.WriteFiles(t.Context(), "demo-control-plane", plugin))
+		w.WantError(start(), failure.ErrTimeout, "demo-worker", "not Ready")
+		w.Must(w.WriteFiles(t.Context(), "demo-worker", plugin))
+		w.Must(start())
 	})
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 )
 
-// This file has what happens to an engine without kjoin. None of it is recorded.
+// This file lets a test read and change the engine as a user would, without kjoin.
 
-func (w *World) with(name string, do func(*container)) {
+func (w *World) withContainer(name string, do func(*container)) {
 	w.t.Helper()
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -20,34 +20,36 @@ func (w *World) with(name string, do func(*container)) {
 // Spec returns what a container was created from.
 func (w *World) Spec(name string) (spec engine.Spec) {
 	w.t.Helper()
-	w.with(name, func(c *container) { spec = c.spec })
+	w.withContainer(name, func(c *container) { spec = c.spec })
 	return spec
 }
 
 // Endpoint returns a container's present place on a network.
 func (w *World) Endpoint(name, network string) (endpoint engine.Endpoint) {
 	w.t.Helper()
-	w.with(name, func(c *container) { endpoint = c.endpoints[network] })
+	w.withContainer(name, func(c *container) { endpoint = c.endpoints[network] })
 	return endpoint
 }
 
 // File returns a file of a container, or "".
 func (w *World) File(name, path string) (text string) {
 	w.t.Helper()
-	w.with(name, func(c *container) { text = string(c.files[path]) })
+	w.withContainer(name, func(c *container) { text = string(c.files[path]) })
 	return text
 }
 
 // Crash ends a container's processes.
 func (w *World) Crash(name string, outOfMemory bool) {
-	w.with(name, func(c *container) { c.halt(137); c.oom = outOfMemory })
+	w.withContainer(name, func(c *container) { c.exit(137); c.oom = outOfMemory })
 }
 
 // Vanish is `docker rm --force`, which leaves the container's volumes.
-func (w *World) Vanish(name string) { w.with(name, w.drop) }
+func (w *World) Vanish(name string) { w.withContainer(name, w.removeContainer) }
 
 // DropRestartPolicy is `docker update --restart no`.
-func (w *World) DropRestartPolicy(name string) { w.with(name, func(c *container) { c.kept = false }) }
+func (w *World) DropRestartPolicy(name string) {
+	w.withContainer(name, func(c *container) { c.keptRunning = false })
+}
 
 // Prune is `docker container prune`.
 func (w *World) Prune() {

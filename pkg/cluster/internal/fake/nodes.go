@@ -1,0 +1,113 @@
+package fake
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+)
+
+// kubeletStartup is the time from a restarted node's start to its first heartbeat.
+const kubeletStartup = 3 * time.Second
+
+// Node is a Node object.
+type Node struct {
+	PodRanges               []string
+	Labels                  map[string]string
+	Cordoned, TakesWorkload bool
+	// Heartbeat is when the kubelet registered or, after a restart, first reported.
+	Heartbeat time.Time
+	on        *container
+}
+
+// Node returns the Node object of a container, or its zero value.
+func (w *World) Node(name string) (node Node) {
+	w.t.Helper()
+	w.withContainer(name, func(c *container) {
+		if found := w.clusterOf(c).nodes[name]; found != nil {
+			found.updateHeartbeat()
+			node = *found
+		}
+	})
+	return node
+}
+
+func (a api) Nodes(ctx context.Context) (nodes []kube.Node, err error) {
+	err = a.call(ctx, "Nodes", "", func(k *cluster) error {
+		for _, name := range slices.Sorted(maps.Keys(k.nodes)) {
+			c := k.nodes[name].on
+			nodes = append(nodes, kube.Node{Name: name, ControlPlane: c.isControlPlane(), Cordoned: k.nodes[name].Cordoned, Addresses: c.spec.Endpoint.Addresses})
+		}
+		return nil
+	})
+	return nodes, err
+}
+
+func (a api) EditNode(ctx context.Context, name string, edit kube.NodeEdit) error {
+	return a.call(ctx, "EditNode", name, func(k *cluster) error {
+		node := k.nodes[name]
+		if node == nil {
+			return fmt.Errorf("the node %s does not exist", name)
+		}
+		if node.PodRanges == nil {
+			node.PodRanges = edit.PodRanges
+		}
+		node.Labels, node.TakesWorkload = merged(node.Labels, edit.Labels), node.TakesWorkload || edit.AllowWorkloads
+		if edit.Unschedulable != nil {
+			node.Cordoned = *edit.Unschedulable
+		}
+		return nil
+	})
+}
+
+func (a api) DeleteNode(ctx context.Context, name string) error {
+	return a.call(ctx, "DeleteNode", name, func(k *cluster) error { delete(k.nodes, name); return nil })
+}
+
+func (a api) LocalClaims(ctx context.Context, node string) ([]string, error) {
+	return a.w.Claims[node], a.call(ctx, "LocalClaims", node, nil)
+}
+
+func (a api) Drain(ctx context.Context, node string, options kube.DrainOptions) error {
+	op := "Drain"
+	if options.DryRun {
+		op = "TryDrain"
+	}
+	if err := a.call(ctx, op, node, nil); err != nil || !a.w.Budgets[node] {
+		return err
+	}
+	return failure.Errorf(failure.ErrRefused, "its drain is blocked by a disruption budget")
+}
+
+// updateHeartbeat leaves the heartbeat from before a restart until the kubelet is up again.
+func (n *Node) updateHeartbeat() {
+	reported := n.on.started.Add(kubeletStartup)
+	if n.on.up() && n.Heartbeat.Before(n.on.started) && !time.Now().Before(reported) {
+		n.Heartbeat = reported
+	}
+}
+
+// hasCNI reports whether a node has kjoin's network plugin or the user's.
+func (c *container) hasCNI() bool { return c.files[nodefs.CNI] != nil || len(c.filesIn(cniFolder)) > 0 }
+
+func (a api) AwaitNode(ctx context.Context, name string, since time.Time, ready bool) error {
+	return a.call(ctx, "AwaitNode", name, func(k *cluster) error {
+		node := k.nodes[name]
+		if node == nil {
+			return fmt.Errorf("the node %s does not exist", name)
+		}
+		node.updateHeartbeat()
+		if !node.on.up() || node.Heartbeat.Before(since) {
+			return fmt.Errorf("the kubelet of %s has not reported", name)
+		}
+		if ready && !node.on.hasCNI() {
+			return fmt.Errorf("the node %s is not Ready: it has no network plugin", name)
+		}
+		return nil
+	})
+}

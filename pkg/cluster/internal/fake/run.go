@@ -1,0 +1,46 @@
+package fake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/config"
+)
+
+// LabelRefused on an image says why the store script refuses it.
+const LabelRefused = "fake.refused"
+
+// Run implements engine.Engine for the host's probe and for the filling of a store.
+func (w *World) Run(ctx context.Context, spec engine.Spec) (io.ReadCloser, error) {
+	var output strings.Builder
+	script := withoutScript(spec.Command)[0]
+	err := w.do(ctx, "Run", "", script, func() error {
+		image, err := w.image(spec.Image)
+		switch {
+		case err != nil:
+			return err
+		case spec.GPUs != "" && slices.Contains(w.Lacks, "gpus"):
+			return errors.New("the engine has no GPU support")
+		case script == "probe-host":
+			output.WriteString("instances=8192\nwatches=524288\ndisk=107374182400\n")
+			for _, feature := range spec.Command[4:] {
+				fmt.Fprintf(&output, "%s=%s\r\n", feature, map[bool]string{true: "no", false: "yes"}[slices.Contains(w.Lacks, feature)])
+			}
+		case script != "store":
+			return w.unknownCommand(withoutScript(spec.Command))
+		case image.Labels[LabelRefused] != "":
+			fmt.Fprintf(&output, "refused=%s\r\n", image.Labels[LabelRefused])
+		default:
+			store := spec.Volumes[0]
+			w.volumes[store.Volume] = engine.Volume{Name: store.Volume, Labels: store.Labels}
+			fmt.Fprintf(&output, "version=%s\r\npause=pause:1\r\nprovisioner=provisioner:1\r\nhelper=helper:1\r\nend\r\n", config.DefaultKubernetesVersion)
+		}
+		return nil
+	})
+	return io.NopCloser(strings.NewReader(output.String())), err
+}
