@@ -147,6 +147,7 @@ imageRepository: images.test
 	} {
 		in := bootstrap(between)
 		in.Cluster.KubeadmConfigPatches = []string{text}
+		want.ServingCertificate = "/etc/kjoin/serving.pem"
 		stored, err := json.Marshal(mustRender(t, in).Facts)
 		if err != nil {
 			t.Fatal(err)

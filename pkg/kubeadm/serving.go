@@ -1,10 +1,10 @@
 package kubeadm
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/internal/patch"
 )
 
@@ -22,13 +22,12 @@ func (r *renderer) useServingCertificate() string {
 			return ""
 		}
 	}
-	// kubeadm mounts this folder into the controller manager's pod, but not into the scheduler's.
-	file := cmp.Or(patch.Get[string](cluster.tree, "certificatesDir"), defaultCertificatesDir) + "/self-signed-serving.pem"
+	const file = nodefs.ServingCertificate
 	for _, path := range [][]string{controllerArgs, schedulerArgs} {
 		cluster.defaultArg(path, "tls-cert-file", file)
 		cluster.defaultArg(path, "tls-private-key-file", file)
+		volume := patch.Object{"name": "serving-certificate", "hostPath": file, "mountPath": file, "readOnly": true, "pathType": "File"}
+		patch.Set(cluster.tree, append(patch.Get[patch.List](cluster.tree, path[0], "extraVolumes"), volume), path[0], "extraVolumes")
 	}
-	volume := patch.Object{"name": "serving-certificate", "hostPath": file, "mountPath": file, "readOnly": true, "pathType": "File"}
-	patch.Set(cluster.tree, append(patch.Get[patch.List](cluster.tree, "scheduler", "extraVolumes"), volume), "scheduler", "extraVolumes")
 	return file
 }

@@ -17,6 +17,8 @@ const (
 	RulesIPv4      = "/etc/kjoin/rules.v4"
 	RulesIPv6      = "/etc/kjoin/rules.v6"
 	DNSQuery       = "/etc/kjoin/dns-query"
+	// ServingCertificate holds the certificate and key of the controller manager and the scheduler.
+	ServingCertificate = "/etc/kjoin/serving.pem"
 	// Hosts has the lines that the node adds to /etc/hosts at each boot.
 	Hosts = "/etc/kjoin/hosts"
 	// Keys is a folder that the Kubeadm program copies to /, keeping any file that is there.

@@ -11,6 +11,14 @@ controllerManager:
     enable-hostpath-provisioner: "true"
     kube-api-burst: "400"
     kube-api-qps: "200"
+    tls-cert-file: /etc/kjoin/serving.pem
+    tls-private-key-file: /etc/kjoin/serving.pem
+  extraVolumes:
+  - hostPath: /etc/kjoin/serving.pem
+    mountPath: /etc/kjoin/serving.pem
+    name: serving-certificate
+    pathType: File
+    readOnly: true
 featureGates:
   EtcdLearnerMode: true
   PublicKeysECDSA: true
@@ -19,7 +27,16 @@ kubernetesVersion: v1.27.3
 networking:
   podSubnet: 10.244.0.0/16
   serviceSubnet: 10.96.0.0/16
-scheduler: {}
+scheduler:
+  extraArgs:
+    tls-cert-file: /etc/kjoin/serving.pem
+    tls-private-key-file: /etc/kjoin/serving.pem
+  extraVolumes:
+  - hostPath: /etc/kjoin/serving.pem
+    mountPath: /etc/kjoin/serving.pem
+    name: serving-certificate
+    pathType: File
+    readOnly: true
 ---
 apiVersion: kubeadm.k8s.io/v1beta3
 bootstrapTokens:

@@ -16,6 +16,14 @@ controllerManager:
     feature-gates: AllAlpha=false,AllBeta=true
     kube-api-burst: "400"
     kube-api-qps: "200"
+    tls-cert-file: /etc/kjoin/serving.pem
+    tls-private-key-file: /etc/kjoin/serving.pem
+  extraVolumes:
+  - hostPath: /etc/kjoin/serving.pem
+    mountPath: /etc/kjoin/serving.pem
+    name: serving-certificate
+    pathType: File
+    readOnly: true
 featureGates:
   PublicKeysECDSA: true
 kind: ClusterConfiguration
@@ -26,6 +34,14 @@ networking:
 scheduler:
   extraArgs:
     feature-gates: AllAlpha=false,AllBeta=true
+    tls-cert-file: /etc/kjoin/serving.pem
+    tls-private-key-file: /etc/kjoin/serving.pem
+  extraVolumes:
+  - hostPath: /etc/kjoin/serving.pem
+    mountPath: /etc/kjoin/serving.pem
+    name: serving-certificate
+    pathType: File
+    readOnly: true
 ---
 apiVersion: kubeadm.k8s.io/v1beta3
 bootstrapTokens:

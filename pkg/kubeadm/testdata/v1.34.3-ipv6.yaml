@@ -22,6 +22,16 @@ controllerManager:
     value: "400"
   - name: allocate-node-cidrs
     value: "false"
+  - name: tls-cert-file
+    value: /etc/kjoin/serving.pem
+  - name: tls-private-key-file
+    value: /etc/kjoin/serving.pem
+  extraVolumes:
+  - hostPath: /etc/kjoin/serving.pem
+    mountPath: /etc/kjoin/serving.pem
+    name: serving-certificate
+    pathType: File
+    readOnly: true
 encryptionAlgorithm: ECDSA-P256
 kind: ClusterConfiguration
 kubernetesVersion: v1.34.3
@@ -34,6 +44,16 @@ scheduler:
     value: KubeletInUserNamespace=true
   - name: bind-address
     value: ::1
+  - name: tls-cert-file
+    value: /etc/kjoin/serving.pem
+  - name: tls-private-key-file
+    value: /etc/kjoin/serving.pem
+  extraVolumes:
+  - hostPath: /etc/kjoin/serving.pem
+    mountPath: /etc/kjoin/serving.pem
+    name: serving-certificate
+    pathType: File
+    readOnly: true
 ---
 apiVersion: kubeadm.k8s.io/v1beta4
 bootstrapTokens:

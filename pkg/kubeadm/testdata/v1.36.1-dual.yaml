@@ -21,6 +21,16 @@ controllerManager:
     value: "200"
   - name: kube-api-burst
     value: "400"
+  - name: tls-cert-file
+    value: /etc/kjoin/serving.pem
+  - name: tls-private-key-file
+    value: /etc/kjoin/serving.pem
+  extraVolumes:
+  - hostPath: /etc/kjoin/serving.pem
+    mountPath: /etc/kjoin/serving.pem
+    name: serving-certificate
+    pathType: File
+    readOnly: true
 encryptionAlgorithm: ECDSA-P256
 kind: ClusterConfiguration
 kubernetesVersion: v1.36.1
@@ -31,6 +41,16 @@ scheduler:
   extraArgs:
   - name: feature-gates
     value: AllAlpha=false,AllBeta=true
+  - name: tls-cert-file
+    value: /etc/kjoin/serving.pem
+  - name: tls-private-key-file
+    value: /etc/kjoin/serving.pem
+  extraVolumes:
+  - hostPath: /etc/kjoin/serving.pem
+    mountPath: /etc/kjoin/serving.pem
+    name: serving-certificate
+    pathType: File
+    readOnly: true
 ---
 apiVersion: kubeadm.k8s.io/v1beta4
 bootstrapTokens:

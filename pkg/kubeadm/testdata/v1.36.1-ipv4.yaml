@@ -15,13 +15,34 @@ controllerManager:
     value: "400"
   - name: allocate-node-cidrs
     value: "false"
+  - name: tls-cert-file
+    value: /etc/kjoin/serving.pem
+  - name: tls-private-key-file
+    value: /etc/kjoin/serving.pem
+  extraVolumes:
+  - hostPath: /etc/kjoin/serving.pem
+    mountPath: /etc/kjoin/serving.pem
+    name: serving-certificate
+    pathType: File
+    readOnly: true
 encryptionAlgorithm: ECDSA-P256
 kind: ClusterConfiguration
 kubernetesVersion: v1.36.1
 networking:
   podSubnet: 10.244.0.0/16
   serviceSubnet: 10.96.0.0/16
-scheduler: {}
+scheduler:
+  extraArgs:
+  - name: tls-cert-file
+    value: /etc/kjoin/serving.pem
+  - name: tls-private-key-file
+    value: /etc/kjoin/serving.pem
+  extraVolumes:
+  - hostPath: /etc/kjoin/serving.pem
+    mountPath: /etc/kjoin/serving.pem
+    name: serving-certificate
+    pathType: File
+    readOnly: true
 ---
 apiVersion: kubeadm.k8s.io/v1beta4
 bootstrapTokens:
