@@ -67,7 +67,7 @@ make_store() {
   local record=$index/layerdb/sha256/${layer#sha256:}
   mkdir -p "$files/diff" "$tree/overlay2/l" "$record" "$index/imagedb/content/sha256"
 
-  container=$(docker create --network none "$layer")
+  container=$(docker create --network none "$layer" true)
   local status=0
   docker export "$container" | tar -x --numeric-owner --xattrs --xattrs-include='*' -C "$files/diff" || status=$?
   docker rm --volumes "$container" >/dev/null
