@@ -37,6 +37,7 @@ func TestErrorsAreExplained(t *testing.T) {
 		{refuse(404, "No such container: a"), failure.ErrNotFound, "No such container: a|"},
 		{refuse(409, "the name is in use"), ErrConflict, "the name is in use|"},
 		{refuse(403, "Pool overlaps with other one"), ErrConflict, "Pool overlaps"},
+		{refuse(403, "conflicts with network a (br-a): networks have overlapping IPv4"), ErrConflict, "overlapping IPv4"},
 		{refuse(500, "runc: unable to apply caps"), nil, "cannot run privileged containers: runc: unable to apply caps|use Docker 23"},
 		{refuse(500, "port is already allocated"), nil, "a host port is in use"},
 		{refuse(500, "write: no space left on device"), nil, "docker system df"},

@@ -55,7 +55,7 @@ func (d *docker) explain(err error) error {
 	switch {
 	case cerrdefs.IsNotFound(err):
 		return failure.Errorf(failure.ErrNotFound, "%s", message)
-	case cerrdefs.IsConflict(err), strings.Contains(message, "overlaps"), strings.Contains(message, "already exists"):
+	case cerrdefs.IsConflict(err), strings.Contains(message, "overlap"), strings.Contains(message, "already exists"):
 		return failure.Errorf(ErrConflict, "%s", message)
 	}
 	return errors.New(message)
