@@ -37,8 +37,8 @@ type Error = failure.Error
 // Event, so that a front end can name its own. It has the fields Action, Cluster and
 // Nodes (separated by spaces). Action is empty, or one of delete-cluster,
 // start-cluster, delete-node, force-delete-node, start-node, export-kubeconfig,
-// build-node-image, build-from-folder, force, choose-subnet, choose-nodes and
-// publish-api. Later releases may add more.
+// build-node-image, build-from-folder, force, choose-subnet, choose-nodes,
+// choose-kubeconfig and publish-api. Later releases may add more.
 type Remedy = failure.Remedy
 
 // The kinds of failure, to be tested for with errors.Is. A call whose context

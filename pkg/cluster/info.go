@@ -92,7 +92,7 @@ func (c *Cluster) Info(ctx context.Context) (Info, error) {
 func describe(ctx context.Context, cluster *state.Cluster) (Info, error) {
 	info := Info{Name: cluster.Name, Context: cluster.Context, Nodes: []NodeInfo{}}
 	seen := map[State]bool{}
-	for _, container := range cluster.Services() {
+	for _, container := range cluster.LongRunning() {
 		node, err := describeContainer(ctx, container)
 		// Another command may be deleting it.
 		if errors.Is(err, failure.ErrNotFound) {

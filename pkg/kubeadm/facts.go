@@ -10,33 +10,29 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/patch"
 )
 
-// Facts are read from the documents after patching. All but ExternalCloud and
+// Facts are read from the documents after patching. All but
 // SkipPhases concern the cluster, and are set only for the bootstrap node.
 type Facts struct {
 	// PodSubnets and ServiceSubnets have the primary family first.
-	PodSubnets     []netip.Prefix `json:"podSubnets,omitempty"`
-	ServiceSubnets []netip.Prefix `json:"serviceSubnets,omitempty"`
+	PodSubnets     []netip.Prefix
+	ServiceSubnets []netip.Prefix
 	// NodeMaskIPv4 and NodeMaskIPv6 are the prefix lengths of a node's pod range.
-	NodeMaskIPv4 int        `json:"nodeMaskIPv4,omitempty"`
-	NodeMaskIPv6 int        `json:"nodeMaskIPv6,omitempty"`
-	DNSDomain    string     `json:"dnsDomain,omitempty"`
-	ClusterDNS   netip.Addr `json:"clusterDNS,omitzero"`
-	// ExternalCloud says that this node's kubelet has cloud-provider=external.
-	ExternalCloud bool `json:"externalCloud,omitempty"`
+	NodeMaskIPv4 int
+	NodeMaskIPv6 int
+	DNSDomain    string
+	ClusterDNS   netip.Addr
 	// SkipPhases are for this node's kubeadm command, and never hold preflight.
 	// kubeadm drops the document's list when it is given --skip-phases.
-	SkipPhases         []string `json:"skipPhases,omitempty"`
-	AllocatesNodeCIDRs bool     `json:"allocatesNodeCIDRs,omitempty"`
-	ExternalEtcd       bool     `json:"externalEtcd,omitempty"`
-	CertificatesDir    string   `json:"certificatesDir,omitempty"`
+	SkipPhases         []string
+	AllocatesNodeCIDRs bool
+	ExternalEtcd       bool
+	CertificatesDir    string
 	// ServingCertificate, if set, is a file that each control plane needs, with a certificate
 	// and its key for the controller manager and the scheduler.
-	ServingCertificate string `json:"servingCertificate,omitempty"`
+	ServingCertificate string
 	// CustomSigning says that a patch changes how the controller manager signs
 	// certificates, so that kubelets must get theirs from it.
-	CustomSigning bool `json:"customSigning,omitempty"`
-	// ImageRepository is empty unless a patch has set it.
-	ImageRepository string `json:"imageRepository,omitempty"`
+	CustomSigning bool
 }
 
 // What kubeadm and the controller manager assume.
@@ -54,8 +50,7 @@ func (r *renderer) facts() (Facts, error) {
 	if err != nil {
 		return Facts{}, err
 	}
-	cloud, _ := node.NodeRegistration.KubeletExtraArgs.get("cloud-provider")
-	facts := Facts{ExternalCloud: cloud == "external", SkipPhases: node.SkipPhases}
+	facts := Facts{SkipPhases: node.SkipPhases}
 	if !r.Bootstrap {
 		return facts, nil
 	}
@@ -65,7 +60,6 @@ func (r *renderer) facts() (Facts, error) {
 	}
 	facts.ExternalEtcd = cluster.Etcd.External != nil
 	facts.CertificatesDir = cmp.Or(cluster.CertificatesDir, defaultCertificatesDir)
-	facts.ImageRepository = cluster.ImageRepository
 	for _, flag := range cluster.ControllerManager.ExtraArgs {
 		facts.CustomSigning = facts.CustomSigning || strings.HasPrefix(flag.Name, "cluster-signing-")
 	}

@@ -69,10 +69,8 @@ type Output struct {
 	APILabels map[string]string
 	// RegisteredName is the name of the Node object.
 	RegisteredName string
-	// TaintsSet says that a patch set nodeRegistration.taints.
-	TaintsSet bool
-	Facts     Facts
-	Commands  Commands
+	Facts          Facts
+	Commands       Commands
 }
 
 // Render returns the documents of one node. Its errors match failure.ErrInvalid.

@@ -69,7 +69,7 @@ func kubeletMaySet(label string) bool {
 // finishTaints adds the node's taints to those from patches.
 func (r *renderer) finishTaints(node *document) error {
 	path := []string{"nodeRegistration", "taints"}
-	r.out.TaintsSet = node.get(path...) != nil
+	patched := node.get(path...) != nil
 	if len(r.Node.Taints) == 0 {
 		return nil
 	}
@@ -77,7 +77,7 @@ func (r *renderer) finishTaints(node *document) error {
 	if err != nil {
 		return err
 	}
-	if !r.out.TaintsSet && r.Node.Role == config.ControlPlane {
+	if !patched && r.Node.Role == config.ControlPlane {
 		// kubeadm adds this one only when it is given no list.
 		taints = append(taints, corev1.Taint{Key: controlPlaneTaint, Effect: corev1.TaintEffectNoSchedule})
 	}

@@ -1,7 +1,6 @@
 package kubeadm
 
 import (
-	"encoding/json"
 	"errors"
 	"net/netip"
 	"strings"
@@ -70,21 +69,17 @@ func TestTaints(t *testing.T) {
 	for _, test := range []struct {
 		taints      []config.Taint
 		patch, want string
-		set         bool
 	}{
 		{patch: "name: a"},
-		{patch: "taints: []", want: "[]", set: true},
+		{patch: "taints: []", want: "[]"},
 		{taints: taints, patch: "name: a", want: `[{"effect":"NoSchedule","key":"node-role.kubernetes.io/control-plane"},` + own + "]"},
-		{taints: taints, patch: "taints: []", want: "[" + own + "]", set: true},
-		{taints: taints, patch: "taints: [" + own + "]", want: "[" + own + "]", set: true},
+		{taints: taints, patch: "taints: []", want: "[" + own + "]"},
+		{taints: taints, patch: "taints: [" + own + "]", want: "[" + own + "]"},
 	} {
 		in := bootstrap(between)
 		in.Node.Taints, in.Node.KubeadmConfigPatches = test.taints, []string{initial + "nodeRegistration: {" + test.patch + "}"}
 		out := mustRender(t, in)
 		expect(t, out, values{"Init.nodeRegistration.taints": test.want})
-		if out.TaintsSet != test.set {
-			t.Errorf("%s: TaintsSet is %t", test.patch, out.TaintsSet)
-		}
 	}
 
 	in := asWorker(bootstrap(between))
@@ -141,21 +136,14 @@ imageRepository: images.test
 ---
 ` + initial + "nodeRegistration: {kubeletExtraArgs: {cloud-provider: external}}": {
 			PodSubnets: subnet("fd00:1::/64"), ServiceSubnets: subnet("fd00:2::/112"), NodeMaskIPv4: 24, NodeMaskIPv6: 72,
-			DNSDomain: "example.test", ClusterDNS: netip.MustParseAddr("fd00:2::a"), CertificatesDir: "/pki", ImageRepository: "images.test",
-			ExternalCloud: true, ExternalEtcd: true, AllocatesNodeCIDRs: true, SkipPhases: []string{proxyPhase, dnsPhase},
+			DNSDomain: "example.test", ClusterDNS: netip.MustParseAddr("fd00:2::a"), CertificatesDir: "/pki",
+			ExternalEtcd: true, AllocatesNodeCIDRs: true, SkipPhases: []string{proxyPhase, dnsPhase},
 		},
 	} {
 		in := bootstrap(between)
 		in.Cluster.KubeadmConfigPatches = []string{text}
 		want.ServingCertificate = "/etc/kjoin/serving.pem"
-		stored, err := json.Marshal(mustRender(t, in).Facts)
-		if err != nil {
-			t.Fatal(err)
-		}
-		var got Facts
-		if err := json.Unmarshal(stored, &got); err != nil {
-			t.Fatal(err)
-		}
+		got := mustRender(t, in).Facts
 		if diff := cmp.Diff(want, got, cmpopts.EquateComparable(netip.Prefix{}, netip.Addr{})); diff != "" {
 			t.Error(diff)
 		}

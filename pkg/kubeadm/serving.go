@@ -17,6 +17,10 @@ func (r *renderer) useServingCertificate() string {
 		return ""
 	}
 	cluster := r.document(clusterKind)
+	// Under this gate they do not run as root, and could not read the file.
+	if patch.Get[bool](cluster.tree, "featureGates", "RootlessControlPlane") {
+		return ""
+	}
 	for _, flag := range slices.Concat(cluster.args(controllerArgs), cluster.args(schedulerArgs)) {
 		if strings.HasPrefix(flag.Name, "tls-cert") || flag.Name == "cert-dir" {
 			return ""

@@ -22,6 +22,7 @@ const (
 	Force            = "force"
 	ChooseSubnet     = "choose-subnet"
 	ChooseNodes      = "choose-nodes"
+	ChooseKubeconfig = "choose-kubeconfig"
 	PublishAPI       = "publish-api"
 )
 

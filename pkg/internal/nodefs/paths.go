@@ -37,6 +37,18 @@ const (
 	AwaitDNS   = programs + "/await-dns"
 )
 
+// Folders that a node's programs use.
+const (
+	// CNIFolder is where containerd looks for the network plugin's configuration.
+	CNIFolder = "/etc/cni/net.d"
+	// PodLeases holds the pods' addresses. It is in memory, so a restart, which ends every pod, frees them.
+	PodLeases = "/run/kjoin-ipam"
+	// LocalVolumes holds the volumes of the StorageClass "standard".
+	LocalVolumes = "/var/local-path-provisioner"
+	// UploadPrefix starts the name of a folder in which a load leaves blobs for containerd.
+	UploadPrefix = "/var/tmp/kjoin-load-"
+)
+
 // Where a node mounts volumes.
 const (
 	// Store holds the base's unpacked container images.

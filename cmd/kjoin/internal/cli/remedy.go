@@ -19,6 +19,7 @@ var remedies = map[string]string{
 	"force":             "pass --force",
 	"choose-subnet":     "pass --subnet",
 	"choose-nodes":      "pass --nodes",
+	"choose-kubeconfig": "pass --kubeconfig",
 	"publish-api":       "pass --api-server-address 0.0.0.0",
 }
 

@@ -37,7 +37,7 @@ func Config(ctx context.Context, n node.Node, in kubeadm.Input, keys ...node.Fil
 	return out, writeConfig(ctx, n, in, out, slices.Concat(keys, serving))
 }
 
-// servingCertificate makes that of a control plane's controller manager and scheduler, if the cluster uses one.
+// servingCertificate returns the certificate and key of a control plane's controller manager and scheduler, if the cluster uses one.
 func servingCertificate(in kubeadm.Input, cluster kubeadm.Facts) ([]node.File, error) {
 	if cluster.ServingCertificate == "" {
 		return nil, nil

@@ -52,7 +52,7 @@ func Init(ctx context.Context, n node.Node, config kubeadm.Output) (Bootstrap, e
 	return b, err
 }
 
-// startKubelet stands for the phase kubelet-finalize. kubeadm embeds the kubelet's
+// startKubelet replaces the phase kubelet-finalize. kubeadm embeds the kubelet's
 // first certificate in kubelet.conf, and later restarts the kubelet to make it use the
 // one that it rotates. Moving the certificate before the first start saves the restart.
 func startKubelet(ctx context.Context, n node.Node) error {

@@ -36,7 +36,7 @@ func join(ctx context.Context, n node.Node, in kubeadm.Input, to Target, keys []
 	if err := writeConfig(ctx, n, in, config, keys); err != nil {
 		return err
 	}
-	// The API's name also leads to control planes that are joining. A server that has just
+	// The endpoint's name also resolves to control planes that are joining. A server that has just
 	// started refuses every token, and kubeadm gives up on that. So kubeadm sees only the target.
 	return runKubeadm(ctx, n, config.Commands.Join, nodefs.EnvHosts+"="+hostsLine(to.Address.Addr().String(), in))
 }

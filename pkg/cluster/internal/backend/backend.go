@@ -34,15 +34,15 @@ type Conventions struct {
 	WaitOnlyWarns bool
 }
 
-// OwnConventions returns kjoin's.
+// OwnConventions returns kjoin's conventions.
 func OwnConventions() Conventions { return Conventions{ContextPrefix: "kjoin-"} }
 
-// KindConventions returns kind's.
+// KindConventions returns kind's conventions.
 func KindConventions() Conventions {
 	return Conventions{ContextPrefix: "kind-", Network: "kind", KindLabels: true, WaitOnlyWarns: true}
 }
 
-// Identity returns that of a cluster with a name and an ID.
+// Identity returns the identity of a cluster with a name and an ID.
 func (c Conventions) Identity(name, id string) state.Identity {
 	return state.Identity{Name: name, ID: id, Context: c.ContextPrefix + name, KindLabels: c.KindLabels}
 }

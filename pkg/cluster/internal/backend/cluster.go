@@ -85,7 +85,7 @@ func (b Backend) Change(ctx context.Context, name, command string, limit time.Du
 // Select returns some nodes by name or, with no names, all that runs with the cluster.
 func (c *Cluster) Select(names []string) ([]state.Container, error) {
 	if len(names) == 0 {
-		return c.Services(), nil
+		return c.LongRunning(), nil
 	}
 	var nodes []state.Container
 	for _, name := range names {

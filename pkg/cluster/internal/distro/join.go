@@ -61,7 +61,8 @@ func (s Setup) joinControlPlane(spec machine.Spec, booted plan.Result[state.Cont
 	registered := s.register(spec, to.API, booted, target)
 	voting := plan.With2(s.Plan.Step("join etcd", spec.Name, target), to.Container, booted, s.awaitVoter)
 	serving := plan.With(s.Plan.Step("await API", spec.Name, voting), booted, s.AwaitAPIServer)
-	// The kubelet's back-offs have grown to many seconds while its own API server did not answer.
+	// With kubeadm's ControlPlaneKubeletLocalMode (on from 1.33), the kubelet talks to its own
+	// API server. Its back-offs have grown to many seconds while that did not answer.
 	restarted := plan.With(s.Plan.Step("restart kubelet", spec.Name, serving), booted, func(ctx context.Context, n state.Container) error {
 		return n.Run(ctx, node.Command{Args: []string{"systemctl", "try-restart", "kubelet"}})
 	})

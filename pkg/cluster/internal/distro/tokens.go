@@ -22,7 +22,7 @@ type Tokens struct {
 	// discovery is the token with which a node finds the cluster's CA.
 	discovery string
 	// login, if set, is the token with which it authenticates. The API server remembers an
-	// accepted token for 10 s, revoked or not, so the well-known one must never authenticate.
+	// accepted token for 10 s, revoked or not, so no node logs in with the well-known one.
 	login string
 }
 

@@ -44,9 +44,9 @@ type Details struct {
 	OOMKilled bool
 	// MemoryLimit is 0 when there is none.
 	MemoryLimit int64
-	// KeptRunning is true when the container has a restart policy.
-	KeptRunning bool
-	Ports       []Port
+	// HasRestartPolicy is true when the container has a restart policy.
+	HasRestartPolicy bool
+	Ports            []Port
 	// Volumes maps a path in the container to the volume that is mounted there.
 	Volumes map[string]string
 	// Binds does the same for paths of the host.
@@ -90,10 +90,10 @@ func (d *docker) Inspect(ctx context.Context, name string) (Details, error) {
 			Status: Status{State: raw.State.Status, Networks: slices.Sorted(maps.Keys(raw.NetworkSettings.Networks))},
 		},
 		ImageID: raw.Image, MemoryLimit: raw.HostConfig.Memory, ExitCode: raw.State.ExitCode, OOMKilled: raw.State.OOMKilled,
-		KeptRunning: !raw.HostConfig.RestartPolicy.IsNone(),
-		Volumes:     map[string]string{},
-		Binds:       map[string]string{},
-		Raw:         text,
+		HasRestartPolicy: !raw.HostConfig.RestartPolicy.IsNone(),
+		Volumes:          map[string]string{},
+		Binds:            map[string]string{},
+		Raw:              text,
 	}
 	details.StartedAt, _ = time.Parse(time.RFC3339Nano, raw.State.StartedAt)
 	for port, bindings := range raw.HostConfig.PortBindings {
@@ -168,7 +168,7 @@ func (d *docker) Run(ctx context.Context, spec Spec) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, cmp.Or(err, d.Remove(context.WithoutCancel(ctx), id))
 	}
-	// Docker's client leaves an attached stream open when its context ends.
+	// Docker's client (v28) leaves an attached stream open when its context ends.
 	context.AfterFunc(ctx, stream.Close)
 	return struct {
 		io.Reader
@@ -196,7 +196,7 @@ func (d *docker) Remove(ctx context.Context, name string) error {
 	}
 }
 
-func (d *docker) KeepRunning(ctx context.Context, name string) error {
+func (d *docker) SetRestartPolicy(ctx context.Context, name string) error {
 	_, err := d.api.ContainerUpdate(ctx, name, container.UpdateConfig{
 		RestartPolicy: container.RestartPolicy{Name: container.RestartPolicyUnlessStopped},
 	})

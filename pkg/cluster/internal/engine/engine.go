@@ -34,8 +34,8 @@ type Engine interface {
 	Run(ctx context.Context, spec Spec) (io.ReadCloser, error)
 	Stop(ctx context.Context, container string, grace time.Duration) error
 	Remove(ctx context.Context, container string) error
-	// KeepRunning makes Docker restart the container unless it is stopped.
-	KeepRunning(ctx context.Context, container string) error
+	// SetRestartPolicy makes Docker restart the container unless it is stopped.
+	SetRestartPolicy(ctx context.Context, container string) error
 	// Wait returns once the container is not running.
 	Wait(ctx context.Context, container string) error
 	// Logs returns the output since a time; with follow, until the container ends.

@@ -39,7 +39,7 @@ func (d *docker) Exec(ctx context.Context, name string, command node.Command, te
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	// Docker's client leaves an attached stream open when its context ends.
+	// Docker's client (v28) leaves an attached stream open when its context ends.
 	context.AfterFunc(ctx, stream.Close)
 	if command.Stdin != nil {
 		go func() {

@@ -101,7 +101,7 @@ func (s Spec) hostConfig() *container.HostConfig {
 		// where nothing can be read back.
 		Init:      new(false),
 		LogConfig: container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "10m"}},
-		// A memory limit that swap can get round is none.
+		// MemorySwap equal to Memory disables swap, which would get round the limit.
 		Resources: container.Resources{NanoCPUs: s.NanoCPUs, Memory: s.Memory, MemorySwap: s.Memory, CPUShares: s.CPUShares},
 	}
 	if s.Privileged {

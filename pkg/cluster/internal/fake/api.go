@@ -66,6 +66,6 @@ func (a api) AwaitLeaders(ctx context.Context, _ time.Time) error {
 	return a.call(ctx, "AwaitLeaders", "", nil)
 }
 
-func (a api) AwaitWithdrawn(ctx context.Context, _ []netip.Addr) error {
-	return a.call(ctx, "AwaitWithdrawn", "", nil)
+func (a api) AwaitEndpointRemoved(ctx context.Context, _ []netip.Addr) error {
+	return a.call(ctx, "AwaitEndpointRemoved", "", nil)
 }

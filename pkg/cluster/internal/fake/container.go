@@ -89,7 +89,7 @@ func (w *World) Inspect(ctx context.Context, name string) (details engine.Detail
 	err = w.doOn(ctx, "Inspect", name, "", func(c *container) error {
 		details = engine.Details{
 			Summary: c.summary(), MemoryLimit: c.spec.Memory, ImageID: c.image.ID, StartedAt: c.started, ExitCode: c.exitCode, OOMKilled: c.oom,
-			KeptRunning: c.keptRunning, Ports: slices.Clone(c.spec.Ports), Volumes: maps.Clone(c.volumes), Raw: fmt.Appendf(nil, "%q", c.spec.Env),
+			HasRestartPolicy: c.keptRunning, Ports: slices.Clone(c.spec.Ports), Volumes: maps.Clone(c.volumes), Raw: fmt.Appendf(nil, "%q", c.spec.Env),
 		}
 		return nil
 	})
@@ -180,9 +180,9 @@ func (w *World) removeContainer(c *container) {
 	w.containers = slices.DeleteFunc(w.containers, func(other *container) bool { return other == c })
 }
 
-// KeepRunning implements engine.Engine.
-func (w *World) KeepRunning(ctx context.Context, name string) error {
-	return w.doOn(ctx, "KeepRunning", name, "", func(c *container) error { c.keptRunning = true; return nil })
+// SetRestartPolicy implements engine.Engine.
+func (w *World) SetRestartPolicy(ctx context.Context, name string) error {
+	return w.doOn(ctx, "SetRestartPolicy", name, "", func(c *container) error { c.keptRunning = true; return nil })
 }
 
 // Wait implements engine.Engine.

@@ -56,12 +56,12 @@ type API interface {
 	// Drain evicts a node's pods and waits for them to end; see DrainOptions.
 	Drain(ctx context.Context, node string, options DrainOptions) error
 
-	// ReleaseLeaders ends the terms of the scheduler and the controller manager,
+	// ReleaseLeaders releases the leader-election Leases of the scheduler and the controller manager,
 	// if held by a process that is gone, so that no successor waits them out.
 	ReleaseLeaders(ctx context.Context, gone func(node string, renewed time.Time) bool) error
 	AwaitLeaders(ctx context.Context, since time.Time) error
-	// AwaitWithdrawn waits until the API's Service no longer leads to any of addresses.
-	AwaitWithdrawn(ctx context.Context, addresses []netip.Addr) error
+	// AwaitEndpointRemoved waits until the API's Service no longer leads to any of addresses.
+	AwaitEndpointRemoved(ctx context.Context, addresses []netip.Addr) error
 }
 
 // ControlPlane is a node whose API server can be reached through a command.

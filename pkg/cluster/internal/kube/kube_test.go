@@ -149,7 +149,7 @@ func TestAwaitWithdrawn(t *testing.T) {
 		serve(t, script{
 			"WATCH /apis/discovery.k8s.io/v1/namespaces/default/endpointslices": {"200 {kind: EndpointSlice, apiVersion: discovery.k8s.io/v1, endpoints: [{addresses: [192.0.2.10]}]}"},
 		}, func(ctx context.Context, c *client, _ *server) {
-			holds(t, c.AwaitWithdrawn(ctx, []netip.Addr{netip.MustParseAddr(address)}), want)
+			holds(t, c.AwaitEndpointRemoved(ctx, []netip.Addr{netip.MustParseAddr(address)}), want)
 		})
 	}
 }

@@ -68,7 +68,7 @@ func (c *client) AwaitLeaders(ctx context.Context, since time.Time) error {
 	return nil
 }
 
-func (c *client) AwaitWithdrawn(ctx context.Context, addresses []netip.Addr) error {
+func (c *client) AwaitEndpointRemoved(ctx context.Context, addresses []netip.Addr) error {
 	return await(ctx, c.DiscoveryV1().EndpointSlices(metav1.NamespaceDefault), "EndpointSlice", "kubernetes", func(slice *discoveryv1.EndpointSlice) error {
 		for _, endpoint := range slice.Endpoints {
 			for _, address := range addresses {

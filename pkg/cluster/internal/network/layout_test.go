@@ -139,7 +139,7 @@ func TestRulesKeepToTheirFamily(t *testing.T) {
 
 func TestCNIHasTheSlotsRanges(t *testing.T) {
 	dual := pods("10.0.0.0/16 fd00::/56", "")
-	dual.Network.MTU = 1400
+	dual.MTU = 1400
 	data, err := dual.CNI(3)
 	var read struct {
 		Plugins []struct {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
+
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 )
 
 // The pod network needs no daemon: each node has a route to every slot from its
@@ -83,7 +85,7 @@ func (l Layout) Rules(ipv4 bool, api netip.Addr) []byte {
 			continue
 		}
 		for _, chain := range []string{"FORWARD", "OUTPUT"} {
-			// An address that is local is one of IPVS's. ICMP is rate-limited, and a reset is not.
+			// IPVS binds Service addresses locally, so those are exempt. ICMP is rate-limited, and a reset is not.
 			match := fmt.Sprintf("-A %s -d %s ! -o lo", chain, subnet)
 			fmt.Fprintf(&filter, "%s -p tcp -j REJECT --reject-with tcp-reset\n%s -j REJECT\n", match, match)
 		}
@@ -119,8 +121,7 @@ func (l Layout) CNI(slot int) ([]byte, error) {
 		IPAM         ipam            `json:"ipam,omitzero"`
 		Capabilities map[string]bool `json:"capabilities,omitempty"`
 	}
-	// Leases are kept in memory, so that a restart, which ends every pod, frees them.
-	addresses := ipam{Type: "host-local", DataDir: "/run/kjoin-ipam"}
+	addresses := ipam{Type: "host-local", DataDir: nodefs.PodLeases}
 	for _, pods := range l.PodRanges(slot) {
 		everywhere := "::/0"
 		if pods.Addr().Is4() {

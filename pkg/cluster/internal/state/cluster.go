@@ -94,8 +94,8 @@ func (c *Cluster) With(roles ...Role) []Container { return WithRole(c.Containers
 // Nodes returns the control planes, then the workers.
 func (c *Cluster) Nodes() []Container { return c.With(ControlPlane, Worker) }
 
-// Services returns the containers that run while the cluster does.
-func (c *Cluster) Services() []Container { return c.With(ControlPlane, Worker, Balancer, Registry) }
+// LongRunning returns the containers that run while the cluster does.
+func (c *Cluster) LongRunning() []Container { return c.With(ControlPlane, Worker, Balancer, Registry) }
 
 // Node finds a node by its name, with or without the cluster's in front.
 func (c *Cluster) Node(name string) (Container, error) {

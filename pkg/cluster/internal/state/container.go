@@ -21,7 +21,7 @@ type Container struct {
 	engine.Container
 	engine.Status
 	Role Role
-	// Network and Addresses are its place, even while it is stopped or disconnected.
+	// Network and Addresses are its Docker network and IP addresses, even while it is stopped or disconnected.
 	Network   string
 	Addresses []netip.Addr
 	// Slot and Version are set for a node.
@@ -74,7 +74,7 @@ func (i Identity) Create(ctx context.Context, e engine.Engine, spec engine.Spec,
 // and makes it survive restarts of Docker.
 func (c Container) MarkComplete(ctx context.Context) error {
 	// Either mark alone counts as complete, so the one that has an effect comes first.
-	if err := c.Engine.KeepRunning(ctx, c.ID); err != nil {
+	if err := c.Engine.SetRestartPolicy(ctx, c.ID); err != nil {
 		return err
 	}
 	return c.WriteFiles(ctx, node.File{Path: nodefs.CompleteMark, Mode: 0o644})
@@ -83,7 +83,7 @@ func (c Container) MarkComplete(ctx context.Context) error {
 // IsComplete reports whether the container was marked. Its restart policy, which is
 // in details, says so cheaply, but the user may have changed that.
 func (c Container) IsComplete(ctx context.Context, details engine.Details) (bool, error) {
-	if details.KeptRunning {
+	if details.HasRestartPolicy {
 		return true, nil
 	}
 	_, err := c.ReadFile(ctx, nodefs.CompleteMark)

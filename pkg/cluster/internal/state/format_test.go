@@ -105,6 +105,22 @@ func TestNewestRevisionCounts(t *testing.T) {
 	})
 }
 
+func TestDamagedRecordIsReadFromAnotherNode(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		w.MustMake(fake.Config("demo", 3, 0))
+		damage := func(name string) {
+			w.Must(w.WriteFiles(t.Context(), name, []node.File{{Path: "/etc/kjoin/cluster.json", Data: []byte(`{"format": 2, "na`)}}))
+		}
+		damage("demo-control-plane")
+		w.Fail(errors.New("it is dead"), "WriteFiles demo-control-plane ")
+		w.Must(remove.Nodes(t.Context(), w.Backend, "demo", []string{"control-plane"}, remove.NodeOptions{}))
+		damage("demo-control-plane2")
+		damage("demo-control-plane3")
+		_, err := w.Backend.Open(t.Context(), "demo")
+		w.WantError(err, nil, "cluster.json in demo-control-plane2", "cluster.json in demo-control-plane3")
+	})
+}
+
 func TestNewerFormatIsRefusedButCanBeDeleted(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		plant(t, w, state.Format, func(labels map[string]string) { labels["io.kjoin.format"] = fmt.Sprint(state.Format + 1) })

@@ -1,11 +1,13 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
@@ -30,33 +32,29 @@ func (c *Cluster) Record(ctx context.Context) (*Record, error) {
 		return nil, failure.WithFix(failure.Errorf(failure.ErrRefused, "the cluster %q was made by a newer kjoin, in format %d", c.Name, c.format), "upgrade kjoin")
 	}
 	var newest *Record
+	// A copy that cannot be read matters only if no other can.
+	var unreadable error
 	for _, holder := range c.Nodes() {
 		if newest != nil && holder.Role != ControlPlane {
 			break
 		}
-		data, err := holder.ReadFile(ctx, nodefs.Record)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
+		record, err := c.readRecord(ctx, holder)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			unreadable = errors.Join(unreadable, err)
 		}
-		if err != nil {
-			return nil, err
-		}
-		record, err := c.decode(data)
-		if err != nil {
-			return nil, fmt.Errorf("%s in %s: %w", nodefs.Record, holder.Name(), err)
-		}
-		if newest == nil || record.Revision > newest.Revision {
+		if err == nil && (newest == nil || record.Revision > newest.Revision) {
 			newest = record
 		}
 	}
 	if newest == nil {
-		return nil, c.ErrIncomplete()
+		return nil, cmp.Or(unreadable, c.ErrIncomplete())
 	}
 	return newest, nil
 }
 
-// UpdateRecord changes a cluster's Record. The caller must hold the cluster's lock.
-func UpdateRecord(ctx context.Context, e engine.Engine, name string, change func(*Record)) error {
+// UpdateRecord changes a cluster's Record. The caller must hold the cluster's lock. The
+// nodes named in leaving, which may be broken, do not get the change.
+func UpdateRecord(ctx context.Context, e engine.Engine, name string, change func(*Record), leaving ...string) error {
 	cluster, err := Find(ctx, e, name)
 	if err != nil {
 		return err
@@ -71,13 +69,22 @@ func UpdateRecord(ctx context.Context, e engine.Engine, name string, change func
 	if err != nil {
 		return err
 	}
-	return plan.Each(cluster.With(ControlPlane), func(holder Container) error { return holder.WriteFiles(ctx, file) })
+	return plan.Each(cluster.With(ControlPlane), func(holder Container) error {
+		if slices.Contains(leaving, holder.Name()) {
+			return nil
+		}
+		return holder.WriteFiles(ctx, file)
+	})
 }
 
-func (c *Cluster) decode(data []byte) (*Record, error) {
+func (c *Cluster) readRecord(ctx context.Context, holder Container) (*Record, error) {
+	data, err := holder.ReadFile(ctx, nodefs.Record)
+	if err != nil {
+		return nil, err
+	}
 	var record Record
 	if err := json.Unmarshal(data, &record); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s in %s: %w", nodefs.Record, holder.Name(), err)
 	}
 	switch record.Format {
 	case 1:
@@ -85,7 +92,7 @@ func (c *Cluster) decode(data []byte) (*Record, error) {
 	case Format:
 		return &record, nil
 	}
-	return nil, fmt.Errorf("it is in format %d, and this kjoin reads formats 1 to %d", record.Format, Format)
+	return nil, fmt.Errorf("%s in %s is in format %d, and this kjoin reads formats 1 to %d", nodefs.Record, holder.Name(), record.Format, Format)
 }
 
 // migrateFormat1 fills in what format 1 kept in other fields, or not at all.

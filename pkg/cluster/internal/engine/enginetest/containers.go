@@ -25,17 +25,17 @@ func (s suite) names() {
 func (s suite) missingObjects() {
 	gone := s.name("gone")
 	for call, err := range map[string]error{
-		"Inspect":     errorOf(s.Inspect(s.ctx, gone)),
-		"Start":       s.Start(s.ctx, gone),
-		"Stop":        s.Stop(s.ctx, gone, 0),
-		"KeepRunning": s.KeepRunning(s.ctx, gone),
-		"Wait":        s.Wait(s.ctx, gone),
-		"Exec":        s.Exec(s.ctx, gone, node.Command{Args: []string{"cat"}}, nil),
-		"ReadFile":    errorOf(s.ReadFile(s.ctx, gone, "/etc/passwd")),
-		"WriteFiles":  s.WriteFiles(s.ctx, gone, nil),
-		"Attached":    errorOf(s.Attached(s.ctx, gone)),
-		"Image":       errorOf(s.Image(s.ctx, "kjoin.invalid/"+gone)),
-		"Create":      errorOf(s.Create(s.ctx, engine.Spec{Name: gone, Image: "kjoin.invalid/" + gone})),
+		"Inspect":          errorOf(s.Inspect(s.ctx, gone)),
+		"Start":            s.Start(s.ctx, gone),
+		"Stop":             s.Stop(s.ctx, gone, 0),
+		"SetRestartPolicy": s.SetRestartPolicy(s.ctx, gone),
+		"Wait":             s.Wait(s.ctx, gone),
+		"Exec":             s.Exec(s.ctx, gone, node.Command{Args: []string{"cat"}}, nil),
+		"ReadFile":         errorOf(s.ReadFile(s.ctx, gone, "/etc/passwd")),
+		"WriteFiles":       s.WriteFiles(s.ctx, gone, nil),
+		"Attached":         errorOf(s.Attached(s.ctx, gone)),
+		"Image":            errorOf(s.Image(s.ctx, "kjoin.invalid/"+gone)),
+		"Create":           errorOf(s.Create(s.ctx, engine.Spec{Name: gone, Image: "kjoin.invalid/" + gone})),
 	} {
 		s.wantError(call, err, failure.ErrNotFound)
 	}
@@ -66,19 +66,19 @@ func (s suite) labelFilters() {
 func (s suite) states() {
 	c := s.mustCreate("a", engine.Spec{})
 	want(s, "the first state", s.inspect(c).State, "created")
-	want(s, "the first restart policy", s.inspect(c).KeptRunning, false)
+	want(s, "the first restart policy", s.inspect(c).HasRestartPolicy, false)
 	s.must(c.Start(s.ctx))
 	first := s.inspect(c)
 	want(s, "the state after Start", first.State, "running")
 	s.must(c.Start(s.ctx))
 	want(s, "the start time after a second Start", s.inspect(c).StartedAt, first.StartedAt)
 
-	s.must(s.KeepRunning(s.ctx, c.ID))
+	s.must(s.SetRestartPolicy(s.ctx, c.ID))
 	s.must(s.Stop(s.ctx, c.ID, 0))
 	s.must(s.Stop(s.ctx, c.ID, 0))
 	s.must(s.Wait(s.ctx, c.ID))
 	want(s, "the state after Stop", s.inspect(c).State, "exited")
-	want(s, "the restart policy after Stop", s.inspect(c).KeptRunning, true)
+	want(s, "the restart policy after Stop", s.inspect(c).HasRestartPolicy, true)
 	s.must(c.Start(s.ctx))
 	want(s, "a restart has a later start time", s.inspect(c).StartedAt.After(first.StartedAt), true)
 }

@@ -25,7 +25,7 @@ type upload struct {
 
 // newUpload puts the large blobs in an upload, and returns the rest.
 func newUpload(blobs []*blob) (u upload, rest []*blob, err error) {
-	u.folder = "/var/tmp/kjoin-load-" + rand.Text()
+	u.folder = nodefs.UploadPrefix + rand.Text()
 	for _, b := range blobs {
 		if b.content.Size() < minUploadSize {
 			rest = append(rest, b)

@@ -47,10 +47,10 @@ func withContainerd(ctx context.Context, programs, root string, use func(ctrFunc
 	group.Go(func() error {
 		err := run(daemonCtx, withChildren(hostCommand(daemonCtx, filepath.Join(programs, "containerd"),
 			"--config", config, "--root", root, "--state", state, "--address", socket)))
-		if daemonCtx.Err() != nil {
-			return nil
+		if daemonCtx.Err() == nil {
+			return errors.Join(errors.New("containerd ended early"), err)
 		}
-		return errors.Join(errors.New("containerd ended early"), err)
+		return nil
 	})
 	group.Go(func() error {
 		defer stop()

@@ -14,9 +14,14 @@ import (
 )
 
 const (
-	fixAccess = "check the path and its permissions, or choose another file with --kubeconfig"
-	fixSyntax = "repair the file or move it away, or choose another with --kubeconfig"
+	fixAccess = "check the path and its permissions, or choose another file"
+	fixSyntax = "repair the file or move it away, or choose another"
 )
+
+// withFileFix adds advice that ends in choosing another file.
+func withFileFix(err error, fix string) error {
+	return failure.WithRemedy(err, fix, failure.Remedy{Action: failure.ChooseKubeconfig})
+}
 
 // edit applies change to one file under its lock, and saves the file if its content differs.
 func edit(ctx context.Context, path string, change func(*document)) (err error) {
@@ -100,7 +105,7 @@ func load(path string) (*document, error) {
 	}
 	d, err := parseDocument(data)
 	if err != nil {
-		return nil, failure.WithFix(fmt.Errorf("cannot be parsed: %w", err), fixSyntax)
+		return nil, withFileFix(fmt.Errorf("cannot be parsed: %w", err), fixSyntax)
 	}
 	return d, nil
 }
@@ -112,7 +117,7 @@ func explain(path string, err error) error {
 	}
 	described := failure.Describe(fmt.Errorf("kubeconfig %s: %w", path, err))
 	if described.Fix == "" {
-		described.Fix = fixAccess
+		return withFileFix(described, fixAccess)
 	}
 	return described
 }

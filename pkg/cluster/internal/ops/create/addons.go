@@ -40,9 +40,9 @@ type storageClass struct {
 func storage(image state.Image, shared bool) ([]runtime.Object, error) {
 	classes := []storageClass{{
 		Class: "standard", Name: "local-path", Default: true,
-		Config: `{"nodePathMap": [{"node": "DEFAULT_PATH_FOR_NON_LISTED_NODES", "paths": ["/var/local-path-provisioner"]}]}`,
+		Config: `{"nodePathMap": [{"node": "DEFAULT_PATH_FOR_NON_LISTED_NODES", "paths": ["` + nodefs.LocalVolumes + `"]}]}`,
 	}}
-	// A provisioner of its own, because older ones serve only one kind of class.
+	// A provisioner of its own, because before v0.0.27 one serves only one kind of class (rancher/local-path-provisioner#361).
 	if shared {
 		classes = append(classes, storageClass{Class: "shared", Name: "shared-path", Config: fmt.Sprintf(`{"sharedFileSystemPath": %q}`, nodefs.SharedStorage)})
 	}

@@ -105,7 +105,7 @@ type command struct {
 	request    distro.Request
 	facts      distro.Facts
 	companions []companionSpec
-	// warnAfter is ready.Waiter's.
+	// warnAfter, if not 0, limits the waits for readiness. Exceeding it only warns.
 	warnAfter time.Duration
 }
 

@@ -46,8 +46,8 @@ func TestWorkersOverlap(t *testing.T) {
 			overlap(t, span(t, w, "kubeadm join", worker), span(t, w, "kubeadm join", workers[(i+1)%len(workers)]))
 		}
 		inOrder(t, span(t, w, "API.GrantToken"), span(t, w, "kubeadm join"))
-		inOrder(t, span(t, w, fake.Joining), span(t, w, "API.RevokeToken"), span(t, w, "KeepRunning"))
-		inOrder(t, span(t, w, "API.AwaitNode"), span(t, w, "KeepRunning", "worker"), span(t, w, "KeepRunning", "control-plane"))
+		inOrder(t, span(t, w, fake.Joining), span(t, w, "API.RevokeToken"), span(t, w, "SetRestartPolicy"))
+		inOrder(t, span(t, w, "API.AwaitNode"), span(t, w, "SetRestartPolicy", "worker"), span(t, w, "SetRestartPolicy", "control-plane"))
 		w.Want("token")
 		if got := w.Node("demo-worker3").PodRanges; !slices.Equal(got, []string{"10.244.3.0/24"}) {
 			t.Errorf("the fourth node has the pod ranges %q", got)
@@ -89,7 +89,7 @@ func TestHooksRunInTheirPlaces(t *testing.T) {
 		w.MustMake(cfg)
 		hook := func(node, command string) fake.Call { return span(t, w, "Exec "+node, "; "+command) }
 		inOrder(t, span(t, w, "Start demo-control-plane"), hook("demo-control-plane", "early"), span(t, w, "kubeadm init"),
-			hook("demo-control-plane", "middle"), hook("", "late"), span(t, w, "KeepRunning"))
+			hook("demo-control-plane", "middle"), hook("", "late"), span(t, w, "SetRestartPolicy"))
 		inOrder(t, span(t, w, "Start demo-worker"), hook("demo-worker", "early"), hook("demo-worker", "its-own"),
 			span(t, w, "kubeadm join"), span(t, w, fake.Joining), hook("demo-worker", "middle"), hook("", "late"))
 		inOrder(t, span(t, w, "API.AwaitNode"), hook("", "late"))

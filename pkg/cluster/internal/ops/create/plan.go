@@ -154,7 +154,7 @@ func (p *planner) finish(bootstrap distro.BootstrapNode, nodes []newNode, noWork
 		expected := waiter.CheckAddons(bootstrap.API.After(registered), bootstrap.Container)
 		usable = append(usable, waiter.ServiceAccount(expected))
 		for _, n := range nodes {
-			usable = append(usable, waiter.DNS(n.Name, n.booted.After(waiter.Node(n.Name, n.booted, expected)), expected))
+			usable = append(usable, waiter.DNS(n.Name, n.booted.After(waiter.Node(n.Name, p.facts.ObjectName(n.Name), n.booted, expected)), expected))
 		}
 	}
 	done = plan.Steps{usable}

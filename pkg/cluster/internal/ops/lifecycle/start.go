@@ -47,13 +47,13 @@ func AwaitUsable(ctx context.Context, b backend.Backend, name string, options St
 	if err != nil {
 		return err
 	}
-	for _, container := range cluster.Services() {
+	for _, container := range cluster.LongRunning() {
 		if !container.Up() {
 			return failure.WithRemedy(failure.Errorf(failure.ErrRefused, "the cluster %q exists, but %s is stopped or disconnected", name, container.Name()),
 				"start it", cluster.Remedy(failure.StartCluster))
 		}
 	}
-	return start(ctx, cluster, cluster.Services(), options)
+	return start(ctx, cluster, cluster.LongRunning(), options)
 }
 
 // startPlan is the plan that starts some of a cluster's containers.
@@ -70,7 +70,7 @@ func start(ctx context.Context, cluster *backend.Cluster, wanted []state.Contain
 	defer cancel()
 	var supervisor machine.Supervisor
 	p := &startPlan{Cluster: cluster, wanted: wanted, started: map[string]plan.Result[state.Container]{}}
-	for _, c := range cluster.Services() {
+	for _, c := range cluster.LongRunning() {
 		switch {
 		case !c.IsNode() && p.wants(c):
 			p.started[c.Name()] = plan.Given(c).After(p.Step("start", c.Name()).Do(c.Start))
@@ -129,7 +129,7 @@ func (p *startPlan) addWaits(api kube.API, controlPlanes []state.Container) {
 			continue
 		}
 		started := p.started[n.Name()]
-		if isReady := waiter.Node(n.Name(), started, expected); allRun {
+		if isReady := waiter.Node(n.Name(), n.Name(), started, expected); allRun {
 			// Until there is a controller manager, DNS's Service lists the replicas from before.
 			waiter.DNS(n.Name(), started.After(isReady, elected), expected)
 		}

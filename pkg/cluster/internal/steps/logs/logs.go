@@ -59,7 +59,7 @@ func Export(ctx context.Context, b backend.Backend, cluster *state.Cluster, dir 
 	}
 	var group errgroup.Group
 	group.SetLimit(8)
-	for _, container := range cluster.Services() {
+	for _, container := range cluster.LongRunning() {
 		group.Go(func() error {
 			if missed := x.container(ctx, container); missed != nil {
 				return x.write(filepath.Join(container.Name(), "errors.txt"), []byte(missed.Error()+"\n"))

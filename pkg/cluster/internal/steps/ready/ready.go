@@ -51,7 +51,7 @@ func (w *Waiter) CheckAddons(api plan.Result[kube.API], controlPlane plan.Result
 		}
 		if w.Config.Networking.DisableDefaultCNI {
 			// A network plugin that the user has installed shows in its configuration.
-			plugins, err := node.Output(ctx, n, "ls", "/etc/cni/net.d")
+			plugins, err := node.Output(ctx, n, "ls", nodefs.CNIFolder)
 			if expected.ready = len(plugins) > 0; !expected.ready && err == nil {
 				w.Events.Noticef("not waiting for Ready nodes or DNS: the default CNI is disabled, so they come when you install one")
 			}
@@ -72,10 +72,11 @@ func (w *Waiter) ServiceAccount(expected plan.Result[Expectation]) *plan.Step {
 	})
 }
 
-// Node adds the wait for a node's first heartbeat since it started, and until it takes pods if it can.
-func (w *Waiter) Node(name string, booted plan.Result[state.Container], expected plan.Result[Expectation]) *plan.Step {
+// Node adds the wait for a node's first heartbeat since it started, and until it takes pods
+// if it can. objectName is that of its Node object, as far as the caller knows.
+func (w *Waiter) Node(name, objectName string, booted plan.Result[state.Container], expected plan.Result[Expectation]) *plan.Step {
 	return plan.With2(w.Plan.Step("ready", name), booted, expected, func(ctx context.Context, n state.Container, e Expectation) error {
-		object, _ := kube.FindNode(e.objects, name, n.Addresses)
+		object, _ := kube.FindNode(e.objects, objectName, n.Addresses)
 		return w.limited(ctx, func(ctx context.Context) error { return e.api.AwaitNode(ctx, object.Name, n.StartedAt, e.ready) })
 	})
 }

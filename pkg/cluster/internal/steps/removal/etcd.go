@@ -21,7 +21,7 @@ func (r Remover) LeaveEtcd(ctx context.Context, n Node) error {
 	// just disappears is sent pods' requests for up to 25 s more.
 	if n.Container.Up() && n.Container.Run(ctx, node.Command{Args: []string{"pkill", "-x", "kube-apiserver"}}) == nil {
 		brief, cancel := deadline.Within(ctx, 3*time.Second)
-		_ = r.API.AwaitWithdrawn(brief, n.Object.Addresses)
+		_ = r.API.AwaitEndpointRemoved(brief, n.Object.Addresses)
 		cancel()
 	}
 	if !r.Distro.HasLocalEtcd() {

@@ -37,11 +37,13 @@ type Remover struct {
 
 // Forget takes nodes out of the cluster's Record.
 func (r Remover) Forget(ctx context.Context, nodes []Node) error {
+	var names []string
+	for _, n := range nodes {
+		names = append(names, n.Name)
+	}
 	return state.UpdateRecord(ctx, r.Engine, r.Name, func(record *state.Record) {
-		record.Nodes = slices.DeleteFunc(record.Nodes, func(stored state.Node) bool {
-			return slices.ContainsFunc(nodes, func(n Node) bool { return n.Name == stored.Name })
-		})
-	})
+		record.Nodes = slices.DeleteFunc(record.Nodes, func(stored state.Node) bool { return slices.Contains(names, stored.Name) })
+	}, names...)
 }
 
 // Remove removes a node's container and then its Node object, which a running kubelet
