@@ -26,7 +26,7 @@ func linkedAsKind(t *testing.T) harness.CLI {
 func runIn(t *testing.T, dir string, env []string, program string, args ...string) {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), program, args...)
-	command.Dir, command.Env = dir, append(append(os.Environ(), "CGO_ENABLED=0"), env...)
+	command.Dir, command.Env = dir, append(append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS=-gcflags=all=-dwarf=false"), env...)
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", command, err, output)
 	}

@@ -68,7 +68,6 @@ func TestUpdateKeepsEveryField(t *testing.T) {
 			if format == 1 {
 				before["distribution"] = fmt.Appendf(nil, `{"name": "kubeadm", "settings": %s}`, before["facts"])
 				delete(before, "facts")
-				delete(before, "kind")
 			}
 			before["format"], before["revision"] = []byte("2"), []byte("1")
 			for field := range before {

@@ -61,7 +61,7 @@ type Identity struct {
 	Context string `json:"context"`
 	// KindLabels gives its nodes kind's labels too, by which other tools find them.
 	// It is known only from the Record.
-	KindLabels bool `json:"kindLabels,omitempty"`
+	KindLabels bool `json:"kind,omitempty"`
 }
 
 // Remedy returns the remedy of an action on the cluster, or on some of its nodes.

@@ -98,14 +98,13 @@ func (c *Cluster) readRecord(ctx context.Context, holder Container) (*Record, er
 // migrateFormat1 fills in what format 1 kept in other fields, or not at all.
 func (c *Cluster) migrateFormat1(record *Record, data []byte) error {
 	var old struct {
-		Kind bool `json:"kind"`
 		// Facts held both the Ranges and the distribution's settings.
 		Facts json.RawMessage `json:"facts"`
 	}
 	if err := json.Unmarshal(data, &old); err != nil {
 		return err
 	}
-	record.Format, record.Context, record.KindLabels = Format, c.Context, old.Kind
+	record.Format, record.Context = Format, c.Context
 	record.Distribution = Distribution{Name: "kubeadm", Settings: old.Facts}
 	for _, container := range c.Nodes() {
 		record.Nodes = append(record.Nodes, Node{Name: container.Name(), Role: container.Role, Slot: container.Slot})
