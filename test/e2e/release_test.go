@@ -27,7 +27,7 @@ func TestRelease(t *testing.T) {
 	removeReleaseImages(t)
 
 	name, app := cli.Reserve(t, "release"), harness.Name("app")+":v1"
-	release.Run(t, "create", "cluster", "--name", name, "--image", base, "--workers", "1")
+	release.Run(t, "create", "cluster", "--name", name, "--image", base, "--workers", "2")
 	c := cli.Open(t, name)
 	buildApp(t, app, "loaded by the release")
 	release.Run(t, "load", "docker-image", app, "--name", name)
@@ -60,9 +60,9 @@ func removeReleaseImages(t *testing.T) {
 	}
 }
 
-// checkReleaseCluster needs a control plane and a worker that hold the image app. It deletes the cluster.
+// checkReleaseCluster needs a control plane and two workers that hold the image app. It deletes the cluster.
 func checkReleaseCluster(t *testing.T, c *harness.Cluster, app string) {
-	witness := newWitness(t, c, "control-plane")
+	witness := newWitness(t, c, "worker")
 	checkData := func(t *testing.T, node string) {
 		t.Helper()
 		witness.check(t)
@@ -72,27 +72,27 @@ func checkReleaseCluster(t *testing.T, c *harness.Cluster, app string) {
 		c.Kjoin(t, "stop", "cluster")
 		assertState(t, c, cluster.Stopped)
 		c.Kjoin(t, "start", "cluster")
-		c.AssertNodes(t, "control-plane", "worker")
+		c.AssertNodes(t, "control-plane", "worker", "worker2")
 		checkData(t, "worker")
 	})
 	stage(t, "grow", func(t *testing.T) {
 		c.Kjoin(t, "add", "node")
 		c.Kjoin(t, "add", "node", "--role", "control-plane")
-		c.AssertNodes(t, "control-plane", "control-plane2", "worker", "worker2")
+		c.AssertNodes(t, "control-plane", "control-plane2", "worker", "worker2", "worker3")
 		harness.Equal(t, "etcd's members", etcdVoters(t, c, "control-plane2"), []string{"control-plane", "control-plane2"})
-		checkData(t, "worker2")
+		checkData(t, "worker3")
 	})
 	stage(t, "shrink", func(t *testing.T) {
-		c.Kjoin(t, "delete", "node", "worker")
+		c.Kjoin(t, "delete", "node", "worker2")
 		c.Kjoin(t, "delete", "node", "control-plane2")
-		c.AssertNodes(t, "control-plane", "worker2")
+		c.AssertNodes(t, "control-plane", "worker", "worker3")
 		harness.Equal(t, "etcd's members", etcdVoters(t, c, "control-plane"), []string{"control-plane"})
 		checkData(t, "control-plane")
 	})
 	stage(t, "export kubeconfig", func(t *testing.T) {
 		harness.Check(t, os.Remove(c.CLI.Kubeconfig))
 		c.Kjoin(t, "export", "kubeconfig")
-		c.AssertNodes(t, "control-plane", "worker2")
+		c.AssertNodes(t, "control-plane", "worker", "worker3")
 	})
 	stage(t, "export logs", func(t *testing.T) {
 		dir := t.TempDir()
@@ -101,7 +101,7 @@ func checkReleaseCluster(t *testing.T, c *harness.Cluster, app string) {
 			"cluster.json":                    c.Name(),
 			"*-control-plane/kubeadm.log":     "[certs]",
 			"*-control-plane/api/objects.txt": "deployment.apps/coredns",
-			"*-worker2/kubelet.log":           "Successfully registered node",
+			"*-worker3/kubelet.log":           "Successfully registered node",
 		})
 		missed, _ := filepath.Glob(filepath.Join(dir, "*", "errors.txt"))
 		harness.Equal(t, "lists of what could not be read", missed, nil)
