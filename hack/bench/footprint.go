@@ -28,9 +28,9 @@ used() {
 }
 used; before=$micros; sleep "$1"; used
 echo micros $((micros - before))`
-	// One file system only: pods' mounts would count their layers again. A file may
+	// One file system only, and not the store: those mounts would count layers again. A file may
 	// go while du runs.
-	diskScript = `{ du -sx --block-size=1 "$@" || true; } | while read -r size _; do echo bytes "$size"; done`
+	diskScript = `{ du -sx --block-size=1 --exclude '*/snapshots/*/store' "$@" || true; } | while read -r size _; do echo bytes "$size"; done`
 )
 
 // inNodes runs a script in all nodes at once, and returns all their output.

@@ -73,14 +73,15 @@ func checkSharedLayers(t *testing.T, c *harness.Cluster) {
 		`ctr -n k8s.io images mount %s /mnt >/dev/null; cd /mnt; find . -type f | sort; cd /; ctr -n k8s.io images unmount --rm /mnt >/dev/null`, whiteoutImage)),
 		"./kept\n./replaced/new")
 	harness.Equal(t, "layers in the node's own volume", c.OnNode(t, "control-plane",
-		`find /var/lib/containerd -name kept -o -name kube-apiserver -type f -o -name coredns -type f`), "")
+		`find /var/lib/containerd -name store -prune -o -type f \( -name kept -o -name kube-apiserver -o -name coredns \) -print`), "")
 	harness.Contains(t, c.OnNode(t, "control-plane", `find /usr/share/kjoin/store -type c -name gone`), "/gone")
 }
 
+// checkUserNamespace runs an image whose layers are in the store. Its root must own them.
 func checkUserNamespace(t *testing.T, c *harness.Cluster) {
 	t.Helper()
 	mapping := c.Run(t, harness.Pod{
-		Shell: `read -r inside outside count </proc/self/uid_map; echo "$inside $count"`,
+		Shell: `read -r inside outside count </proc/self/uid_map; echo "$inside $count" >/etc/mapping; read -r line </etc/mapping; echo "$line"`,
 		Edit:  func(pod *corev1.Pod) { pod.Spec.HostUsers = new(false) },
 	})
 	harness.Equal(t, "the pod's user IDs", mapping, "0 65536")
