@@ -55,7 +55,7 @@ func TestTrustInterruptedAdd(t *testing.T) {
 		return harness.Docker(t, "volume", "ls", "--quiet", "--filter", "label=io.kjoin.cluster="+c.Name())
 	}
 	before := volumes()
-	eachInterruption(t, []string{"create", "configure", "join"}, func(t *testing.T, signal os.Signal, done string) {
+	eachInterruption(t, []string{"create", "boot", "join"}, func(t *testing.T, signal os.Signal, done string) {
 		add := begin(t, cli, "add", "node", "--name", c.Name()).until(t, done).signal(t, signal)
 		if signal != syscall.SIGKILL {
 			add.ends(t, interrupted, interruptLimit)
