@@ -61,9 +61,7 @@ func TestPullCacheDefaults(t *testing.T) {
 	for i, host := range []string{"docker.io", "registry.k8s.io", "quay.io", "ghcr.io", "gcr.io", "127.0.0.1:5999"} {
 		repository := fmt.Sprintf("kjoin-test/app%d", i)
 		registry.PushNew(t, repository+":v1", layerSize)
-		pull(t, c, "control-plane", host+"/"+repository+":v1")
-		pull(t, c, "control-plane", host+"/"+repository+":v1")
-		harness.Equal(t, "downloads from "+host, registry.Downloads(t, repository), blobsOfAnImage)
+		fillCache(t, c, host+"/"+repository+":v1", registry, repository)
 	}
 
 	t.Run("the cache dies halfway through a layer", func(t *testing.T) {

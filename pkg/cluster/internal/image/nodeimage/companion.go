@@ -3,7 +3,6 @@ package nodeimage
 import (
 	"context"
 	"errors"
-	"path/filepath"
 
 	"github.com/kjoin/kjoin/internal/debian"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
@@ -14,14 +13,12 @@ type Companion struct {
 	// name is the program's, and that of its list in images/node/packages.
 	name, official string
 	entries        []entry
-	// module, if set, is the folder in images/node/programs that the program is compiled from. It has the program's name.
-	module string
 }
 
 // HAProxy is the load balancer in front of several control planes.
 func HAProxy() Companion { return Companion{name: "haproxy", official: "haproxy:3.0-alpine"} }
 
-// Distribution is the local image registry.
+// Distribution is the local image registry and the pull cache. Debian packages version 2.8.
 func Distribution() Companion {
 	return Companion{
 		name: "registry", official: "registry:3",
@@ -29,37 +26,10 @@ func Distribution() Companion {
 	}
 }
 
-// PullCache is distribution 3, and busybox. Debian packages 2.8, which fetches each layer twice:
-// once for the client and once to keep.
-func PullCache() Companion {
-	return Companion{name: "pull-cache", official: "registry:3", module: "registry"}
-}
-
-// recipe is a hash of what the image from packages is made of.
-func (c Companion) recipe() string {
-	roots := []string{"packages/" + c.name + ".txt"}
-	if c.module != "" {
-		roots = append(roots, "programs/"+c.module)
-	}
-	return hash(recipeRevision, debian.Suite, embeddedHash(roots...))
-}
-
-// companionEntries returns what a companion's image has beyond Debian's packages.
-func (w *imageBuild) companionEntries(ctx context.Context, program Companion) ([]entry, error) {
-	if program.module == "" {
-		return program.entries, nil
-	}
-	if err := w.needTools("go"); err != nil {
-		return nil, err
-	}
-	dir, err := w.compile(ctx, program.module)
-	return []entry{{path: "/usr/bin/" + program.module, source: filepath.Join(dir, program.module)}}, err
-}
-
 // Companion returns an image that has the program on its PATH: the official
 // one, or one of Debian's package.
 func (b Builder) Companion(ctx context.Context, program Companion) (string, error) {
-	built := repository + program.name + ":" + program.recipe()
+	built := repository + program.name + ":" + hash(recipeRevision, debian.Suite, embeddedHash("packages/"+program.name+".txt"))
 	for _, local := range []struct {
 		ref    string
 		unless Source
@@ -100,9 +70,5 @@ func (w *imageBuild) buildCompanion(ctx context.Context, program Companion, ref 
 	if err != nil {
 		return err
 	}
-	entries, err := w.companionEntries(ctx, program)
-	if err != nil {
-		return err
-	}
-	return w.importRootFS(ctx, ref, Packages, system, entries)
+	return w.importRootFS(ctx, ref, Packages, system, program.entries)
 }

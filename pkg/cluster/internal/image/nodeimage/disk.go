@@ -110,7 +110,7 @@ func IsDefaultFromBinaries(image engine.ImageUsage) bool {
 
 // IsCompanion reports whether an image is one that kjoin has built for a container beside the nodes.
 func IsCompanion(image engine.ImageUsage) bool {
-	return slices.ContainsFunc([]Companion{HAProxy(), Distribution(), PullCache()}, func(program Companion) bool {
+	return slices.ContainsFunc([]Companion{HAProxy(), Distribution()}, func(program Companion) bool {
 		return slices.ContainsFunc(image.Names, func(name string) bool { return strings.HasPrefix(name, repository+program.name+":") })
 	})
 }

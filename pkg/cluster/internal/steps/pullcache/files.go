@@ -73,7 +73,8 @@ func configOf(cache containerd.Cache) registryConfig {
 		remote.Path += "/"
 	}
 	c.Proxy.RemoteURL, c.Proxy.Username, c.Proxy.Password = remote.String(), cache.Username, cache.Password
-	// Nothing expires: one cluster's timer would remove what others use.
+	// Nothing expires: one cluster's timer would remove what others use. distribution 2.8 ignores
+	// this field, but its timer cannot delete either, as the config does not enable deletes.
 	c.Proxy.TTL = "0s"
 	// The default, 5 minutes, would leave out the layers that most need a cache.
 	c.Proxy.WriteTimeout = "24h"

@@ -45,7 +45,7 @@ func Ensure(ctx context.Context, b backend.Backend, record *state.Record) error 
 		return err
 	}
 	parts := []part{
-		{nodeimage.PullCache(), containerSpec(record, b.Host, settings.Caches), files},
+		{nodeimage.Distribution(), containerSpec(record, b.Host, settings.Caches), files},
 		queue(record, settings.Caches),
 	}
 	for _, each := range parts {
@@ -70,7 +70,7 @@ func Resume(ctx context.Context, cluster *backend.Cluster) error {
 
 // Programs returns what the containers run.
 func Programs() []nodeimage.Companion {
-	return []nodeimage.Companion{nodeimage.PullCache(), nodeimage.HAProxy()}
+	return []nodeimage.Companion{nodeimage.Distribution(), nodeimage.HAProxy()}
 }
 
 // part is one of the containers that serve a cluster's caches.
