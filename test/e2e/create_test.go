@@ -77,6 +77,8 @@ func TestFourNodes(t *testing.T) {
 		c.Kjoin(t, "start", "cluster")
 		harness.Check(t, heartbeatsAreFresh(t, c))
 		c.AssertNodes(t, fourNodes...)
+		// A kubelet from before its API server has back-offs, which can delay its pods by 10 s.
+		harness.Contains(t, c.OnNode(t, "control-plane", "pgrep --newest --list-name --exact 'kubelet|kube-apiserver'"), "kubelet")
 		witness.check(t)
 		assertState(t, c, cluster.Running)
 		harness.Equal(t, "addresses and ports", c.Describe(t), before)
