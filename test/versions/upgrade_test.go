@@ -16,27 +16,36 @@ import (
 	"github.com/kjoin/kjoin/test/internal/harness"
 )
 
+const controlPlanes = 3
+
 // watchAPI reads from the API ten times a second, until the function that it returns is called.
 func watchAPI(t *testing.T, c *harness.Cluster) (stop func()) {
 	client := c.Client(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		reads, slowest := 0, time.Duration(0)
+		reads, handovers, slowest := 0, 0, time.Duration(0)
 		for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 			began := time.Now()
-			if _, err := client.CoreV1().Namespaces().Get(ctx, "default", metav1.GetOptions{}); err != nil && ctx.Err() == nil {
+			_, err := client.CoreV1().Namespaces().Get(ctx, "default", metav1.GetOptions{})
+			// etcd fails the reads that are under way when a member that stops hands over its leadership.
+			if err != nil && strings.Contains(err.Error(), "etcdserver: leader changed") {
+				handovers++
+			} else if err != nil && ctx.Err() == nil {
 				t.Errorf("the API did not answer at %s: %v", began.Format(time.TimeOnly), err)
 			}
 			reads, slowest = reads+1, max(slowest, time.Since(began))
 		}
-		t.Logf("the slowest of %d reads took %s", reads, slowest)
+		t.Logf("the slowest of %d reads took %s, and %d met a change of etcd's leader", reads, slowest, handovers)
+		if handovers > controlPlanes {
+			t.Error("more reads met a change of etcd's leader than there are members to restart")
+		}
 	})
 	return func() { cancel(); watching.Wait() }
 }
 
 func TestUpgradeOfThreeControlPlanes(t *testing.T) {
-	c := harness.NewCLI(t).CreateUpgradable(t, "1.33", 3)
+	c := harness.NewCLI(t).CreateUpgradable(t, "1.33", controlPlanes)
 	prepared := c.Prepare(t)
 	for _, minor := range []string{"1.34", "1.35"} {
 		c.CLI.Run(t, "build", "node-image", "--kubernetes-version", minor)
