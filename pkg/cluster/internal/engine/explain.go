@@ -82,7 +82,7 @@ func (d *docker) explain(err error) error {
 		}
 	}
 	switch {
-	case cerrdefs.IsNotFound(err):
+	case cerrdefs.IsNotFound(err), d.podman && hasAny(message, vanished):
 		return failure.Errorf(failure.ErrNotFound, "%s", message)
 	case cerrdefs.IsConflict(err), hasAny(message, conflicts):
 		return failure.Errorf(ErrConflict, "%s", message)

@@ -90,17 +90,18 @@ func (d *docker) isPodman(ctx context.Context, ping types.Ping) (bool, error) {
 	return slices.ContainsFunc(version.Components, func(c types.ComponentVersion) bool { return c.Name == "Podman Engine" }), d.explain(err)
 }
 
-// vanished are Podman's wordings of an object that was removed while a listing went through them all.
+// vanished are Podman's wordings of an object that was removed during a request. It sends them as internal errors.
 var vanished = []string{"no such container", "no such volume", "has already been removed"}
 
 // listed runs a listing. Podman fails one if any object is removed meanwhile, so there it tries again.
 func listed[T any](d *docker, list func() (T, error)) (result T, err error) {
 	for range 10 {
 		if result, err = list(); err == nil || !d.podman || !hasAny(err.Error(), vanished) {
-			break
+			return result, err
 		}
 	}
-	return result, err
+	// Podman's own words would tell the caller that what it looks for is gone.
+	return result, errors.New("each listing failed, because Podman was removing something meanwhile")
 }
 
 // labelOwnVolumes lists the volumes that are removed with a container on Podman.

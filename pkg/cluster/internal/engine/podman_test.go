@@ -110,6 +110,23 @@ func TestAListingOnPodmanOutlastsARemoval(t *testing.T) {
 	}
 }
 
+func TestAContainerThatPodmanRemovesDuringARequestIsNotFound(t *testing.T) {
+	isolate(t)
+	podmanService(t, func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "no container with ID 073a found in database: no such container", http.StatusInternalServerError)
+	})
+	podman, err := OpenPodman(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := podman.Inspect(t.Context(), "073a"); !errors.Is(err, failure.ErrNotFound) {
+		t.Errorf("the error of an inspection is %v", err)
+	}
+	if _, err := podman.Containers(t.Context(), "label"); err == nil || errors.Is(err, failure.ErrNotFound) {
+		t.Errorf("the error of a listing is %v", err)
+	}
+}
+
 func TestARefusedCreateOnPodmanLeavesOnlyNamedVolumes(t *testing.T) {
 	isolate(t)
 	var volumes []string
