@@ -26,3 +26,24 @@ func TestWhatSeveralEnginesRefuse(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileMayLeaveItsEnginesAndDistributionToFlags(t *testing.T) {
+	for fields, flag := range map[string]func(*config.Cluster){
+		"networking: {encryptOverlay: true}":     func(c *config.Cluster) { c.Engines = []string{"a", "b"} },
+		"nodes: [{}, {role: worker, engine: b}]": func(c *config.Cluster) { c.Engines = []string{"a", "b"} },
+		"k0sConfigPatches: ['spec: {}']":         func(c *config.Cluster) { c.Distribution = config.K0s },
+		"k0sBinary: k0s":                         func(c *config.Cluster) { c.Distribution = config.K0s },
+	} {
+		cluster, err := config.Read(strings.NewReader("kind: Cluster\napiVersion: kjoin/v1alpha1\n" + fields))
+		if err != nil {
+			t.Fatalf("%s: %v", fields, err)
+		}
+		if _, _, err := cluster.Resolve(); err == nil {
+			t.Errorf("%s is accepted without the flag", fields)
+		}
+		flag(cluster)
+		if _, _, err := cluster.Resolve(); err != nil {
+			t.Errorf("%s with the flag: %v", fields, err)
+		}
+	}
+}

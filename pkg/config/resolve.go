@@ -19,6 +19,7 @@ func (c *Cluster) Resolve() (resolved *Cluster, warnings []string, err error) {
 	resolved.applyDefaults()
 
 	found := resolved.validate()
+	resolved.checkOmitted(&found)
 	warnings = resolved.resolveHostPaths(&found)
 	resolved.resolveK0sBinary(&found)
 	resolved.loadCertificates(&found)

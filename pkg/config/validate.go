@@ -24,8 +24,12 @@ func (c *Cluster) validate() problems {
 	}
 	c.checkName(p)
 	checkVersion(p, c.KubernetesVersion)
-	c.checkDistribution(p)
-	c.checkEngines(p)
+	if c.Distribution != "" {
+		c.checkDistribution(p)
+	}
+	if len(c.Engines) > 0 {
+		c.checkEngines(p)
+	}
 	c.checkNetworking(p)
 	c.checkGatesAndRuntimeConfig(p)
 	c.Hooks.check(p, "hooks")
@@ -37,6 +41,17 @@ func (c *Cluster) validate() problems {
 	c.checkRegistries(p)
 	c.checkInlineCertificates(p)
 	return found
+}
+
+// checkOmitted refuses the fields that need a distribution or engines, which the config omits. A
+// file may leave those to the command line, so Resolve checks this and Read does not.
+func (c *Cluster) checkOmitted(p *problems) {
+	if c.Distribution == "" {
+		c.checkDistribution(p)
+	}
+	if len(c.Engines) == 0 {
+		c.checkEngines(p)
+	}
 }
 
 // flagWord matches a key or a value in a flag of the form "a=true,b=false".
