@@ -127,7 +127,8 @@ func (d *docker) Create(ctx context.Context, spec Spec) (string, error) {
 	}
 	defer cancel()
 	var networking *network.NetworkingConfig
-	if spec.Endpoint.Network != "" {
+	// The default bridge takes no settings, and Podman knows its name only as a network mode.
+	if spec.Endpoint.Network != "" && spec.Endpoint.Network != network.NetworkBridge {
 		networking = &network.NetworkingConfig{
 			EndpointsConfig: map[string]*network.EndpointSettings{spec.Endpoint.Network: spec.Endpoint.settings()},
 		}
