@@ -112,7 +112,7 @@ func TestThreeEngines(t *testing.T) {
 		harness.Eventually(t, 3*time.Minute, func() error { return allReady(t, c) })
 		harness.Soon(t, "the published port", fromHost)
 		// After a restart, the pod may start before its node's kube-proxy.
-		harness.Contains(t, c.Run(t, harness.Pod{Node: on["two worker"], Script: "retry resolve kubernetes.default"}), "10.96.0.1")
+		harness.Equal(t, "the API's address", c.Run(t, harness.Pod{Node: on["two worker"], Script: "retry resolve kubernetes.default"}), "10.96.0.1")
 	}
 	harness.Stage(t, "an engine's link is cut", func(t *testing.T) {
 		c.AssertWritesResume(t, func() { swarm(t, "cut", "two") })

@@ -90,8 +90,8 @@ func TestPullCache(t *testing.T) {
 			most = 3 * blobsOfAnImage
 		}
 		t.Logf("blobs sent for two nodes that pull at once: %d", count)
-		if count > most {
-			t.Errorf("want at most %d", most)
+		if count < blobsOfAnImage || count > most {
+			t.Errorf("want %d to %d blobs", blobsOfAnImage, most)
 		}
 		first.Kjoin(t, "delete", "node", "worker", "--force")
 	})
@@ -101,7 +101,7 @@ func TestPullCache(t *testing.T) {
 		}
 		want := blobsOfAnImage
 		if hasDistribution2(t, first) {
-			// It cannot log in there, so the node pulls from the registry each time.
+			// distribution 2.8 has no basic authentication, so the node pulls from the registry each time.
 			want *= 2
 		}
 		harness.Equal(t, "downloads", private.Downloads(t, "secret"), want)
