@@ -43,8 +43,8 @@ func (c *Cluster) validate() problems {
 	return found
 }
 
-// checkOmitted refuses the fields that need a distribution or engines, which the config omits. A
-// file may leave those to the command line, so Resolve checks this and Read does not.
+// checkOmitted makes the checks that validate skips when a config omits distribution or engines.
+// Flags may set those two fields after Read, so only Resolve calls it.
 func (c *Cluster) checkOmitted(p *problems) {
 	if c.Distribution == "" {
 		c.checkDistribution(p)

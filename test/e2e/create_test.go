@@ -77,7 +77,7 @@ func TestFourNodes(t *testing.T) {
 		c.Kjoin(t, "start", "cluster")
 		harness.Check(t, heartbeatsAreFresh(t, c))
 		c.AssertNodes(t, fourNodes...)
-		// A kubelet from before its API server has back-offs, which can delay its pods by 10 s.
+		// The kubelet must have restarted after the API server began, or its back-offs can delay pods by 10 s.
 		harness.Contains(t, c.OnNode(t, "control-plane", "pgrep --newest --list-name --exact 'kubelet|kube-apiserver'"), "kubelet")
 		witness.check(t)
 		assertState(t, c, cluster.Running)

@@ -38,7 +38,7 @@ func fillCache(t *testing.T, c *harness.Cluster, image string, from harness.Regi
 	t.Helper()
 	want := from.Downloads(t, repository) + blobsOfAnImage
 	if hasDistribution2(t, c) {
-		// It fetches each blob once for the node and once to store.
+		// distribution 2.8 fetches each blob once for the node and once to store.
 		want += blobsOfAnImage
 	}
 	for _, which := range []string{"first", "second"} {

@@ -100,7 +100,7 @@ func listed[T any](d *docker, list func() (T, error)) (result T, err error) {
 			return result, err
 		}
 	}
-	// Podman's own words would tell the caller that what it looks for is gone.
+	// explain would turn Podman's message into ErrNotFound, which is wrong for a listing.
 	return result, errors.New("each listing failed, because Podman was removing something meanwhile")
 }
 
