@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/docker/cli/cli/connhelper"
 	"github.com/docker/cli/cli/context/store"
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/client"
@@ -152,12 +151,8 @@ func configDir() string {
 }
 
 func (t target) options() ([]client.Opt, error) {
-	ssh, err := connhelper.GetConnectionHelper(t.Host)
-	if err != nil {
-		return nil, err
-	}
-	if ssh != nil {
-		return []client.Opt{client.WithHost(ssh.Host), client.WithDialContext(ssh.Dialer)}, nil
+	if ssh, err := sshOptions(t.Host); ssh != nil || err != nil {
+		return ssh, err
 	}
 	// A context without TLS files uses plain HTTP. DOCKER_TLS_VERIFY always means TLS.
 	optional := t.tlsDir != "" && !t.SkipTLSVerify
