@@ -179,7 +179,7 @@ func (d *docker) Run(ctx context.Context, spec Spec) (io.ReadCloser, error) {
 		}
 	}
 	if err != nil {
-		return nil, cmp.Or(err, d.Remove(context.WithoutCancel(ctx), id))
+		return nil, cmp.Or(err, RemoveAnyway(ctx, d, id))
 	}
 	// Docker's client (v28) leaves an attached stream open when its context ends.
 	context.AfterFunc(ctx, stream.Close)
@@ -207,6 +207,13 @@ func (d *docker) Remove(ctx context.Context, name string) error {
 		return err
 	}
 	return d.removeOwnVolumes(ctx, details.Labels)
+}
+
+// RemoveAnyway removes a container whether or not ctx has ended. It gives up on an engine that no longer answers.
+func RemoveAnyway(ctx context.Context, e Engine, name string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	return e.Remove(ctx, name)
 }
 
 func (d *docker) removeContainer(ctx context.Context, name string) error {

@@ -17,7 +17,7 @@ type Tool struct {
 // Close removes the container, whether or not ctx has ended.
 func (t Tool) Close(ctx context.Context) error {
 	defer t.HangUp()
-	return t.Remove(context.WithoutCancel(ctx))
+	return RemoveAnyway(ctx, t.Engine, t.ID)
 }
 
 func (d *docker) StartTool(ctx context.Context, spec Spec) (Tool, error) {
@@ -36,7 +36,7 @@ func (d *docker) StartTool(ctx context.Context, spec Spec) (Tool, error) {
 		}
 	}
 	if err != nil {
-		return Tool{}, cmp.Or(err, d.Remove(context.WithoutCancel(ctx), id))
+		return Tool{}, cmp.Or(err, RemoveAnyway(ctx, d, id))
 	}
 	return Tool{Container: NewContainer(d, id, spec.Name), HangUp: stream.Close}, nil
 }

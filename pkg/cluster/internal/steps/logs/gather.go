@@ -39,7 +39,7 @@ func (x *exporter) nodeLogs(ctx context.Context, n state.Container) error {
 	if err != nil {
 		return err
 	}
-	defer tool.Remove(context.WithoutCancel(ctx)) //nolint:errcheck // it is labelled, and goes with the cluster at the latest
+	defer engine.RemoveAnyway(ctx, tool.Engine, tool.ID) //nolint:errcheck // it is labelled, and goes with the cluster at the latest
 	if err := tool.Start(ctx); err != nil {
 		return err
 	}
