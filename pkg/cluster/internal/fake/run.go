@@ -42,7 +42,7 @@ func (w *World) Run(ctx context.Context, spec engine.Spec) (io.ReadCloser, error
 		case spec.GPUs != "" && slices.Contains(w.Lacks, "gpus"):
 			return errors.New("the engine has no GPU support")
 		case script == "probe-host":
-			output.WriteString("instances=8192\nwatches=524288\ndisk=107374182400\n")
+			fmt.Fprintf(&output, "instances=%d\nwatches=524288\ndisk=107374182400\n", cmp.Or(w.InotifyInstances, 8192))
 			for _, feature := range spec.Command[4:] {
 				fmt.Fprintf(&output, "%s=%s\r\n", feature, map[bool]string{true: "no", false: "yes"}[slices.Contains(w.Lacks, feature)])
 			}

@@ -31,6 +31,8 @@ type World struct {
 	Registry map[string]engine.Image
 	// Lacks lists the kernel features, and "gpus", that the engine does not have.
 	Lacks []string
+	// InotifyInstances is the kernel's limit; 0 is a high one.
+	InotifyInstances int
 	// Claims has the claims with data on each node, and Budgets the nodes whose drain is blocked.
 	Claims  map[string][]string
 	Budgets map[string]bool

@@ -85,11 +85,13 @@ func checkMemory(host engine.Info, controlPlanes, workers int) Finding {
 	return Finding{"memory", OK, has, ""}
 }
 
-// checkInotify allows each node the instances that systemd, containerd and the
-// kubelet take. The limit is for all of root's processes on the machine.
+// A node's systemd, containerd and kubelet take instancesPerNode of inotify. The kernel's default limit is defaultInstances.
+const instancesPerNode, defaultInstances = 24, 128
+
+// checkInotify checks limits that are for all of root's processes on the machine.
 func checkInotify(instances, watches, nodes int) Finding {
 	message := fmt.Sprintf("inotify allows %d instances and %d watches", instances, watches)
-	if needed := 24 * nodes; instances < needed || watches < 1000*nodes {
+	if needed := instancesPerNode * nodes; instances < needed || watches < 1000*nodes {
 		return Finding{"inotify", Warning, fmt.Sprintf("%s, which is little for %d nodes", message, nodes),
 			fmt.Sprintf("sudo sysctl fs.inotify.max_user_instances=%d fs.inotify.max_user_watches=%d", max(512, instances, 2*needed), max(524288, watches))}
 	}

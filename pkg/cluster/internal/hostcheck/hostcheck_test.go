@@ -76,6 +76,25 @@ func TestProbeAsksOnlyWhatTheConfigNeeds(t *testing.T) {
 	})
 }
 
+func TestInotifyOfARemoteEngineIsCheckedForManyNodes(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		w.Backend.Host.Host, w.InotifyInstances = "ssh://engine.invalid", 128
+		probe := func(workers int) {
+			cfg := fake.Config("demo", 1, workers)
+			cfg.Networking.IPFamily = config.IPv4
+			w.Must(hostcheck.Probe(t.Context(), w.Backend, state.Identity{Name: cfg.Name}, cfg, nodeimage.DefaultName(config.DefaultKubernetesVersion)))
+		}
+		if probe(4); len(w.Calls()) > 0 {
+			t.Errorf("five nodes cost %q", w.Calls())
+		}
+		probe(12)
+		want := "on engine.invalid, inotify allows 128 instances and 524288 watches, which is little for 13 nodes; fix: sudo sysctl fs.inotify.max_user_instances=624 "
+		if warnings := w.Messages(event.Warning); !strings.Contains(warnings, want) {
+			t.Errorf("the warnings are %q", warnings)
+		}
+	})
+}
+
 func TestDoctor(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		check := func(want string) {

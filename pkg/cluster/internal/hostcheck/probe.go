@@ -34,6 +34,11 @@ func probe(ctx context.Context, e engine.Engine, spec engine.Spec, wanted ...str
 	return answers, err
 }
 
+func number(answers map[string]string, name string) int {
+	value, _ := strconv.Atoi(answers[name])
+	return value
+}
+
 // checkFeature reports on a kernel feature, at some level if it is missing.
 func checkFeature(answers map[string]string, feature string, missing Level) Finding {
 	fixes := map[string]string{
@@ -68,7 +73,9 @@ func Probe(ctx context.Context, b backend.Backend, identity state.Identity, clus
 			gpus = node.GPUs
 		}
 	}
-	if len(wanted) == 0 && gpus == "" {
+	// Before has read the limits of this machine.
+	inotify := !b.Host.SharesHost() && instancesPerNode*len(cluster.Nodes) > defaultInstances
+	if len(wanted) == 0 && gpus == "" && !inotify {
 		return nil
 	}
 	return b.Events.Step("check the host", "", func() error {
@@ -82,6 +89,11 @@ func Probe(ctx context.Context, b backend.Backend, identity state.Identity, clus
 		var findings []Finding
 		for _, feature := range wanted {
 			findings = append(findings, checkFeature(answers, feature, Failure))
+		}
+		if inotify {
+			finding := checkInotify(number(answers, "instances"), number(answers, "watches"), len(cluster.Nodes))
+			finding.Message = "on " + cmp.Or(b.Host.RemoteHost(), "the engine's machine") + ", " + finding.Message
+			findings = append(findings, finding)
 		}
 		if err := report(b.Events, findings); err != nil {
 			// Docker may not have removed it yet, and a refusal leaves nothing.
@@ -123,13 +135,12 @@ func Doctor(ctx context.Context, b backend.Backend) []Finding {
 	if err != nil {
 		return append(findings, FromError("privileged containers", err))
 	}
-	number := func(name string) int { value, _ := strconv.Atoi(answers[name]); return value }
-	disk := Finding{"disk", OK, fmt.Sprintf("%.1f GiB are free", float64(number("disk"))/gibibyte), ""}
-	if number("disk") < 2*gibibyte {
+	disk := Finding{"disk", OK, fmt.Sprintf("%.1f GiB are free", float64(number(answers, "disk"))/gibibyte), ""}
+	if number(answers, "disk") < 2*gibibyte {
 		disk.Level, disk.Fix = Warning, "free some space; `docker system df` shows what uses it"
 	}
 	findings = append(findings, Finding{"privileged containers", OK, "they run", ""}, disk,
-		checkInotify(number("instances"), number("watches"), typicalNodes), checkFeature(answers, "iptables", Failure))
+		checkInotify(number(answers, "instances"), number(answers, "watches"), typicalNodes), checkFeature(answers, "iptables", Failure))
 	for _, feature := range []string{"overlayfs", "nftables", "ipvs", "ipv6"} {
 		findings = append(findings, checkFeature(answers, feature, Warning))
 	}

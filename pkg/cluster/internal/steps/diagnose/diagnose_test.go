@@ -146,7 +146,7 @@ func TestScriptFailureIsNoFault(t *testing.T) {
 
 func TestWithKnownFix(t *testing.T) {
 	for message, want := range map[string]string{
-		"inotify: Too many open files":   "sudo sysctl fs.inotify.max_user_instances=512",
+		"inotify: Too many open files":   "on the engine's machine, run `sudo sysctl fs.inotify.max_user_instances=8192`",
 		"write: no space left on device": "free some space; `docker system df` shows what uses it",
 		kubeletError:                     "correct the argument in kubeadmConfigPatches or k0sConfigPatches",
 		"unrecognized feature gate: X":   "correct featureGates for this Kubernetes version",

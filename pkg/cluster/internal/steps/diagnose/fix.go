@@ -7,7 +7,7 @@ import (
 )
 
 var knownFixes = []struct{ symptom, fix string }{
-	{"too many open files", "sudo sysctl fs.inotify.max_user_instances=512"},
+	{"too many open files", "on the engine's machine, run `sudo sysctl fs.inotify.max_user_instances=8192`"},
 	{"no space left on device", "free some space; `docker system df` shows what uses it"},
 	{"cannot be pulled", "correct the image's name or imageRepository in the patches, or make its registry reachable from the nodes"},
 	{"load required plugin", "correct containerdConfigPatches"},
