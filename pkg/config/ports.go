@@ -3,12 +3,14 @@ package config
 import (
 	"cmp"
 	"net/netip"
+	"slices"
 )
 
 const maxPort = 65535
 
 // binding is a port on the host, on one address or on all of a family's.
 type binding struct {
+	engine   string
 	address  netip.Addr
 	port     int32
 	protocol Protocol
@@ -27,19 +29,25 @@ func (b binding) wildcard() binding {
 // hostPorts finds the fields that ask for the same port on the host.
 type hostPorts struct {
 	found *problems
+	// engine is empty for the first engine, which has every port but those of a node that chooses another.
+	engine string
 	// exact maps each binding to its field. widened does so by the binding's wildcard.
 	exact, widened map[binding]field
 }
 
 func (c *Cluster) checkPorts(p *problems) {
-	ports := hostPorts{p, map[binding]field{}, map[binding]field{}}
+	ports := hostPorts{found: p, exact: map[binding]field{}, widened: map[binding]field{}}
 	ports.reserve("networking.apiServerAddress", c.Networking.APIServerAddress, "networking.apiServerPort", c.Networking.APIServerPort, TCP)
 	if r := c.LocalRegistry; r != nil {
 		ports.reserve("localRegistry.listenAddress", r.ListenAddress, "localRegistry.port", r.Port, TCP)
 	}
 	for i, node := range c.Nodes {
+		machine := ports
+		if slices.Index(c.Engines, node.Engine) != 0 {
+			machine.engine = node.Engine
+		}
 		for j, m := range node.ExtraPortMappings {
-			ports.checkMapping(field("nodes").index(i).child("extraPortMappings").index(j), m)
+			machine.checkMapping(field("nodes").index(i).child("extraPortMappings").index(j), m)
 		}
 	}
 	c.checkPublished(p, ports)
@@ -66,7 +74,7 @@ func (h hostPorts) reserve(addressAt field, addressText string, portAt field, po
 	if port == 0 || !validAddress {
 		return
 	}
-	b := binding{address, port, protocol}
+	b := binding{h.engine, address, port, protocol}
 	takenBy := cmp.Or(h.exact[b], h.exact[b.wildcard()])
 	if takenBy == "" && address.IsUnspecified() {
 		takenBy = h.widened[b]
