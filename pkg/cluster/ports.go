@@ -51,6 +51,9 @@ func (c *Cluster) Ports(ctx context.Context) ([]PublishedPort, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := cluster.CheckFirstEngine("its ports"); err != nil {
+		return nil, err
+	}
 	published := describePorts(cluster.Record.Ports, cluster.Host.RemoteHost())
 	slices.SortStableFunc(published, func(a, b PublishedPort) int { return a.HostPort - b.HostPort })
 	return published, nil

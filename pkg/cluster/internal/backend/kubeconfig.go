@@ -82,6 +82,9 @@ func (c *Cluster) apiPublisher() state.Container {
 
 // APIPort returns where the API is published on the host.
 func (c *Cluster) APIPort(ctx context.Context) (engine.Port, error) {
+	if err := c.CheckFirstEngine("the API's port"); err != nil {
+		return engine.Port{}, err
+	}
 	details, err := c.apiPublisher().Inspect(ctx)
 	if err != nil {
 		return engine.Port{}, err

@@ -37,6 +37,9 @@ var conflicts = []string{
 	"name is already in use", "UNIQUE constraint failed", "is already used on the host", "container state improper", "is already connected",
 }
 
+// swarmNotFound is in the internal error that Docker sends when a Swarm's manager knows no such network.
+const swarmNotFound = "rpc error: code = NotFound desc = network "
+
 func hasAny(message string, wordings []string) bool {
 	return slices.ContainsFunc(wordings, func(words string) bool { return strings.Contains(message, words) })
 }
@@ -82,7 +85,7 @@ func (d *docker) explain(err error) error {
 		}
 	}
 	switch {
-	case cerrdefs.IsNotFound(err), d.podman && hasAny(message, vanished):
+	case cerrdefs.IsNotFound(err), strings.Contains(message, swarmNotFound), d.podman && hasAny(message, vanished):
 		return failure.Errorf(failure.ErrNotFound, "%s", message)
 	case cerrdefs.IsConflict(err), hasAny(message, conflicts):
 		return failure.Errorf(ErrConflict, "%s", message)

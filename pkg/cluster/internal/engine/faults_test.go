@@ -55,10 +55,24 @@ func TestInfoHasTheEnginesClockAndProduct(t *testing.T) {
 }
 
 func TestBindWithAColonTakesTheLongForm(t *testing.T) {
-	host := Spec{Binds: []Bind{{"/a", "/b", nil}, {"/a", "/c", []string{"Z", "ro"}}, {"/a:1", "/d", []string{"ro", "rslave"}}}}.hostConfig()
+	host := Spec{Binds: []Bind{{"/a", "/b", nil, false}, {"/a", "/c", []string{"Z", "ro"}, false}, {"/a:1", "/d", []string{"ro", "rslave"}, false}}}.hostConfig()
 	long := host.Mounts[0]
 	if got := fmt.Sprintln(host.Binds, long.Source, long.Target, long.ReadOnly, long.BindOptions.Propagation); got != "[/a:/b /a:/c:Z,ro] /a:1 /d true rslave\n" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestBindThatMustExistCreatesNoFolder(t *testing.T) {
+	host := Spec{Binds: []Bind{{Source: "/a", Target: "/b", MustExist: true}}}.hostConfig()
+	if len(host.Binds) > 0 || host.Mounts[0].BindOptions.CreateMountpoint {
+		t.Errorf("got %v and %+v", host.Binds, host.Mounts)
+	}
+}
+
+func TestAnOverlayThatIsGoneIsNotFound(t *testing.T) {
+	err := open(t, refuse(500, "Could not attach to network abc: rpc error: code = NotFound desc = network abc not found")).Start(t.Context(), "a")
+	if !errors.Is(err, failure.ErrNotFound) {
+		t.Errorf("got %v", err)
 	}
 }
 

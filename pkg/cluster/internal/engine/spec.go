@@ -62,6 +62,8 @@ type Port struct {
 type Bind struct {
 	Source, Target string
 	Options        []string
+	// MustExist makes a missing Source an error. Otherwise Docker creates a folder there.
+	MustExist bool
 }
 
 // Mount is a volume in a container. Docker creates it, with Labels, if it is

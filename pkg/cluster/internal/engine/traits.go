@@ -32,6 +32,14 @@ func (i Info) RemoteHost() string {
 	return parsed.Hostname()
 }
 
+// Socket returns the path of the engine's socket on its own machine: the one in its address, or else Docker's default.
+func (i Info) Socket() string {
+	if parsed, err := url.Parse(i.Host); err == nil && (parsed.Scheme == "unix" || parsed.Scheme == "ssh") && len(parsed.Path) > 1 {
+		return parsed.Path
+	}
+	return "/var/run/docker.sock"
+}
+
 // SharesHost reports whether kjoin has the network of the engine's machine, as far as it can tell.
 func (i Info) SharesHost() bool { return i.RemoteHost() == "" && OwnContainer() == "" }
 

@@ -12,3 +12,14 @@ func TestRemoteHost(t *testing.T) {
 		}
 	}
 }
+
+func TestSocket(t *testing.T) {
+	for url, want := range map[string]string{
+		"unix:///run/a.sock": "/run/a.sock", "ssh://me@engine.invalid/run/a.sock": "/run/a.sock", "ssh://engine.invalid/": "/var/run/docker.sock",
+		"tcp://192.0.2.1:2376/prefix": "/var/run/docker.sock", "npipe:////./pipe/docker_engine": "/var/run/docker.sock",
+	} {
+		if got := (Info{Host: url}).Socket(); got != want {
+			t.Errorf("%s: got %q, want %q", url, got, want)
+		}
+	}
+}

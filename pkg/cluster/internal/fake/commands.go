@@ -48,6 +48,7 @@ func (w *World) runCommand(c *container, command node.Command) (string, error) {
 		delete(c.files, nodefs.HoldKubelet)
 	case args[0] == "curl" && strings.Contains(line, ":2379/"):
 		return k.etcd(c, line)
+	case args[0] == "curl" && slices.Contains(args, "--unix-socket"):
 	case args[0] == "curl":
 		return "", w.reach(args[len(args)-1])
 	case args[0] == "etcd-force-single-member":

@@ -11,13 +11,19 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
+// Docker takes these bytes off the MTU of an overlay network.
+const vxlanOverhead, encryptionOverhead = 50, 26
+
 // Restore makes a cluster's network again if it is gone, and reports whether it did.
 // `docker network prune` removes a network on which nothing runs.
 func Restore(ctx context.Context, e engine.Engine, record *state.Record) (bool, error) {
 	wanted := engine.Network{Name: record.Network.Name, MTU: record.Network.MTU}
 	if record.Network.Overlay {
 		// The stored MTU is what is left after the overlay's own headers.
-		wanted.MTU, wanted.Overlay, wanted.Encrypted = record.Config.Networking.MTU, true, record.Config.Networking.EncryptOverlay
+		wanted.Overlay, wanted.Encrypted = true, record.Config.Networking.EncryptOverlay
+		if wanted.MTU += vxlanOverhead; wanted.Encrypted {
+			wanted.MTU += encryptionOverhead
+		}
 	}
 	// A shared network belongs to no cluster.
 	if wanted.Name == "kjoin-"+record.Name {

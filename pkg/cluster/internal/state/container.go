@@ -28,7 +28,7 @@ type Container struct {
 	// Slot and Version are set for a node.
 	Slot    int
 	Version string
-	// EngineName is set for a node of a spread cluster.
+	// EngineName is set for a node or a restarter of a spread cluster.
 	EngineName string
 	// StartedAt is by the engine's clock. It is set only for a node that the command has booted.
 	StartedAt time.Time

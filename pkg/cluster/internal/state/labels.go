@@ -35,7 +35,7 @@ const (
 	labelVersion   = "io.kjoin.version"
 	// labelGeneration is missing until the cluster has been restored.
 	labelGeneration = "io.kjoin.generation"
-	// labelEngines is Identity.Engines, and labelEngine the one of them that a node runs on.
+	// labelEngines is Identity.Engines, and labelEngine the one of them that a node or a restarter runs on.
 	labelEngines = "io.kjoin.engines"
 	labelEngine  = "io.kjoin.engine"
 	// labelHostname is on a node whose host name is not its own name.
@@ -55,6 +55,8 @@ const (
 	Worker            = Role(config.Worker)
 	Balancer     Role = "external-load-balancer"
 	Registry     Role = "registry"
+	// A Restarter runs on each engine of a spread cluster, off its network.
+	Restarter Role = "restarter"
 	// A Claim never starts. It exists to reserve its name.
 	Claim Role = "claim"
 	// A Tool runs for the length of one command.
@@ -101,6 +103,9 @@ func (i Identity) Endpoint() string { return i.Installed().Name + "-api" }
 
 // NameOf is the name of the cluster's first or only container of a role.
 func (i Identity) NameOf(role Role) string { return i.Name + "-" + string(role) }
+
+// Selector returns the label, as NAME=VALUE, that only this cluster's objects have.
+func (i Identity) Selector() string { return labelID + "=" + i.ID }
 
 // Labels returns those of a network or volume.
 func (i Identity) Labels() map[string]string {
@@ -153,6 +158,11 @@ func NodeLabels(slot int, version, engineName string) map[string]string {
 		labels[labelEngine] = engineName
 	}
 	return labels
+}
+
+// RestarterLabels returns what the restarter of an engine is labelled with beyond Label.
+func RestarterLabels(engineName string) map[string]string {
+	return map[string]string{labelEngine: engineName}
 }
 
 func identityOf(labels map[string]string) Identity {

@@ -31,8 +31,8 @@ var errAwaiting = errors.New("another command is waiting for the cluster to beco
 // Lock keeps other commands from changing the cluster until unlock is called, the holder
 // dies, or the time is up. It fails with failure.ErrBusy, and waits only for AwaitCommand.
 func (c *Cluster) Lock(ctx context.Context, command string, hold time.Duration) (unlock func(), err error) {
-	if !c.FirstEngineAnswers() {
-		return nil, fmt.Errorf("the cluster's lock is on its first engine: %w", c.ErrOutages(nil))
+	if err := c.CheckFirstEngine("its lock"); err != nil {
+		return nil, err
 	}
 	image, err := c.BaseID(ctx)
 	if err != nil {
@@ -42,7 +42,7 @@ func (c *Cluster) Lock(ctx context.Context, command string, hold time.Duration) 
 	for tries := 0; tries < lockTries; tries++ {
 		lock, err := c.Claim(ctx, c.engine, engine.Spec{Name: name, Image: image, Labels: holderLabels(command, time.Now().Add(hold))})
 		if err == nil {
-			return func() { _ = lock.Remove(context.WithoutCancel(ctx)) }, nil
+			return func() { _ = engine.RemoveAnyway(ctx, c.engine, lock.ID) }, nil
 		}
 		if !errors.Is(err, engine.ErrConflict) {
 			return nil, err

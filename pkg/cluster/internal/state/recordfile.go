@@ -64,9 +64,8 @@ func UpdateRecord(ctx context.Context, e engine.Engine, name string, change func
 	if err != nil {
 		return err
 	}
-	// Two halves of the control planes must not each get a change of their own.
-	if unseen := cluster.CountUnseen(record, ControlPlane); unseen > 0 && unseen >= len(cluster.With(ControlPlane)) {
-		return cluster.ErrOutages(record)
+	if err := cluster.CheckMajority(record); err != nil {
+		return err
 	}
 	change(record)
 	record.Revision++

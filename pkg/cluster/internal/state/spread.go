@@ -30,6 +30,20 @@ func (i Identity) EngineVolume() engine.Volume {
 	return engine.Volume{Name: "kjoin-" + i.Name + "-engines", Labels: i.Labels()}
 }
 
+// Mark gives an engine the EngineVolume. It replaces one that names other engines, which an
+// earlier cluster of that name has left if it was deleted from elsewhere.
+func (i Identity) Mark(ctx context.Context, e engine.Engine) error {
+	mark := i.EngineVolume()
+	volumes, err := e.Volumes(ctx, LabelCluster+"="+i.Name)
+	if slices.ContainsFunc(volumes, func(v engine.Volume) bool { return v.Name == mark.Name && v.Labels[labelEngines] != i.Engines }) {
+		err = e.RemoveVolume(ctx, mark.Name)
+	}
+	if err != nil {
+		return err
+	}
+	return e.CreateVolume(ctx, mark)
+}
+
 // Outage is an engine of a spread cluster that does not answer.
 type Outage struct {
 	Engine string
@@ -115,6 +129,23 @@ func (c *Cluster) Unseen(record *Record) []Node {
 // CountUnseen returns how many Unseen nodes have a role.
 func (c *Cluster) CountUnseen(record *Record, role Role) int {
 	return len(slices.DeleteFunc(c.Unseen(record), func(n Node) bool { return n.Role != role }))
+}
+
+// CheckMajority refuses a change of the Record while half or more of the control planes are
+// Unseen. Two halves must not each get a change of their own.
+func (c *Cluster) CheckMajority(record *Record) error {
+	if unseen := c.CountUnseen(record, ControlPlane); unseen > 0 && unseen >= len(c.With(ControlPlane)) {
+		return fmt.Errorf("too few control planes can be reached to change the cluster: %w", c.ErrOutages(record))
+	}
+	return nil
+}
+
+// CheckFirstEngine fails while the first engine, which has something, does not answer.
+func (c *Cluster) CheckFirstEngine(something string) error {
+	if c.FirstEngineAnswers() {
+		return nil
+	}
+	return fmt.Errorf("the cluster's first engine has %s: %w", something, c.ErrOutages(nil))
 }
 
 // recordHolders returns the nodes that get each change of the Record: the control planes and, since

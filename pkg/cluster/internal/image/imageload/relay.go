@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"path"
+	"time"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
@@ -16,27 +18,56 @@ func Relay(ctx context.Context, from Node, names []string, to []Node, folder str
 	if len(to) == 0 {
 		return nil
 	}
+	archive, err := Export(ctx, from, names, folder)
+	defer archive.Remove(ctx)
+	if err != nil {
+		return err
+	}
+	return plan.Each(to, func(n Node) error {
+		return events.Step(stepLoad, n.Name(), func() error { return archive.Import(ctx, n) })
+	})
+}
+
+// SharedArchive is a file of images in a folder that some nodes share. The zero value holds none.
+type SharedArchive struct {
+	owner Node
+	path  string
+}
+
+// Export writes those of some images that a node has to a folder. The caller must remove the result, also after an error.
+func Export(ctx context.Context, from Node, names []string, folder string) (archive SharedArchive, err error) {
 	source, err := inspectStore(ctx, from)
 	if err == nil {
 		names, err = source.completeImages(ctx, names)
 	}
-	archive := path.Join(folder, rand.Text()+".tar")
 	if err == nil && len(names) > 0 {
-		defer from.Run(context.WithoutCancel(ctx), node.Command{Args: []string{"rm", "-f", archive}}) //nolint:errcheck // the folder goes with the cluster
-		err = from.Run(ctx, node.Command{Args: source.exportCommand(names, archive)})
+		archive = SharedArchive{from, path.Join(folder, rand.Text()+".tar")}
+		err = from.Run(ctx, node.Command{Args: source.exportCommand(names, archive.path)})
 	}
 	if err != nil {
-		return failure.InStep(stepRead, from.Name(), err)
-	} else if len(names) == 0 {
+		return archive, failure.InStep(stepRead, from.Name(), err)
+	}
+	return archive, nil
+}
+
+// Import gives a node the archive's images.
+func (a SharedArchive) Import(ctx context.Context, to Node) error {
+	if a.path == "" {
 		return nil
 	}
-	return plan.Each(to, func(n Node) error {
-		return events.Step(stepLoad, n.Name(), func() error {
-			store, err := inspectStore(ctx, n)
-			if err != nil {
-				return err
-			}
-			return n.Run(ctx, node.Command{Args: store.importCommand(archive)})
-		})
-	})
+	store, err := inspectStore(ctx, to)
+	if err != nil {
+		return err
+	}
+	return to.Run(ctx, node.Command{Args: store.importCommand(a.path)})
+}
+
+// Remove removes the file, whether or not ctx has ended. If that fails, the file goes with its folder.
+func (a SharedArchive) Remove(ctx context.Context) {
+	if a.path == "" {
+		return
+	}
+	ctx, cancel := deadline.ForCleanup(ctx, 30*time.Second)
+	defer cancel()
+	_ = a.owner.Run(ctx, node.Command{Args: []string{"rm", "-f", a.path}})
 }

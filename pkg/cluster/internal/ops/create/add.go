@@ -59,6 +59,9 @@ func Nodes(ctx context.Context, b backend.Backend, name string, request Request,
 	}
 	limit := cmp.Or(options.Wait, deadline.DefaultWait)
 	err = b.Change(ctx, name, "add node", limit, func(cluster *backend.Cluster) error {
+		if err := cluster.CheckMajority(cluster.Record); err != nil {
+			return err
+		}
 		c := command{Backend: cluster.Backend, options: options, kubelet: kubelet}
 		if balancer.image != "" && len(cluster.With(state.Balancer)) == 0 {
 			c.companions = []companionSpec{balancer}
@@ -99,7 +102,7 @@ func balancerImage(ctx context.Context, cluster *backend.Cluster, request Reques
 		return "", err
 	}
 	created, err := cluster.Distro.CreationFacts()
-	if err == nil {
+	if err == nil && !cluster.Spread() {
 		err = checkPrivateStateOnEngine(ctx, cluster.Engine, created.Storage, specs, "")
 	}
 	if err != nil {
@@ -134,7 +137,7 @@ func (c command) withNewNodes(ctx context.Context, cluster *backend.Cluster, api
 	if err != nil {
 		return c, err
 	}
-	if err := checkPrivateStateOnEngine(ctx, c.Engine, created.Storage, c.request.Nodes, ""); err != nil {
+	if err := c.checkPrivateStateOnEngines(ctx, created.Storage, ""); err != nil {
 		return c, err
 	}
 	for _, warning := range slices.Concat(c.facts.Warnings, volatileEtcdWarnings(created.Storage, c.request.Nodes)) {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,7 +60,7 @@ func Cluster(ctx context.Context, b backend.Backend, resolved *config.Cluster, o
 	if err != nil {
 		return err
 	}
-	c := command{Backend: b, options: options, request: guessed, warnAfter: warnAfter}
+	c := command{Backend: b, current: b, options: options, request: guessed, warnAfter: warnAfter}
 	if guessed.Cluster.Spread() {
 		if c, err = c.onEngines(ctx); err != nil {
 			return err
@@ -73,7 +74,7 @@ func Cluster(ctx context.Context, b backend.Backend, resolved *config.Cluster, o
 	if err := c.checkBefore(ctx); err != nil {
 		return err
 	}
-	if err := checkPrivateStateOnEngine(ctx, b.Engine, c.facts.Storage, guessed.Nodes, resolved.Name); err != nil {
+	if err := c.checkPrivateStateOnEngines(ctx, c.facts.Storage, resolved.Name); err != nil {
 		return err
 	}
 	c.announce(ctx)
@@ -146,9 +147,9 @@ type command struct {
 	request    distro.Request
 	facts      distro.Facts
 	companions []companionSpec
-	// engines is empty unless the cluster is spread. Backend is then the first, and opened the one that a create was run against.
+	// engines is empty unless the cluster is spread. Backend is then the first, and current the one that a create was run against.
 	engines spread.Engines
-	opened  engine.Engine
+	current backend.Backend
 	// kubelet, if set, is the base whose kubelet the nodes get in place of their own.
 	kubelet state.Image
 	// warnAfter, if not 0, limits the waits for readiness. Exceeding it only warns.
@@ -201,7 +202,8 @@ func findFacts(request distro.Request) (distro.Facts, error) {
 		runtime, err = machine.RenderContainerd(request.Cluster, request.Config, request.Host, state.Image{})
 		facts.Warnings = slices.Concat(facts.Warnings, runtime.Warnings, volatileEtcdWarnings(facts.Storage, request.Nodes))
 	}
-	if err == nil {
+	// Whether the nodes of a spread cluster share a path depends on their engines.
+	if err == nil && !request.Cluster.Spread() {
 		_, err = checkPrivateState(facts.Storage, request.Nodes, nil)
 	}
 	secrets := state.Secrets(request.Config)
@@ -219,7 +221,10 @@ func (c command) checkBefore(ctx context.Context) error {
 		}
 	}
 	return c.onEachEngine(func(e *spread.Engine, part *config.Cluster) error {
-		if err := c.request.Cluster.CheckNameFree(ctx, e.Engine); err != nil {
+		if err := c.request.Cluster.CheckNameFree(ctx, e.Engine); errors.Is(err, failure.ErrExists) && e.Name != "" {
+			// The current engine does not know that cluster, so a plain delete would not find it.
+			return failure.WithFix(failure.Errorf(failure.ErrExists, "%v", err), "choose another name, or delete that cluster with DOCKER_CONTEXT="+e.Name)
+		} else if err != nil {
 			return err
 		}
 		return hostcheck.Before(e.Backend, part)
@@ -228,7 +233,7 @@ func (c command) checkBefore(ctx context.Context) error {
 
 // create claims the cluster's name and addresses, and runs its plan.
 func (c command) create(ctx context.Context, onConnect func(kube.API)) error {
-	if err := c.engines.Mark(ctx, c.opened, c.request.Cluster); err != nil {
+	if err := c.engines.Mark(ctx, c.current.Engine, c.request.Cluster); err != nil {
 		return err
 	}
 	// This is no step, because losing the name is no failure of a create that accepts the winner's cluster.
@@ -245,7 +250,7 @@ func (c command) create(ctx context.Context, onConnect func(kube.API)) error {
 		return err
 	}
 	// A create that has lost the race for the name may have taken the marks for its own.
-	return c.engines.Mark(ctx, c.opened, c.request.Cluster)
+	return c.engines.Mark(ctx, c.current.Engine, c.request.Cluster)
 }
 
 func (c command) writeKubeconfig(ctx context.Context) error {

@@ -21,7 +21,7 @@ func (c command) onEngines(ctx context.Context) (_ command, err error) {
 	if err := c.engines.CheckSwarm(); err != nil {
 		return c, err
 	}
-	c.opened, c.Backend, c.request.Host = c.Engine, c.engines[0].Backend, c.engines[0].Host
+	c.Backend, c.request.Host = c.engines[0].Backend, c.engines[0].Host
 	// All kubelets share one config, which must allow cgroup v1 if any has it.
 	c.request.Host.CgroupV1 = slices.ContainsFunc(c.engines, func(e *spread.Engine) bool { return e.Host.CgroupV1 })
 	c.request.Nodes, err = c.engines.Place(c.request.Nodes, nil)
@@ -36,10 +36,11 @@ func (c command) onEnginesOf(ctx context.Context, cluster *backend.Cluster, chos
 	if c.engines, err = spread.Open(ctx, c.Backend, slices.DeleteFunc(cluster.EngineNames(), cluster.IsDown)); err != nil {
 		return c, err
 	}
+	c.engines = c.engines.Distinct(cluster.Containers)
 	if c.request.Nodes, err = c.engines.Place(c.request.Nodes, cluster.Record.Nodes); err != nil {
 		return c, err
 	}
-	c.request.Nodes, err = c.engines.ShareBases(ctx, c.request.Nodes)
+	c.request.Nodes, err = c.engines.ShareBases(ctx, c.Images, c.request.Nodes)
 	return c, err
 }
 

@@ -2,16 +2,21 @@ package create_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/fake"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/ports"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/remove"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/snapshots"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/node"
@@ -119,11 +124,123 @@ func TestAClusterOutlivesAnEngineThatIsDown(t *testing.T) {
 		wantEngines(t, w, "a"+"aba")
 		_, err = remove.Cluster(t.Context(), w.Backend, "demo", remove.ClusterOptions{})
 		w.WantError(err, failure.ErrRefused, "are left", "the engine c")
-		w.Want("container", "demo-state", "demo-worker3")
+		w.Want("container", "demo-restarter-c", "demo-state", "demo-worker3")
 
 		w.Contexts["c"] = down
 		_, err = remove.Cluster(t.Context(), w.Backend, "demo", remove.ClusterOptions{})
 		w.Must(err)
 		w.WantSnapshot(empty)
+	})
+}
+
+func TestEachEngineHasARestarterWhileTheClusterRuns(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		wantRunning := func(want int) {
+			t.Helper()
+			cluster, err := w.Backend.Open(t.Context(), "demo")
+			w.Must(err)
+			complete, err := state.Complete(t.Context(), cluster.With(state.Restarter))
+			w.Must(err)
+			if got := len(slices.DeleteFunc(complete, func(c state.Container) bool { return !c.Running() })); got != want {
+				t.Errorf("%d restarters run, want %d", got, want)
+			}
+		}
+		w.MustMake(onThreeEngines(w, 1, 1))
+		wantRunning(3)
+		w.Must(lifecycle.Stop(t.Context(), w.Backend, "demo", nil))
+		wantRunning(0)
+		w.Must(lifecycle.Start(t.Context(), w.Backend, "demo", nil, lifecycle.StartOptions{}))
+		wantRunning(3)
+	})
+}
+
+func TestAnEngineWithoutASocketOnlyWarns(t *testing.T) {
+	for _, call := range []string{"Create demo-restarter-b", "Exec demo-restarter-b"} {
+		fake.Run(t, func(t *testing.T, w *fake.World) {
+			w.Fail(errors.New("injected"), call)
+			w.MustMake(onThreeEngines(w, 1, 0))
+			w.Want("container", "demo-control-plane", "demo-restarter-a", "demo-restarter-c", "demo-state")
+			if warnings := w.Messages(event.Warning); !strings.Contains(warnings, "after the engine b restarts, its nodes may stay stopped") {
+				t.Errorf("the warnings are %q", warnings)
+			}
+		})
+	}
+}
+
+func TestTheContextOfAMachineThatIsGoneGetsNoNodes(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		cfg := onThreeEngines(w, 1, 1)
+		cfg.Nodes[1].Engine = "c"
+		w.MustMake(cfg)
+		w.Must(w.Remove(t.Context(), "demo-restarter-b"))
+		w.Contexts["b"] = w.Contexts["c"]
+		_, err := w.Add(t.Context(), "demo", config.Worker, 3)
+		w.Must(err)
+		wantEngines(t, w, "a"+"c"+"aac")
+	})
+}
+
+func TestPortsAndPathsBelongToOneMachine(t *testing.T) {
+	port := func(n *config.Node) { n.ExtraPortMappings = []config.PortMapping{{HostPort: 20080, ContainerPort: 80}} }
+	path := func(n *config.Node) {
+		n.ExtraMounts = []config.Mount{{HostPath: "/mnt/kubelet", ContainerPath: "/var/lib/kubelet"}}
+	}
+	for want, give := range map[string]func(*config.Node){"already taken": port, "would share the host's /mnt/kubelet": path} {
+		for _, engines := range []string{"abc", "aab", "abb"} {
+			fake.Run(t, func(t *testing.T, w *fake.World) {
+				cfg := onThreeEngines(w, 1, 2)
+				for i := range cfg.Nodes {
+					give(&cfg.Nodes[i])
+				}
+				cfg.Nodes[1].Engine, cfg.Nodes[2].Engine = engines[1:2], engines[2:]
+				if err := w.Make(t.Context(), cfg, create.Options{}); engines == "abc" {
+					w.Must(err)
+				} else if err == nil || !strings.Contains(err.Error(), want) {
+					t.Errorf("on %s: got the error %v, want %q", engines, err, want)
+				}
+			})
+		}
+	}
+}
+
+func TestWhatAnOutageWouldLeaveHalfDoneIsRefused(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		cfg, ctx := onThreeEngines(w, 2, 1), t.Context()
+		cfg.Ports = []config.PortMapping{{HostPort: 20080, ContainerPort: 80}}
+		w.MustMake(cfg)
+		before := w.Snapshot()
+		delete(w.Contexts, "b")
+		w.WantError(lifecycle.Pause(ctx, w.Backend, "demo"), failure.ErrRefused, "the engine b")
+		_, addPort := ports.Add(ctx, w.Backend, "demo", []config.PortMapping{{ContainerPort: 81}}, "")
+		_, addNode := w.Add(ctx, "demo", config.Worker, 1)
+		for _, err := range []error{
+			addPort, addNode, ports.Delete(ctx, w.Backend, "demo", []ports.Selector{{Port: 20080}}),
+			remove.Nodes(ctx, w.Backend, "demo", []string{"worker"}, remove.NodeOptions{}),
+		} {
+			w.WantError(err, failure.ErrRefused, "too few control planes", "the engine b")
+		}
+		w.WantSnapshot(before)
+	})
+}
+
+func TestTheKubeconfigNeedsTheFirstEngine(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		w.MustMake(onThreeEngines(w, 3, 0))
+		delete(w.Contexts, "a")
+		cluster, err := w.Backend.Open(t.Context(), "demo")
+		w.Must(err)
+		_, err = cluster.HostEntry(t.Context())
+		w.WantError(err, failure.ErrRefused, "the engine a is out of reach")
+	})
+}
+
+func TestAMarkThatNamesOtherEnginesIsReplaced(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		w.Must(state.Identity{Name: "demo", Engines: "a,b"}.Mark(t.Context(), w))
+		w.Must(state.Identity{Name: "demo", Engines: "b,c"}.Mark(t.Context(), w))
+		volumes, err := w.Volumes(t.Context(), state.LabelCluster)
+		if err != nil || len(volumes) != 1 || volumes[0].Labels["io.kjoin.engines"] != "b,c" {
+			t.Errorf("got %v, %v", volumes, err)
+		}
 	})
 }

@@ -25,9 +25,9 @@ func (c command) findImages(ctx context.Context) (nodes []machine.Spec, companio
 	for _, spec := range request.Nodes {
 		ref, version := spec.Config.Image, request.Config.KubernetesVersion
 		if _, known := found[ref]; !known && ref == "" {
-			found[ref], err = c.engines.Holder(ctx, ref, version, images).ForVersion(ctx, version)
+			found[ref], err = c.engines.Holder(ctx, c.current.Images, ref, version).ForVersion(ctx, version)
 		} else if !known {
-			found[ref], err = c.engines.Holder(ctx, ref, version, images).Named(ctx, ref)
+			found[ref], err = c.engines.Holder(ctx, c.current.Images, ref, version).Named(ctx, ref)
 		}
 		if err != nil {
 			return nil, nil, err
@@ -38,7 +38,7 @@ func (c command) findImages(ctx context.Context) (nodes []machine.Spec, companio
 		spec.Image = found[ref]
 		nodes = append(nodes, spec)
 	}
-	nodes, err = c.engines.ShareBases(ctx, nodes)
+	nodes, err = c.engines.ShareBases(ctx, c.current.Images, nodes)
 	add := func(role state.Role, program nodeimage.Companion) {
 		if err == nil {
 			spec := companionSpec{role: role}

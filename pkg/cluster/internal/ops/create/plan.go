@@ -78,6 +78,9 @@ func (c command) runCreatePlan(ctx context.Context, record *state.Record, onConn
 	if record.Config.PullCache != nil {
 		done = append(done, p.Step(pullcache.Title, "", first.booted).Do(func(ctx context.Context) error { return pullcache.Ensure(ctx, c.Backend, record) }))
 	}
+	for _, e := range c.engines {
+		done = append(done, p.Step("start restarter", e.Name, first.booted).Do(func(ctx context.Context) error { return e.StartRestarter(ctx, record.Identity) }))
+	}
 	p.Stage = p.lastStage()
 	checked := map[string]bool{}
 	for _, n := range append([]newNode{first}, joining...) {
@@ -106,7 +109,9 @@ func (c command) runAddPlan(ctx context.Context, cluster *backend.Cluster, api k
 	if images, err := preload.List(ctx, via); err != nil {
 		return err
 	} else if len(images) > 0 {
-		p.preload = (&preload.Source{Images: images, Via: via, Holders: slices.Clone(cluster.Complete), Architecture: c.Host.Architecture}).CopyTo
+		source := &preload.Source{Images: images, Via: via, Holders: slices.Clone(cluster.Complete), Architecture: c.Host.Architecture}
+		defer source.Close(ctx)
+		p.preload = source.CopyTo
 	}
 	bootstrap := distro.BootstrapNode{Name: via.Name(), Container: plan.Given(via), API: plan.Given(api)}
 	joining, revoked := p.join(bootstrap, c.request.Nodes)

@@ -9,8 +9,10 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/spread"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
@@ -60,7 +62,18 @@ func checkPrivateState(storage distro.Storage, nodes []machine.Spec, taken []pri
 	return own, nil
 }
 
-// checkPrivateStateOnEngine is checkPrivateState against the nodes of every cluster but the one named in except.
+// checkPrivateStateOnEngines checks the command's nodes, each against those of its own machine.
+func (c command) checkPrivateStateOnEngines(ctx context.Context, storage distro.Storage, except string) error {
+	if len(c.engines) == 0 {
+		return checkPrivateStateOnEngine(ctx, c.Engine, storage, c.request.Nodes, except)
+	}
+	return plan.Each(c.engines, func(e *spread.Engine) error {
+		own := slices.DeleteFunc(slices.Clone(c.request.Nodes), func(spec machine.Spec) bool { return spec.Site.Name != e.Name })
+		return checkPrivateStateOnEngine(ctx, e.Engine, storage, own, except)
+	})
+}
+
+// checkPrivateStateOnEngine is checkPrivateState, for nodes of one engine, against those of every cluster but the one named in except.
 func checkPrivateStateOnEngine(ctx context.Context, e engine.Engine, storage distro.Storage, nodes []machine.Spec, except string) error {
 	if own, err := checkPrivateState(storage, nodes, nil); err != nil || len(own) == 0 {
 		return err
@@ -72,6 +85,9 @@ func checkPrivateStateOnEngine(ctx context.Context, e engine.Engine, storage dis
 	var taken []privateUse
 	for _, cluster := range slices.DeleteFunc(clusters, func(c *state.Cluster) bool { return c.Name == except }) {
 		for _, n := range cluster.Nodes() {
+			if site := nodes[0].Site.Name; site != "" && n.EngineName != "" && n.EngineName != site {
+				continue
+			}
 			details, err := n.Inspect(ctx)
 			if err != nil && !errors.Is(err, failure.ErrNotFound) {
 				return err

@@ -112,7 +112,7 @@ func (c command) undo(ctx context.Context, cause error, how undoing) error {
 	retain := c.options.Retain && !again
 	cleanup, cancel := deadline.ForCleanup(ctx, logsTimeout+cleanupTimeout)
 	defer cancel()
-	found, err := state.Find(cleanup, cmp.Or(c.opened, c.Engine), c.request.Cluster.Name)
+	found, err := state.Find(cleanup, cmp.Or(c.current.Engine, c.Engine), c.request.Cluster.Name)
 	if errors.Is(err, failure.ErrNotFound) || err == nil && how.made(found) == nil {
 		return failed
 	}

@@ -30,11 +30,33 @@ func Ensure(ctx context.Context, b backend.Backend, asked *config.Cluster, optio
 		if err = create(); !errors.Is(err, failure.ErrExists) {
 			return false, err
 		}
+		if err := markCurrentEngine(ctx, b, asked); err != nil {
+			return false, err
+		}
 		if err := adopt(ctx, b, asked, options); !errors.Is(err, errVanished) {
 			return true, err
 		}
 	}
 	return false, err
+}
+
+// markCurrentEngine lets this and later commands find a spread cluster that was created against another engine.
+func markCurrentEngine(ctx context.Context, b backend.Backend, asked *config.Cluster) error {
+	if len(asked.Engines) == 0 {
+		return nil
+	}
+	if here, err := state.Find(ctx, b.Engine, asked.Name); err == nil && here.HoldsName() {
+		return nil
+	}
+	first, err := b.Engine.Reach(ctx, asked.Engines[0])
+	if err != nil {
+		return err
+	}
+	// Any other cluster keeps its name, which the next create reports.
+	if found, err := state.Find(ctx, first, asked.Name); err == nil && found.Spread() {
+		return found.Mark(ctx, b.Engine)
+	}
+	return nil
 }
 
 func adopt(ctx context.Context, b backend.Backend, asked *config.Cluster, options StartOptions) error {

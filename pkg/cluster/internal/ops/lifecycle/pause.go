@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -19,7 +20,7 @@ import (
 // Pause freezes all that runs of a cluster, or none of it.
 func Pause(ctx context.Context, b backend.Backend, name string) error {
 	return b.Change(ctx, name, "pause", time.Minute, func(cluster *backend.Cluster) error {
-		if err := checkNotStopped(cluster); err != nil {
+		if err := cmp.Or(cluster.ErrOutages(cluster.Record), checkNotStopped(cluster)); err != nil {
 			return err
 		}
 		running := slices.DeleteFunc(pausable(cluster), func(c state.Container) bool { return !c.Running() })

@@ -54,7 +54,7 @@ func onEach(ctx context.Context, b backend.Backend, name, step string, nodes []s
 			return err
 		}
 		if len(nodes) == 0 {
-			containers = append(containers, cluster.With(state.PullCache)...)
+			containers = append(containers, cluster.With(state.PullCache, state.Restarter)...)
 		}
 		return plan.Each(containers, func(c state.Container) error {
 			return b.Events.Step(step, c.Name(), func() error { return do(cluster, c) })

@@ -58,6 +58,9 @@ func decide(ctx context.Context, cluster *backend.Cluster, mappings []config.Por
 	if !slices.ContainsFunc(cluster.Complete, state.Container.Running) {
 		return nil, failure.WithRemedy(failure.Errorf(failure.ErrRefused, "the cluster %q is stopped or paused", cluster.Name), "start it", cluster.Remedy(failure.StartCluster))
 	}
+	if err := cluster.CheckMajority(cluster.Record); err != nil {
+		return nil, err
+	}
 	var target *service
 	asked := &config.Cluster{Ports: slices.Clone(mappings)}
 	// The families are those after the user's patches.
@@ -201,6 +204,9 @@ func (s Selector) String() string {
 // Delete takes published ports back. It refuses a selector that matches none before it changes anything.
 func Delete(ctx context.Context, b backend.Backend, name string, selectors []Selector) error {
 	return b.Change(ctx, name, "delete port", limit, func(cluster *backend.Cluster) error {
+		if err := cluster.CheckMajority(cluster.Record); err != nil {
+			return err
+		}
 		keep := slices.Clone(cluster.Record.Ports)
 		for _, selector := range selectors {
 			if !slices.ContainsFunc(cluster.Record.Ports, selector.matches) {

@@ -38,6 +38,9 @@ func Nodes(ctx context.Context, b backend.Backend, name string, names []string, 
 	return b.Change(ctx, name, "delete node", limit, func(cluster *backend.Cluster) error {
 		ctx, cancel := deadline.Within(ctx, limit)
 		defer cancel()
+		if err := cluster.CheckMajority(cluster.Record); err != nil {
+			return err
+		}
 		api, via, err := connect(ctx, cluster, names)
 		if err != nil {
 			return err

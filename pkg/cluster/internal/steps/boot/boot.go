@@ -83,6 +83,9 @@ func Start(ctx context.Context, cluster *backend.Cluster, wanted []state.Contain
 	}
 	p.Stage = machine.BootStage
 	p.addStarts(members, running)
+	for _, restarter := range cluster.With(state.Restarter) {
+		p.Step("start", restarter.Name()).Do(restarter.Start)
+	}
 	if cluster.Record.Config.PullCache != nil {
 		p.Step(pullcache.Title, "").Do(func(ctx context.Context) error { return pullcache.Resume(ctx, cluster) })
 	}

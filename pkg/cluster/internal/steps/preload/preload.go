@@ -30,7 +30,7 @@ func List(ctx context.Context, controlPlane node.Node) ([]string, error) {
 	return slices.Compact(slices.Sorted(strings.FieldsSeq(string(list)))), err
 }
 
-// Source gives new nodes the images that a cluster's other nodes have.
+// Source gives new nodes the images that a cluster's other nodes have. The caller must close it.
 type Source struct {
 	Images []string
 	// Via has them. So do the Holders, each of which gives them to the nodes on its own engine of a spread cluster.
@@ -38,7 +38,14 @@ type Source struct {
 	Holders      []state.Container
 	Architecture string
 
-	mu sync.Mutex
+	mu       sync.Mutex
+	archives map[string]export
+}
+
+// export is the outcome of exporting the images on one engine.
+type export struct {
+	imageload.SharedArchive
+	err error
 }
 
 // CopyTo gives one node the images. It may be called for several at once.
@@ -56,15 +63,33 @@ func (s *Source) copyTo(ctx context.Context, to state.Container) error {
 	if to.EngineName == "" {
 		return fromVia()
 	}
+	// The other new nodes wait, so that the images cross to each engine once, and are exported there once.
 	s.mu.Lock()
-	if at := slices.IndexFunc(s.Holders, func(n state.Container) bool { return n.Running() && n.EngineName == to.EngineName }); at >= 0 {
-		neighbour := s.Holders[at]
-		s.mu.Unlock()
-		return imageload.Relay(ctx, neighbour, s.Images, []imageload.Node{to}, nodefs.Relay, nil)
+	at := slices.IndexFunc(s.Holders, func(n state.Container) bool { return n.Running() && n.EngineName == to.EngineName })
+	if at < 0 {
+		defer s.mu.Unlock()
+		to.State = "running"
+		s.Holders = append(s.Holders, to)
+		return fromVia()
 	}
-	// The other new nodes wait, so that the images cross to this engine once.
-	defer s.mu.Unlock()
-	to.State = "running"
-	s.Holders = append(s.Holders, to)
-	return fromVia()
+	archive, exported := s.archives[to.EngineName]
+	if !exported {
+		archive.SharedArchive, archive.err = imageload.Export(ctx, s.Holders[at], s.Images, nodefs.Relay)
+		if s.archives == nil {
+			s.archives = map[string]export{}
+		}
+		s.archives[to.EngineName] = archive
+	}
+	s.mu.Unlock()
+	if archive.err != nil {
+		return archive.err
+	}
+	return archive.Import(ctx, to)
+}
+
+// Close removes what CopyTo has left on the engines.
+func (s *Source) Close(ctx context.Context) {
+	for _, archive := range s.archives {
+		archive.Remove(ctx)
+	}
 }

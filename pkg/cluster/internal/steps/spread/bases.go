@@ -10,19 +10,22 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
 )
 
-// Holder returns the images of the first engine that has a base, as nodeimage.Builder.Holds names it. If none has, it returns otherwise.
-func (engines Engines) Holder(ctx context.Context, ref, version string, otherwise nodeimage.Builder) nodeimage.Builder {
-	for _, e := range engines {
-		if e.Images.Holds(ctx, ref, version) {
-			return e.Images
-		}
+// Holder returns the images of an engine that has a base, as nodeimage.Builder.Holds names it, or else those of the
+// first engine. For a named base the user's current engine comes before the cluster's, since that is where a user builds.
+func (engines Engines) Holder(ctx context.Context, current nodeimage.Builder, ref, version string) nodeimage.Builder {
+	if len(engines) == 0 {
+		return current
 	}
-	return otherwise
+	at := slices.IndexFunc(engines, func(e *Engine) bool { return e.Images.Holds(ctx, ref, version) })
+	if (at < 0 || ref != "") && current.Architecture == engines[0].Host.Architecture && current.Holds(ctx, ref, version) {
+		return current
+	}
+	return engines[max(0, at)].Images
 }
 
-// ShareBases gives every engine the bases of some nodes, each of which one engine has.
+// ShareBases gives every engine the bases of some nodes, each of which has a Holder.
 // It returns the nodes with their own engine's copy, whose ID and store may differ.
-func (engines Engines) ShareBases(ctx context.Context, specs []machine.Spec) ([]machine.Spec, error) {
+func (engines Engines) ShareBases(ctx context.Context, current nodeimage.Builder, specs []machine.Spec) ([]machine.Spec, error) {
 	if len(engines) == 0 {
 		return specs, nil
 	}
@@ -33,7 +36,7 @@ func (engines Engines) ShareBases(ctx context.Context, specs []machine.Spec) ([]
 			own, copied := copies[spec.Image.ID]
 			if !copied {
 				var err error
-				holder := engines.Holder(ctx, spec.Image.ID, "", engines[0].Images)
+				holder := engines.Holder(ctx, current, spec.Image.ID, "")
 				if own, err = e.Images.CopyFrom(ctx, holder, spec.Image, "copy "+spec.Image.Ref+" to "+e.Name); err != nil {
 					return err
 				}

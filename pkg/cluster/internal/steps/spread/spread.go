@@ -49,6 +49,18 @@ func Open(ctx context.Context, b backend.Backend, names []string) (Engines, erro
 	return engines, err
 }
 
+// Distinct keeps one of several contexts that lead to one engine, as that of a machine which is gone for good does.
+// The one that stays is the first that some containers name, or else the first.
+func (engines Engines) Distinct(containers []state.Container) Engines {
+	named := func(e *Engine) bool {
+		return slices.ContainsFunc(containers, func(c state.Container) bool { return c.EngineName == e.Name })
+	}
+	return slices.DeleteFunc(slices.Clone(engines), func(e *Engine) bool {
+		twins := slices.DeleteFunc(slices.Clone(engines), func(other *Engine) bool { return other.Host.Swarm.NodeID != e.Host.Swarm.NodeID })
+		return e != twins[max(0, slices.IndexFunc(twins, named))]
+	})
+}
+
 // Place returns some new nodes, each with its engine and that engine's name as its zone.
 func (engines Engines) Place(specs []machine.Spec, existing []state.Node) ([]machine.Spec, error) {
 	if len(engines) == 0 {
@@ -158,12 +170,12 @@ func (engines Engines) Subnets(ctx context.Context) (subnets []netip.Prefix, err
 }
 
 // Mark gives the cluster's EngineVolume to the engine that the command was run against, and then to each of its own.
-func (engines Engines) Mark(ctx context.Context, opened engine.Engine, cluster state.Identity) error {
+func (engines Engines) Mark(ctx context.Context, current engine.Engine, cluster state.Identity) error {
 	if len(engines) == 0 {
 		return nil
 	}
-	if err := opened.CreateVolume(ctx, cluster.EngineVolume()); err != nil {
+	if err := cluster.Mark(ctx, current); err != nil {
 		return err
 	}
-	return plan.Each(engines, func(e *Engine) error { return e.Engine.CreateVolume(ctx, cluster.EngineVolume()) })
+	return plan.Each(engines, func(e *Engine) error { return cluster.Mark(ctx, e.Engine) })
 }
