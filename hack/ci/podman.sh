@@ -7,8 +7,7 @@ readonly podman_prefix=/opt/kjoin-podman
 # install_podman takes Podman from conda-forge, and the DNS server that this lacks from Debian 13.
 install_podman() {
   local work
-  [[ -x $podman_prefix/bin/podman ]] ||
-    "$(command -v micromamba mamba conda | head -n 1)" create --quiet --yes --prefix "$podman_prefix" --override-channels --channel conda-forge podman=5.8.2 >/dev/null
+  [[ -x $podman_prefix/bin/podman ]] || conda_install $podman_prefix podman=5.8.2
   [[ ! -x $podman_prefix/lib/podman/aardvark-dns ]] || return 0
   work=$(mktemp -d)
   apt_download trixie "$work" aardvark-dns

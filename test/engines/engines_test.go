@@ -2,15 +2,13 @@
 
 // Package engines tests one cluster on three engines. hack/engines/run starts those, and runs
 // it on the machine of the first. Its own engine is none of them, as a laptop's would not be.
+// The contexts one, two and three reach them over SSH, and those that end in -tcp over TCP.
 package engines
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -28,24 +26,6 @@ func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }
 const all = "one,two,three"
 
 var sixNodes = []string{"control-plane", "control-plane2", "control-plane3", "worker", "worker2", "worker3"}
-
-func TestRefusals(t *testing.T) {
-	cli := harness.NewCLI(t)
-	name := cli.Reserve(t, "refused")
-	refusal := func(engines string) string {
-		began := time.Now()
-		defer func() { t.Logf("refused after %.1fs", time.Since(began).Seconds()); assertGone(t, name) }()
-		return cli.Fail(t, 1, "create", "cluster", "--name", name, "--engines", engines).Stderr
-	}
-	harness.Contains(t, refusal("one,default"), "the engine default is in no Swarm", "swarm join-token")
-	harness.Contains(t, refusal("two,one"), "two, is no manager")
-	harness.Contains(t, refusal("one,four"), "the engine four")
-
-	rule := []string{"INPUT", "-s", "192.0.2.3", "-p", "udp", "--dport", "4789", "-j", "DROP"}
-	run(t, "iptables", append([]string{"-I"}, rule...)...)
-	defer run(t, "iptables", append([]string{"-D"}, rule...)...)
-	harness.Contains(t, refusal(all), "passes no traffic from one to three, from three to one", "4789/udp")
-}
 
 func TestThreeEngines(t *testing.T) {
 	c := harness.NewCLI(t).Create(t, "spread", "--engines", all, "--control-planes", "3", "--workers", "3")
@@ -97,6 +77,13 @@ func TestThreeEngines(t *testing.T) {
 		c.AssertDNS(t, "worker4")
 		c.Kjoin(t, "delete", "node", "worker4")
 	})
+	harness.Stage(t, "a node that was stopped stays so", func(t *testing.T) {
+		harness.Docker(t, "--context", "two", "kill", c.Node(on["two worker"]))
+		// A restarter looks every 5 s.
+		time.Sleep(7 * time.Second)
+		harness.Equal(t, "the state", c.Describe(t).State, cluster.Degraded)
+		c.Kjoin(t, "start", "node", on["two worker"])
+	})
 	harness.Stage(t, "logs, and what is refused", func(t *testing.T) {
 		dir := t.TempDir()
 		c.Kjoin(t, "export", "logs", dir)
@@ -115,6 +102,7 @@ func TestThreeEngines(t *testing.T) {
 		harness.Equal(t, "the API's address", c.Run(t, harness.Pod{Node: on["two worker"], Script: "retry resolve kubernetes.default"}), "10.96.0.1")
 	}
 	harness.Stage(t, "an engine's link is cut", func(t *testing.T) {
+		leadEtcd(t, c, on["two control-plane"])
 		c.AssertWritesResume(t, func() { swarm(t, "cut", "two") })
 		began := time.Now()
 		listed := c.Kjoin(t, "get", "nodes")
@@ -123,6 +111,7 @@ func TestThreeEngines(t *testing.T) {
 		harness.Contains(t, listed.Stderr, "the engine two, with "+c.Node(on["two control-plane"])+", "+c.Node(on["two worker"])+", is out of reach")
 		harness.Equal(t, "the state", c.Describe(t).State, cluster.Degraded)
 		harness.Contains(t, c.CLI.Fail(t, 1, "delete", "node", on["two worker"], "--name", c.Name()).Stderr, "out of reach")
+		harness.Contains(t, c.CLI.Fail(t, 1, "pause", "cluster", "--name", c.Name()).Stderr, "out of reach")
 		harness.Contains(t, c.Run(t, harness.Pod{Node: on["one worker"], Script: "retry fetch http://" + direct}), server.Name)
 		swarm(t, "mend", "two")
 		recovers(t)
@@ -131,10 +120,33 @@ func TestThreeEngines(t *testing.T) {
 		swarm(t, "restart", "two")
 		recovers(t)
 	})
-	harness.Stage(t, "stop and start", func(t *testing.T) {
+	harness.Stage(t, "the first engine is down", func(t *testing.T) {
+		swarm(t, "stop", "one")
+		harness.Contains(t, c.Kjoin(t, "get", "nodes").Stderr, "the engine one, with "+c.Node("control-plane")+", "+c.Node(on["one worker"])+", is out of reach")
+		for _, command := range []string{"stop cluster", "get kubeconfig", "get ports"} {
+			harness.Contains(t, c.CLI.Fail(t, 1, append(strings.Fields(command), "--name", c.Name())...).Stderr, "the cluster's first engine has", "the engine one is out of reach")
+		}
+		harness.Equal(t, "a write", c.OnNode(t, on["three control-plane"], "kubectl create configmap without-one"), "configmap/without-one created")
+	})
+	harness.Stage(t, "nodes that Docker could not attach come back", func(t *testing.T) {
+		// Without a manager, no node of this engine gets on the overlay.
+		swarm(t, "restart", "two")
+		harness.Equal(t, "the worker", harness.Docker(t, "--context", "two", "inspect", "--format", "{{.State.Status}}", c.Node(on["two worker"])), "exited")
+		swarm(t, "restart", "one")
+		recovers(t)
+	})
+	harness.Stage(t, "stop, prune the overlay, and start", func(t *testing.T) {
 		c.Kjoin(t, "stop", "cluster")
 		harness.Equal(t, "the state", c.Describe(t).State, cluster.Stopped)
-		c.Kjoin(t, "start", "cluster")
+		harness.Equal(t, "what runs on two", harness.Docker(t, "--context", "two", "ps", "--quiet"), "")
+		harness.Soon(t, "pruned", func() error {
+			if pruned := harness.Docker(t, "--context", "one", "network", "prune", "--force"); !strings.Contains(pruned, c.Name()) {
+				return errors.New("the overlay is still in use")
+			}
+			return nil
+		})
+		harness.Contains(t, c.Kjoin(t, "start", "cluster").Stderr, "was made again")
+		harness.Equal(t, "the MTU", c.OnNode(t, "worker", "cat /sys/class/net/eth0/mtu"), "1450")
 		recovers(t)
 	})
 	harness.Stage(t, "delete finishes when it is run again", func(t *testing.T) {
@@ -145,60 +157,4 @@ func TestThreeEngines(t *testing.T) {
 		c.Kjoin(t, "delete", "cluster")
 		assertGone(t, c.Name())
 	})
-}
-
-// allReady goes by the nodes' leases, since a Node stays Ready for a while after it has gone.
-func allReady(t *testing.T, c *harness.Cluster) error {
-	if state := c.Describe(t).State; state != cluster.Running {
-		return fmt.Errorf("the cluster is %s", state)
-	}
-	leases, err := c.Client(t).CoordinationV1().Leases(corev1.NamespaceNodeLease).List(t.Context(), metav1.ListOptions{})
-	if err != nil {
-		return err
-	}
-	for _, lease := range leases.Items {
-		if time.Since(lease.Spec.RenewTime.Time) > 11*time.Second || !harness.IsReady(*c.NodeObject(t, strings.TrimPrefix(lease.Name, c.Node("")))) {
-			return fmt.Errorf("%s is not Ready", lease.Name)
-		}
-	}
-	return nil
-}
-
-func assertGone(t *testing.T, name string) {
-	t.Helper()
-	harness.AssertGone(t, name)
-	for engine := range strings.SplitSeq(all, ",") {
-		// Swarm takes a moment to remove a network from each engine.
-		harness.Eventually(t, harness.Patience, func() error {
-			for _, list := range [][]string{{"ps", "--all"}, {"volume", "ls"}, {"network", "ls"}} {
-				if left := harness.Docker(t, append(append([]string{"--context", engine}, list...), "--quiet", "--filter", "label=io.kjoin.cluster="+name)...); left != "" {
-					return fmt.Errorf("docker %s on %s lists %s", list[0], engine, left)
-				}
-			}
-			return nil
-		})
-	}
-}
-
-func swarm(t *testing.T, args ...string) {
-	t.Helper()
-	run(t, filepath.Join(harness.Root(), "hack", "ci", "swarm"), args...)
-}
-
-func run(t *testing.T, program string, args ...string) {
-	t.Helper()
-	if output, err := exec.Command(program, args...).CombinedOutput(); err != nil {
-		t.Fatalf("%s %s: %v\n%s", program, args, err, output)
-	}
-}
-
-// bytesSent returns how many have left this machine.
-func bytesSent(t *testing.T) int {
-	t.Helper()
-	table, err := os.ReadFile("/proc/net/dev")
-	harness.Check(t, err)
-	_, counters, _ := strings.Cut(string(table), " eth0:")
-	sent, err := strconv.Atoi(strings.Fields(counters)[8])
-	harness.Check(t, err)
-	return sent
 }
