@@ -29,7 +29,7 @@ func (b binding) wildcard() binding {
 // hostPorts finds the fields that ask for the same port on the host.
 type hostPorts struct {
 	found *problems
-	// engine is empty for the first engine, which has every port but those of a node that chooses another.
+	// engine is empty for the first engine, and for a node that chooses none. A create checks again once each node has one.
 	engine string
 	// exact maps each binding to its field. widened does so by the binding's wildcard.
 	exact, widened map[binding]field

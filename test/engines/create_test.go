@@ -28,7 +28,10 @@ func TestRefusals(t *testing.T) {
 	rule := []string{"INPUT", "-s", "192.0.2.3", "-p", "udp", "--dport", "4789", "-j", "DROP"}
 	run(t, "iptables", append([]string{"-I"}, rule...)...)
 	defer run(t, "iptables", append([]string{"-D"}, rule...)...)
-	harness.Contains(t, refusal(all), "passes no traffic from one to three, from three to one", "4789/udp")
+	// The first refusal's time includes copying the node image.
+	for range 2 {
+		harness.Contains(t, refusal(all), "passes no traffic from one to three, from three to one", "4789/udp")
+	}
 }
 
 // Fifteen nodes of one engine need more connections at once than sshd lets log in.

@@ -132,8 +132,13 @@ func TestThreeEngines(t *testing.T) {
 		// Without a manager, no node of this engine gets on the overlay.
 		swarm(t, "restart", "two")
 		harness.Equal(t, "the worker", harness.Docker(t, "--context", "two", "inspect", "--format", "{{.State.Status}}", c.Node(on["two worker"])), "exited")
+		// By now a restarter that did not wait for a manager would be blocking requests about the nodes.
+		time.Sleep(7 * time.Second)
+		c.Kjoin(t, "get", "nodes")
+		harness.Equal(t, "the restarter's log", harness.Docker(t, "--context", "two", "logs", "--since", "7s", c.Node("restarter-two")), "")
 		swarm(t, "restart", "one")
 		recovers(t)
+		harness.Contains(t, harness.Docker(t, "--context", "two", "logs", c.Node("restarter-two")), "starting "+c.Node(on["two worker"])+" again")
 	})
 	harness.Stage(t, "stop, prune the overlay, and start", func(t *testing.T) {
 		c.Kjoin(t, "stop", "cluster")

@@ -92,6 +92,8 @@ func TestInotifyOfARemoteEngineIsCheckedForManyNodes(t *testing.T) {
 		if warnings := w.Messages(event.Warning); !strings.Contains(warnings, want) {
 			t.Errorf("the warnings are %q", warnings)
 		}
+		w.Fail(errors.New("injected"), "Run")
+		probe(12)
 	})
 }
 

@@ -73,9 +73,10 @@ func Probe(ctx context.Context, b backend.Backend, identity state.Identity, clus
 			gpus = node.GPUs
 		}
 	}
-	// Before has read the limits of this machine.
+	// For a local engine, the function Before checks inotify.
 	inotify := !b.Host.SharesHost() && instancesPerNode*len(cluster.Nodes) > defaultInstances
-	if len(wanted) == 0 && gpus == "" && !inotify {
+	needed := len(wanted) > 0 || gpus != ""
+	if !needed && !inotify {
 		return nil
 	}
 	return b.Events.Step("check the host", "", func() error {
@@ -83,7 +84,10 @@ func Probe(ctx context.Context, b backend.Backend, identity state.Identity, clus
 		spec := engine.Spec{Name: identity.Name + "-check-" + identity.ID, Image: image, GPUs: gpus}
 		identity.Label(&spec, state.Tool)
 		answers, err := probe(ctx, b.Engine, spec, wanted...)
-		if err != nil {
+		if err != nil && !needed {
+			// The check of inotify could only have warned.
+			return ctx.Err()
+		} else if err != nil {
 			return err
 		}
 		var findings []Finding

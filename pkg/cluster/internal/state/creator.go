@@ -53,9 +53,9 @@ func (c *Cluster) BeingCreated() bool {
 	return true
 }
 
-// HoldsName reports whether there is more to the cluster than a create's check of the host.
+// HoldsName reports whether there is more to the cluster, or may be, than a create's check of the host and its EngineVolume.
 func (c *Cluster) HoldsName() bool {
-	return c.Spread() || len(c.With(Tool)) < len(c.Containers)+len(c.Networks)+len(c.Volumes)
+	return len(c.Outages) > 0 || len(c.With(Tool)) < len(c.Containers)+len(c.Networks)+len(c.Volumes)
 }
 
 // hadNodes reports whether what is left of a cluster shows that it had a control plane.

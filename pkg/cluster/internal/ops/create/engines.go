@@ -24,7 +24,16 @@ func (c command) onEngines(ctx context.Context) (_ command, err error) {
 	c.Backend, c.request.Host = c.engines[0].Backend, c.engines[0].Host
 	// All kubelets share one config, which must allow cgroup v1 if any has it.
 	c.request.Host.CgroupV1 = slices.ContainsFunc(c.engines, func(e *spread.Engine) bool { return e.Host.CgroupV1 })
-	c.request.Nodes, err = c.engines.Place(c.request.Nodes, nil)
+	if c.request.Nodes, err = c.engines.Place(c.request.Nodes, nil); err != nil {
+		return c, err
+	}
+	// Nodes that have come to share an engine may ask for the same host port.
+	placed := *c.request.Config
+	placed.Nodes = slices.Clone(placed.Nodes)
+	for i, spec := range c.request.Nodes {
+		placed.Nodes[i].Engine = spec.Site.Name
+	}
+	_, _, err = placed.Resolve()
 	return c, err
 }
 

@@ -151,6 +151,13 @@ func TestEachEngineHasARestarterWhileTheClusterRuns(t *testing.T) {
 		wantRunning(0)
 		w.Must(lifecycle.Start(t.Context(), w.Backend, "demo", nil, lifecycle.StartOptions{}))
 		wantRunning(3)
+
+		w.Must(lifecycle.Stop(t.Context(), w.Backend, "demo", nil))
+		w.Fail(errors.New("injected"), "Start demo-restarter-b")
+		w.Must(lifecycle.Start(t.Context(), w.Backend, "demo", nil, lifecycle.StartOptions{}))
+		if wantRunning(2); !strings.Contains(w.Messages(event.Warning), "demo-restarter-b does not start: injected") {
+			t.Errorf("the warnings are %q", w.Messages(event.Warning))
+		}
 	})
 }
 
@@ -234,13 +241,27 @@ func TestTheKubeconfigNeedsTheFirstEngine(t *testing.T) {
 	})
 }
 
-func TestAMarkThatNamesOtherEnginesIsReplaced(t *testing.T) {
+func TestTheMarkOfAClusterThatWasDeletedElsewhereHoldsNoName(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
-		w.Must(state.Identity{Name: "demo", Engines: "a,b"}.Mark(t.Context(), w))
-		w.Must(state.Identity{Name: "demo", Engines: "b,c"}.Mark(t.Context(), w))
-		volumes, err := w.Volumes(t.Context(), state.LabelCluster)
-		if err != nil || len(volumes) != 1 || volumes[0].Labels["io.kjoin.engines"] != "b,c" {
+		cfg := onThreeEngines(w, 1, 0)
+		w.Must(state.Identity{Name: "demo", ID: "earlier", Engines: "b,c"}.Mark(t.Context(), w))
+		w.MustMake(cfg)
+		volumes, err := w.Volumes(t.Context(), "io.kjoin.id=earlier")
+		if err != nil || len(volumes) > 0 {
 			t.Errorf("got %v, %v", volumes, err)
 		}
+	})
+}
+
+func TestAPortClashThatPlacementCausesIsRefusedFirst(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		cfg := onThreeEngines(w, 1, 2)
+		editEngine(w, "b", func(info *engine.Info) { info.Memory *= 3 })
+		ports := []config.PortMapping{{HostPort: 20080, ContainerPort: 80}}
+		cfg.Nodes[1].Engine, cfg.Nodes[1].ExtraPortMappings, cfg.Nodes[2].ExtraPortMappings = "b", ports, ports
+		if err := w.Make(t.Context(), cfg, create.Options{}); err == nil || !strings.Contains(err.Error(), "host port 20080 is already taken by nodes[1]") {
+			t.Errorf("got %v", err)
+		}
+		w.WantSnapshot(nil)
 	})
 }

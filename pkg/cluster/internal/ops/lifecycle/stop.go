@@ -53,11 +53,16 @@ func onEach(ctx context.Context, b backend.Backend, name, step string, nodes []s
 		if err != nil {
 			return err
 		}
-		if len(nodes) == 0 {
-			containers = append(containers, cluster.With(state.PullCache, state.Restarter)...)
-		}
-		return plan.Each(containers, func(c state.Container) error {
+		run := func(c state.Container) error {
 			return b.Events.Step(step, c.Name(), func() error { return do(cluster, c) })
-		})
+		}
+		if len(nodes) == 0 {
+			containers = append(containers, cluster.With(state.PullCache)...)
+			// One that still ran could start a node again.
+			if err := plan.Each(cluster.With(state.Restarter), run); err != nil {
+				return err
+			}
+		}
+		return plan.Each(containers, run)
 	})
 }

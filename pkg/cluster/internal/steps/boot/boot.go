@@ -83,9 +83,7 @@ func Start(ctx context.Context, cluster *backend.Cluster, wanted []state.Contain
 	}
 	p.Stage = machine.BootStage
 	p.addStarts(members, running)
-	for _, restarter := range cluster.With(state.Restarter) {
-		p.Step("start", restarter.Name()).Do(restarter.Start)
-	}
+	p.addRestarters()
 	if cluster.Record.Config.PullCache != nil {
 		p.Step(pullcache.Title, "").Do(func(ctx context.Context) error { return pullcache.Resume(ctx, cluster) })
 	}
@@ -149,6 +147,22 @@ func (p *startPlan) addStarts(members, running []state.Container) {
 				return started, err
 			})
 		}
+	}
+}
+
+// addRestarters starts them last, since one could start a container that run has taken off its network.
+func (p *startPlan) addRestarters() {
+	var others plan.Steps
+	for _, started := range p.started {
+		others = append(others, started)
+	}
+	for _, restarter := range p.With(state.Restarter) {
+		p.Step("start", restarter.Name(), others).Do(func(ctx context.Context) error {
+			if err := restarter.Start(ctx); err != nil && ctx.Err() == nil {
+				p.Events.Warnf("after the engine %s restarts, its nodes may stay stopped: %s does not start: %v", restarter.EngineName, restarter.Name(), err)
+			}
+			return ctx.Err()
+		})
 	}
 }
 

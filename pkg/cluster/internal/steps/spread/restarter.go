@@ -14,8 +14,9 @@ import (
 const restarterSocket = "/run/docker.sock"
 
 // StartRestarter gives the engine the container that brings its nodes back. A Docker that starts tries
-// once, for 20 s, to attach each node to the overlay. That fails while no manager answers, and also when
-// a third engine has not heard of the restart yet, for whose table of names Docker then waits 30 s.
+// once, for 20 s, to attach each node to the overlay. That fails while no manager answers. It also fails
+// by a race: Docker first asks the other engines for the overlay's names, and waits 30 s for one that has
+// not heard of the restart yet.
 //
 // A cluster works without a restarter, so a failure only warns.
 func (e *Engine) StartRestarter(ctx context.Context, cluster state.Identity) error {
@@ -33,9 +34,9 @@ func (e *Engine) StartRestarter(ctx context.Context, cluster state.Identity) err
 		err = checkOwnEngine(ctx, restarter)
 	}
 	if err == nil {
-		return restarter.MarkComplete(ctx)
+		err = restarter.MarkComplete(ctx)
 	}
-	if ctx.Err() != nil {
+	if err == nil || ctx.Err() != nil {
 		return err
 	}
 	e.Events.Warnf("after the engine %s restarts, its nodes may stay stopped until the cluster is started: kjoin cannot use its socket %s: %v", e.Name, e.Host.Socket(), err)
