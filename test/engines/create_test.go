@@ -82,8 +82,11 @@ nodes:
 		harness.Docker(t, "context", "update", "two-tcp", "--docker", "host=tcp://192.0.2.3:2375")
 		defer harness.Docker(t, "context", "update", "two-tcp", "--docker", "host=tcp://192.0.2.2:2375")
 		c.Kjoin(t, "delete", "node", "worker")
-		c.Kjoin(t, "add", "node")
-		harness.Equal(t, "the zone", c.NodeObject(t, "worker").Labels[corev1.LabelTopologyZone], "one-tcp")
+		// By memory alone, the second would go to two-tcp.
+		c.Kjoin(t, "add", "node", "--count", "2")
+		for _, added := range []string{"worker", "worker3"} {
+			harness.Equal(t, "the zone of "+added, c.NodeObject(t, added).Labels[corev1.LabelTopologyZone], "one-tcp")
+		}
 	})
 	c.Kjoin(t, "delete", "cluster")
 	assertGone(t, name)

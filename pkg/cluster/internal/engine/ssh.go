@@ -17,7 +17,7 @@ const sshLogins = 5
 
 // sshOptions returns the client's options for an ssh:// host, and none for another.
 func sshOptions(host string) ([]client.Opt, error) {
-	// Without these, ssh waits for hours on a machine that has gone.
+	// Without keep-alives, ssh waits for hours on a machine that has gone.
 	helper, err := connhelper.GetConnectionHelperWithSSHOpts(host, []string{"-o", "ServerAliveInterval=5", "-o", "ServerAliveCountMax=6"})
 	if helper == nil {
 		return nil, err

@@ -85,8 +85,12 @@ func checkMemory(host engine.Info, controlPlanes, workers int) Finding {
 	return Finding{"memory", OK, has, ""}
 }
 
-// A node's systemd, containerd and kubelet take instancesPerNode of inotify. The kernel's default limit is defaultInstances.
-const instancesPerNode, defaultInstances = 24, 128
+const (
+	// instancesPerNode is how many inotify instances a node's systemd, containerd and kubelet take.
+	instancesPerNode = 24
+	// defaultInstances is the kernel's default limit on them.
+	defaultInstances = 128
+)
 
 // checkInotify checks limits that are for all of root's processes on the machine.
 func checkInotify(instances, watches, nodes int) Finding {

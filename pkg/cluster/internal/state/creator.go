@@ -53,7 +53,8 @@ func (c *Cluster) BeingCreated() bool {
 	return true
 }
 
-// HoldsName reports whether there is more to the cluster, or may be, than a create's check of the host and its EngineVolume.
+// HoldsName reports whether there is more to the cluster than a create's check of the host and its
+// EngineVolume. An engine that does not answer is taken to have more.
 func (c *Cluster) HoldsName() bool {
 	return len(c.Outages) > 0 || len(c.With(Tool)) < len(c.Containers)+len(c.Networks)+len(c.Volumes)
 }

@@ -58,7 +58,7 @@ func onEach(ctx context.Context, b backend.Backend, name, step string, nodes []s
 		}
 		if len(nodes) == 0 {
 			containers = append(containers, cluster.With(state.PullCache)...)
-			// One that still ran could start a node again.
+			// A restarter that still ran could start a node again.
 			if err := plan.Each(cluster.With(state.Restarter), run); err != nil {
 				return err
 			}
