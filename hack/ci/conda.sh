@@ -1,7 +1,9 @@
 # shellcheck shell=bash
-# A helper for installing packages from conda-forge. Sourced, not run.
+# Helpers for installing packages from conda-forge. Sourced, not run.
+
+conda_client() { command -v micromamba || command -v mamba || command -v conda; }
 
 # conda_install PREFIX PACKAGE...
 conda_install() {
-  "$(command -v micromamba mamba conda | head -n 1)" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" >/dev/null
+  "$(conda_client)" create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}" >/dev/null
 }

@@ -12,16 +12,6 @@ import (
 	"github.com/kjoin/kjoin/test/internal/harness"
 )
 
-// linkedAsKind returns a CLI that runs kjoin through a link named kind.
-func linkedAsKind(t *testing.T) harness.CLI {
-	t.Helper()
-	cli := harness.NewCLI(t)
-	link := filepath.Join(t.TempDir(), "kind")
-	harness.Check(t, os.Symlink(cli.Path, link))
-	cli.Path = link
-	return cli
-}
-
 // runIn runs a program in a folder, and it must succeed. Go builds as it does for `make build`.
 func runIn(t *testing.T, dir string, env []string, program string, args ...string) {
 	t.Helper()
@@ -33,7 +23,7 @@ func runIn(t *testing.T, dir string, env []string, program string, args ...strin
 }
 
 func TestDailyStandsInForKindUnderE2EFramework(t *testing.T) {
-	kind := linkedAsKind(t)
+	kind := harness.NewCLI(t).LinkedAsKind(t)
 	client := kind
 	client.Path = filepath.Join(t.TempDir(), "e2eframework")
 	client.Env = []string{"PATH=" + filepath.Dir(kind.Path) + string(os.PathListSeparator) + os.Getenv("PATH"), "TMPDIR=" + t.TempDir()}
@@ -54,7 +44,7 @@ func TestDailyStandsInForKindUnderE2EFramework(t *testing.T) {
 }
 
 func TestDailyKindModeLeavesKindsOwnClusters(t *testing.T) {
-	kind, name := linkedAsKind(t), harness.Name("real")
+	kind, name := harness.NewCLI(t).LinkedAsKind(t), harness.Name("real")
 	node := name + "-control-plane"
 	t.Cleanup(func() { harness.TryDocker("rm", "--force", node) })
 	id := harness.Docker(t, "run", "--detach", "--pull=never", "--name", node, "--network", "none",

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -124,9 +123,7 @@ type etcdMember struct {
 // them. A member that does not vote is "learner".
 func etcdVoters(t *testing.T, c *harness.Cluster, via string) []string {
 	t.Helper()
-	var reply struct{ Members []etcdMember }
-	harness.Check(t, json.Unmarshal([]byte(c.OnNode(t, via, `cd `+harness.PKI()+`
-curl -sS --noproxy '*' --cacert etcd/ca.crt --cert apiserver-etcd-client.crt --key apiserver-etcd-client.key -d {} https://127.0.0.1:2379/v3/cluster/member/list`)), &reply))
+	reply := harness.AskEtcd[struct{ Members []etcdMember }](t, c, via, "cluster/member/list", "{}")
 	var names []string
 	for _, member := range reply.Members {
 		if member.IsLearner {

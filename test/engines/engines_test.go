@@ -102,7 +102,7 @@ func TestThreeEngines(t *testing.T) {
 		harness.Equal(t, "the API's address", c.Run(t, harness.Pod{Node: on["two worker"], Script: "retry resolve kubernetes.default"}), "10.96.0.1")
 	}
 	harness.Stage(t, "an engine's link is cut", func(t *testing.T) {
-		leadEtcd(t, c, on["two control-plane"])
+		moveEtcdLeader(t, c, on["two control-plane"])
 		c.AssertWritesResume(t, func() { swarm(t, "cut", "two") })
 		began := time.Now()
 		listed := c.Kjoin(t, "get", "nodes")

@@ -19,19 +19,21 @@ import (
 	"github.com/kjoin/kjoin/test/internal/harness"
 )
 
-// leadEtcd makes a control plane etcd's leader, whose loss stops all writes until an election.
-func leadEtcd(t *testing.T, c *harness.Cluster, node string) {
+// moveEtcdLeader moves etcd's leadership to a control plane. The loss of the leader stops all writes until an election.
+func moveEtcdLeader(t *testing.T, c *harness.Cluster, node string) {
 	t.Helper()
-	ask := func(on, path, body, field string) string {
-		return c.OnNode(t, on, `cd `+harness.PKI()+`
-curl -sS --noproxy '*' --cacert etcd/ca.crt --cert apiserver-etcd-client.crt --key apiserver-etcd-client.key -d '`+body+`' https://127.0.0.1:2379/v3/maintenance/`+path+` | jq -r `+field)
+	type status struct {
+		Header struct {
+			MemberID string `json:"member_id"`
+		}
+		Leader string
 	}
-	id := ask(node, "status", "{}", ".header.member_id")
-	// Only the leader obeys.
+	id := harness.AskEtcd[status](t, c, node, "maintenance/status", "{}").Header.MemberID
+	// Each member but the present leader refuses this request.
 	for _, member := range sixNodes[:3] {
-		ask(member, "transfer-leadership", `{"targetID": "`+id+`"}`, ".")
+		harness.AskEtcd[struct{}](t, c, member, "maintenance/transfer-leadership", `{"targetID": "`+id+`"}`)
 	}
-	harness.Equal(t, "etcd's leader", ask(node, "status", "{}", ".leader"), id)
+	harness.Equal(t, "etcd's leader", harness.AskEtcd[status](t, c, node, "maintenance/status", "{}").Leader, id)
 }
 
 // allReady goes by the nodes' leases, since a Node stays Ready for a while after it has gone.

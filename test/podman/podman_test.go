@@ -39,10 +39,7 @@ func TestPodmanIsFoundWhenNoDockerAnswers(t *testing.T) {
 }
 
 func TestPodmanIsKindsProviderBesideDocker(t *testing.T) {
-	kind := withoutNamedEngine(t)
-	link := filepath.Join(t.TempDir(), "kind")
-	harness.Check(t, os.Symlink(kind.Path, link))
-	kind.Path = link
+	kind := withoutNamedEngine(t).LinkedAsKind(t)
 	onDocker := kind
 	kind.Env = append(kind.Env, "KIND_EXPERIMENTAL_PROVIDER=podman")
 	t.Cleanup(func() { harness.TryDocker("network", "rm", "kind") })

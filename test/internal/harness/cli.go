@@ -66,6 +66,15 @@ func NewCLI(t testing.TB) CLI {
 	return CLI{Path: Binary(t), Dir: dir, Kubeconfig: filepath.Join(dir, "kubeconfig")}
 }
 
+// LinkedAsKind returns a CLI that runs kjoin through a link named kind.
+func (c CLI) LinkedAsKind(t testing.TB) CLI {
+	t.Helper()
+	link := filepath.Join(t.TempDir(), "kind")
+	Check(t, os.Symlink(c.Path, link))
+	c.Path = link
+	return c
+}
+
 // Result is how a command ended.
 type Result struct {
 	Stdout, Stderr string

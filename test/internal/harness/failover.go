@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"encoding/json"
 	"testing"
 	"time"
 
@@ -27,4 +28,12 @@ func (c *Cluster) AssertWritesResume(t testing.TB, fault func()) {
 	fault()
 	Eventually(t, writesResume-time.Since(began), write)
 	t.Logf("writes resumed after %.1fs", time.Since(began).Seconds())
+}
+
+// AskEtcd posts JSON to a path of etcd's HTTP API on a control plane, and decodes the reply.
+func AskEtcd[Reply any](t testing.TB, c *Cluster, node, path, request string) (reply Reply) {
+	t.Helper()
+	Check(t, json.Unmarshal([]byte(c.OnNode(t, node, `cd `+PKI()+`
+curl -sS --noproxy '*' --cacert etcd/ca.crt --cert apiserver-etcd-client.crt --key apiserver-etcd-client.key -d '`+request+`' https://127.0.0.1:2379/v3/`+path)), &reply))
+	return reply
 }
