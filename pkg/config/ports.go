@@ -29,7 +29,8 @@ func (b binding) wildcard() binding {
 // hostPorts finds the fields that ask for the same port on the host.
 type hostPorts struct {
 	found *problems
-	// engine is empty for the first engine, and for a node that chooses none. A create checks again once each node has one.
+	// engine is the engine whose ports are being checked. It is empty for the first engine, and for a node
+	// that names none. A create repeats the check once it has chosen an engine for each node.
 	engine string
 	// exact maps each binding to its field. widened does so by the binding's wildcard.
 	exact, widened map[binding]field

@@ -34,7 +34,7 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-// Fifteen nodes of one engine need more connections at once than sshd lets log in.
+// A command on fifteen nodes of one engine needs more connections at once than sshd's MaxStartups allows.
 func TestManyNodesOverSSH(t *testing.T) {
 	cli := harness.NewCLI(t)
 	c := cli.Create(t, "many", "--engines", "one,two")

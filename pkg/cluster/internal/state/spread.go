@@ -140,12 +140,12 @@ func (c *Cluster) CheckMajority(record *Record) error {
 	return nil
 }
 
-// CheckFirstEngine fails while the first engine, which has something, does not answer.
-func (c *Cluster) CheckFirstEngine(something string) error {
+// CheckFirstEngine fails while the first engine does not answer. The error names what the caller needs from it, such as "its lock".
+func (c *Cluster) CheckFirstEngine(needed string) error {
 	if c.FirstEngineAnswers() {
 		return nil
 	}
-	return fmt.Errorf("the cluster's first engine has %s: %w", something, c.ErrOutages(nil))
+	return fmt.Errorf("the cluster's first engine has %s: %w", needed, c.ErrOutages(nil))
 }
 
 // recordHolders returns the nodes that get each change of the Record: the control planes and, since

@@ -150,7 +150,8 @@ func (p *startPlan) addStarts(members, running []state.Container) {
 	}
 }
 
-// addRestarters starts them last, since one could start a container that run has taken off its network.
+// addRestarters starts the restarters after the other containers. A restarter could otherwise
+// start a node in the moment when the function run has disconnected it from a pruned network.
 func (p *startPlan) addRestarters() {
 	var others plan.Steps
 	for _, started := range p.started {

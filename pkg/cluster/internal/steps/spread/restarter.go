@@ -13,7 +13,7 @@ import (
 // restarterSocket is where a restarter has its engine's socket.
 const restarterSocket = "/run/docker.sock"
 
-// StartRestarter gives the engine the container that brings its nodes back. A Docker that starts tries
+// StartRestarter starts the container that brings the engine's nodes back. After a restart, Docker tries
 // once, for 20 s, to attach each node to the overlay. That fails while no manager answers. It also fails
 // by a race: Docker first asks the other engines for the overlay's names, and waits 30 s for one that has
 // not heard of the restart yet.
@@ -23,7 +23,7 @@ func (e *Engine) StartRestarter(ctx context.Context, cluster state.Identity) err
 	restarter, err := cluster.Create(ctx, e.Engine, engine.Spec{
 		Name: cluster.NameOf(state.Restarter) + "-" + e.Name, Image: e.Base, StopSignal: "SIGKILL",
 		Command: nodefs.Script("restarter", restarterSocket, cluster.Selector()), Labels: state.RestarterLabels(e.Name),
-		// SELinux keeps other containers from the socket.
+		// SELinux denies an unprivileged container access to the socket.
 		Privileged: true,
 		Binds:      []engine.Bind{{Source: e.Host.Socket(), Target: restarterSocket, MustExist: true}},
 	}, state.Restarter)

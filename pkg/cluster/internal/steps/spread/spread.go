@@ -49,8 +49,8 @@ func Open(ctx context.Context, b backend.Backend, names []string) (Engines, erro
 	return engines, err
 }
 
-// Distinct keeps one of several contexts that lead to one engine, as that of a machine which is gone for good does.
-// The one that stays is the first that some containers name, or else the first.
+// Distinct keeps one Docker context for each engine. Two contexts lead to one engine after the user has
+// pointed a lost machine's context at another. Distinct prefers a context that a container is labelled with.
 func (engines Engines) Distinct(containers []state.Container) Engines {
 	named := func(e *Engine) bool {
 		return slices.ContainsFunc(containers, func(c state.Container) bool { return c.EngineName == e.Name })
