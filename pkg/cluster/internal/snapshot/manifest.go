@@ -17,7 +17,7 @@ import (
 )
 
 // Format is the version of a snapshot's folders and of its Manifest. A release must open every earlier one.
-const Format = 1
+const Format = 2
 
 // The types in this file are stored. A field may be added, but any other change needs a new Format.
 
