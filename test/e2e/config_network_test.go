@@ -44,6 +44,7 @@ func scratchNetwork(t *testing.T) string {
 }
 
 func TestConfigIPv6OnAGivenSubnet(t *testing.T) {
+	inLane(t)
 	const ipv4, ipv6 = "10.199.77.0/24", "fd6b:77:77::/64"
 	cli := harness.NewCLI(t)
 	c := cli.Create(t, "six", "--config", clusterFile(t, cli, "networking: {ipFamily: ipv6}"), "--subnet", ipv4+","+ipv6)
@@ -65,6 +66,7 @@ func subnetsOf(t *testing.T, network string) []string {
 
 // TestConfigPartialClustersShareANetwork has two clusters race to make one network.
 func TestConfigPartialClustersShareANetwork(t *testing.T) {
+	inLane(t)
 	cli, network := harness.NewCLI(t), scratchNetwork(t)
 	noCNI, noProxy := cli.Reserve(t, "nocni"), cli.Reserve(t, "noproxy")
 	results := atOnce(t, cli,
@@ -110,6 +112,7 @@ const externalCloud = `kubeadmConfigPatches:
   nodeRegistration: {kubeletExtraArgs: {cloud-provider: external}}`
 
 func TestConfigExternalCloudOnANetworkWithoutSubnet(t *testing.T) {
+	inLane(t)
 	cli, network := harness.NewCLI(t), scratchNetwork(t)
 	harness.Docker(t, "network", "create", network)
 	name := cli.Reserve(t, "cloud")

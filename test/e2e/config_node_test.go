@@ -59,6 +59,7 @@ func clusterFile(t *testing.T, cli harness.CLI, fields string) string {
 }
 
 func TestConfigFailingHookShowsItsOutput(t *testing.T) {
+	inLane(t)
 	cli := harness.NewCLI(t)
 	name := cli.Reserve(t, "hook")
 	file := clusterFile(t, cli, `hooks: {preKubeadm: ['echo out $((6*7)); echo err $((7*7)) >&2; exit 3']}`)

@@ -29,6 +29,7 @@ const (
 
 // TestConfigTakesEffect creates the cluster of testdata/everything.yaml, and looks for each setting's effect.
 func TestConfigTakesEffect(t *testing.T) {
+	inLane(t)
 	cli := harness.NewCLI(t)
 	registry := startPrivateRegistry(t, cli)
 	company := selfSigned(t, cli, "company", "host.docker.internal")

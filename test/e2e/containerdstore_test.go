@@ -24,7 +24,7 @@ func TestContainerdImageStore(t *testing.T) {
 		checkContainerdStore(t, base)
 		return
 	}
-	t.Parallel()
+	inLane(t)
 	engine, cli := harness.NewExtraEngine(t, "containerd"), harness.NewCLI(t)
 	base := strings.TrimSpace(cli.Run(t, "build", "node-image").Stdout)
 	engine.CopyImages(t, append(localRegistryImages(t, cli), base)...)

@@ -14,8 +14,7 @@ import (
 var threeControlPlanes = []string{"control-plane", "control-plane2", "control-plane3"}
 
 func TestControlPlanesComeAndGo(t *testing.T) {
-	// Much of it is waiting for etcd, and it checks no time limit.
-	t.Parallel()
+	inLongLane(t)
 	c := harness.New(t, kjointest.Options{Workers: 1})
 	witness := newWitness(t, c, "worker")
 

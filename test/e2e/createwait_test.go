@@ -12,6 +12,7 @@ import (
 )
 
 func TestCreateTimesOut(t *testing.T) {
+	inLane(t)
 	cli := harness.NewCLI(t)
 	name := cli.Reserve(t, "slow")
 	config := cli.WriteFile(t, "slow.yaml", `{kind: Cluster, apiVersion: kjoin/v1alpha1, hooks: {preKubeadm: ["sleep 600"]}}`)
@@ -29,6 +30,7 @@ func TestCreateTimesOut(t *testing.T) {
 }
 
 func TestCreateRetainsAFailedCluster(t *testing.T) {
+	inLane(t)
 	cli := harness.NewCLI(t)
 	name := cli.Reserve(t, "kept")
 	config := cli.WriteFile(t, "bad.yaml", `{kind: Cluster, apiVersion: kjoin/v1alpha1, hooks: {preKubeadm: ["echo evidence | tee /left; exit 3"]}}`)

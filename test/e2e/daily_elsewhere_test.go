@@ -35,6 +35,7 @@ func startJob(t *testing.T, cli harness.CLI, flags ...string) func(command ...st
 }
 
 func TestDailyDockerIsElsewhere(t *testing.T) {
+	inLane(t)
 	cli, mount := harness.NewCLI(t), engineSocket(t)+":/var/run/docker.sock"
 	closed, exposed := cli.Reserve(t, "socket"), cli.Reserve(t, "remote")
 

@@ -18,6 +18,7 @@ import (
 
 // TestDailyLoop takes one cluster through a working day.
 func TestDailyLoop(t *testing.T) {
+	inLane(t)
 	const tokenSecret = "9f8e7d6c5b4a3z2y"
 	cli := harness.NewCLI(t)
 	name := cli.Reserve(t, "daily")

@@ -4,10 +4,16 @@
 package e2e
 
 import (
+	"log"
 	"os"
 	"testing"
 
 	"github.com/kjoin/kjoin/test/internal/harness"
 )
 
-func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }
+func TestMain(m *testing.M) {
+	if err := liftParallelLimit(); err != nil {
+		log.Fatal(err)
+	}
+	os.Exit(harness.Main(m))
+}

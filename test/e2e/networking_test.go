@@ -36,6 +36,7 @@ func dropped(from harness.Asker, network, address string) func() error {
 // TestNetworking has ports, LoadBalancer Services and NetworkPolicy share one cluster.
 // test/slow has restarts, new nodes and lost ones.
 func TestNetworking(t *testing.T) {
+	inLane(t)
 	cli := harness.NewCLI(t)
 	c := &networked{Cluster: cli.Create(t, "net", "--workers", "1", "-p", "30080", "--config", clusterFile(t, cli, "networking: {ipFamily: dual}"))}
 	c.server, c.near, c.far = c.Listen(t, "worker"), c.Listen(t, "worker"), c.Listen(t, "control-plane")

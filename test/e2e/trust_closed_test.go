@@ -44,6 +44,7 @@ func failingWorker(t *testing.T, cli harness.CLI, number string) string {
 }
 
 func TestTrustTokenAfterFailedCreate(t *testing.T) {
+	inLane(t)
 	cli := harness.NewCLI(t)
 	name := cli.Reserve(t, "failed")
 	result := cli.Fail(t, 1, "create", "cluster", "--name", name, "--workers", "1", "--retain", "--config", failingWorker(t, cli, ""))
@@ -65,6 +66,7 @@ func TestTrustTokenAfterFailedCreate(t *testing.T) {
 }
 
 func TestTrustTokenAfterCreateAndAdd(t *testing.T) {
+	inLane(t)
 	cli := harness.NewCLI(t)
 	c := cli.Create(t, "closed", "--workers", "1", "--config", failingWorker(t, cli, "3"))
 	assertTokenRefused(t, c)

@@ -109,6 +109,7 @@ func startManyPods(t *testing.T, c *harness.Cluster) {
 }
 
 func TestTrustOthersObjectsSurvive(t *testing.T) {
+	inLane(t)
 	cli, probe := harness.NewCLI(t), harness.ProbeImage(t)
 	for what, object := range map[string]struct{ kind, prefix, suffix string }{
 		"a container named like a node":  {"container", "", "-control-plane"},

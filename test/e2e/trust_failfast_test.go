@@ -38,6 +38,7 @@ func failsAfter(t *testing.T, cli harness.CLI, args []string, fault func(create 
 }
 
 func TestTrustEngineFaults(t *testing.T) {
+	inLane(t)
 	t.Run("no engine", func(t *testing.T) {
 		cli := harness.NewCLI(t)
 		cli.Env = []string{"DOCKER_HOST=unix://" + cli.Dir + "/none.sock"}
@@ -87,6 +88,7 @@ func TestTrustEngineFaults(t *testing.T) {
 }
 
 func TestTrustBadPortsAndImages(t *testing.T) {
+	inLane(t)
 	cli := harness.NewCLI(t)
 	t.Run("a port in use", func(t *testing.T) {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")

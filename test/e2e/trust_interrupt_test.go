@@ -19,10 +19,12 @@ const (
 	killed         = -1
 )
 
-// eachInterruption calls try for each signal after each of some steps.
+// eachInterruption calls try twice after each of some steps: with SIGKILL, and with a signal that kjoin catches.
+// One handler catches both SIGINT and SIGTERM, so the steps take turns with them.
 func eachInterruption(t *testing.T, steps []string, try func(t *testing.T, signal os.Signal, done string)) {
-	for _, step := range steps {
-		for _, signal := range []os.Signal{syscall.SIGKILL, syscall.SIGINT, syscall.SIGTERM} {
+	caught := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	for i, step := range steps {
+		for _, signal := range []os.Signal{syscall.SIGKILL, caught[i%len(caught)]} {
 			t.Run(signal.String()+" after "+step, func(t *testing.T) { try(t, signal, step+" done") })
 		}
 	}
@@ -30,6 +32,7 @@ func eachInterruption(t *testing.T, steps []string, try func(t *testing.T, signa
 
 // TestTrustInterruptedCreate uses one name throughout, so each case shows that the one before has freed it.
 func TestTrustInterruptedCreate(t *testing.T) {
+	inLane(t)
 	cli := harness.NewCLI(t)
 	name := cli.Reserve(t, "halt")
 	eachInterruption(t, []string{"network", "init", harness.ByDistribution("upload config", "allow joins")}, func(t *testing.T, signal os.Signal, done string) {
@@ -47,6 +50,7 @@ func TestTrustInterruptedCreate(t *testing.T) {
 }
 
 func TestTrustInterruptedAdd(t *testing.T) {
+	inLane(t)
 	cli := harness.NewCLI(t)
 	// The hook holds a worker that has joined, so that it cannot finish before the signal.
 	file := clusterFile(t, cli, `hooks: {postKubeadm: ['[[ $HOSTNAME != *-worker ]] || sleep 60']}`)

@@ -18,6 +18,7 @@ import (
 // TestTrustARefusedPortIsPickedAgain takes a port once kjoin has picked it. To kjoin,
 // that is how a port looks that is in use on a remote engine's machine.
 func TestTrustARefusedPortIsPickedAgain(t *testing.T) {
+	inLane(t)
 	var takeNext atomic.Bool
 	hostPort := regexp.MustCompile(`"HostPort":"(\d+)"`)
 	proxy := startEngineProxy(t, func(_ http.ResponseWriter, r *http.Request) bool {

@@ -9,6 +9,7 @@ import (
 )
 
 func TestUpgrade(t *testing.T) {
+	inLongLane(t)
 	c := harness.NewCLI(t).CreateUpgradable(t, "1.33", 1)
 	prepared := c.Prepare(t)
 	refused(t, c, "upgrade cluster --kubernetes-version 1.35", "skip a minor version")
