@@ -1,11 +1,11 @@
+GOSETTINGS := . hack/ci/go.sh
 # The engine that hack/ci/setup starts is fenced from every registry.
-ENGINE := hack/ci/setup && if hack/ci/engine ours; then export KJOIN_IMAGE_SOURCE=$${KJOIN_IMAGE_SOURCE:-packages}; fi
+ENGINE := $(GOSETTINGS) && hack/ci/setup && if hack/ci/engine ours; then export KJOIN_IMAGE_SOURCE=$${KJOIN_IMAGE_SOURCE:-packages}; fi
 
 .PHONY: build cluster test test-unit test-e2e test-slow test-versions test-k0s test-podman test-engines test-clients test-conformance test-cgroupv2 lint apidiff bench dist docs
 
-# A base from packages is compiled with the same -gcflags, so Go's cache serves both.
 build:
-	CGO_ENABLED=0 GOGC=400 go build -gcflags all=-dwarf=false -o bin/kjoin ./cmd/kjoin
+	$(GOSETTINGS) && GOGC=400 go build -o bin/kjoin ./cmd/kjoin
 
 cluster: build
 	$(ENGINE) && bin/kjoin create cluster --workers 3
@@ -13,11 +13,12 @@ cluster: build
 test: test-unit
 	$(MAKE) test-e2e
 
+# The race detector needs cgo. `make lint` runs the analyzers of go vet.
 test-unit:
-	go test $(UNITFLAGS) ./...
+	$(GOSETTINGS) && $(if $(filter -race,$(UNITFLAGS)),CGO_ENABLED=1) GOGC=400 go test -vet off $(UNITFLAGS) ./...
 
 test-e2e: build
-	$(ENGINE) && bin/kjoin build node-image && go test -tags e2e -count 1 -p 1 -timeout 60m -v $(E2EFLAGS) ./pkg/cluster/internal/engine/enginetest ./test/e2e/...
+	$(ENGINE) && bin/kjoin build node-image && go test -vet off -tags e2e -count 1 -p 1 -timeout 60m -v $(E2EFLAGS) ./pkg/cluster/internal/engine/enginetest ./test/e2e/...
 
 test-slow: build
 	$(ENGINE) && bin/kjoin build node-image && go test -tags e2e -count 1 -timeout 90m -v $(E2EFLAGS) ./test/slow
@@ -26,7 +27,7 @@ test-versions: build
 	$(ENGINE) && go test -tags e2e -count 1 -timeout 150m -v $(E2EFLAGS) ./test/versions
 
 test-conformance:
-	$(ENGINE) && CGO_ENABLED=0 go run -gcflags all=-dwarf=false ./test/conformance $(CONFORMANCEFLAGS)
+	$(ENGINE) && go run ./test/conformance $(CONFORMANCEFLAGS)
 
 # The scenarios of test/e2e that set nothing of kubeadm's own.
 K0S_TESTS := FourNodes|WorkersComeAndGo|ControlPlanesComeAndGo|Failover|Networking|Snapshots|DailyLoop|TrustInterruptedCreate|TrustInterruptedAdd
@@ -60,4 +61,4 @@ dist:
 	hack/dist
 
 docs:
-	go test ./cmd/kjoin/internal/cli ./pkg/config -run IsCurrent -update
+	$(GOSETTINGS) && go test ./cmd/kjoin/internal/cli ./pkg/config -run IsCurrent -update

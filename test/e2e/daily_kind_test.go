@@ -12,17 +12,18 @@ import (
 	"github.com/kjoin/kjoin/test/internal/harness"
 )
 
-// runIn runs a program in a folder, and it must succeed. Go builds as it does for `make build`.
+// runIn runs a program in a folder, and it must succeed.
 func runIn(t *testing.T, dir string, env []string, program string, args ...string) {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), program, args...)
-	command.Dir, command.Env = dir, append(append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS=-gcflags=all=-dwarf=false"), env...)
+	command.Dir, command.Env = dir, append(os.Environ(), env...)
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", command, err, output)
 	}
 }
 
 func TestDailyStandsInForKindUnderE2EFramework(t *testing.T) {
+	inLane(t)
 	kind := harness.NewCLI(t).LinkedAsKind(t)
 	client := kind
 	client.Path = filepath.Join(t.TempDir(), "e2eframework")

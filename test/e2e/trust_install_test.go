@@ -13,20 +13,21 @@ import (
 
 // TestTrustInstalledBinariesCreateClusters installs what is committed, in both documented ways.
 func TestTrustInstalledBinariesCreateClusters(t *testing.T) {
+	inLane(t)
 	const version = "v9.8.7"
 	clone, unpacked, gobin := t.TempDir(), t.TempDir(), t.TempDir()
 
 	runIn(t, clone, nil, "git", "clone", "--quiet", "--depth", "1", "file://"+harness.Root(), ".")
-	runIn(t, clone, []string{"VERSION=" + version, "PLATFORMS=" + runtime.GOOS + "/" + runtime.GOARCH}, "hack/dist")
+	// With -trimpath, Go would compile every dependency once more.
+	flags := "GOFLAGS=" + os.Getenv("GOFLAGS") + " -trimpath=false"
+	runIn(t, clone, []string{flags, "VERSION=" + version, "PLATFORMS=" + runtime.GOOS + "/" + runtime.GOARCH}, "hack/dist")
 	runIn(t, filepath.Join(clone, "dist"), nil, "sha256sum", "--check", "SHA256SUMS")
 	runIn(t, unpacked, nil, "tar", "-xzf", filepath.Join(clone, "dist", "kjoin-"+version+"-"+runtime.GOOS+"-"+runtime.GOARCH+".tar.gz"))
-	// With hack/dist's flags, everything is in the build cache already.
-	runIn(t, clone, []string{"GOBIN=" + gobin}, "go", "install", "-trimpath", "./cmd/kjoin")
+	runIn(t, clone, []string{"GOBIN=" + gobin}, "go", "install", "./cmd/kjoin")
 	harness.Check(t, os.RemoveAll(clone))
 
 	for way, folder := range map[string]string{"archive": unpacked, "go install": gobin} {
 		t.Run(way, func(t *testing.T) {
-			t.Parallel()
 			cli := harness.CLI{Path: filepath.Join(folder, "kjoin"), Dir: t.TempDir(), Kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
 			if folder == unpacked {
 				harness.Contains(t, cli.Run(t, "version").Stdout, version)
