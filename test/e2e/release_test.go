@@ -14,12 +14,11 @@ import (
 	"github.com/kjoin/kjoin/test/internal/harness"
 )
 
-// TestRelease checks that a cluster and a node image made by the last release keep
-// working. It is not parallel, because it removes the node images that appear while it runs.
-func TestRelease(t *testing.T) {
+// TestRelease972897c checks that a cluster and a node image made by that release keep working.
+func TestRelease972897c(t *testing.T) {
+	inLongLane(t)
 	cli := harness.NewCLI(t)
-	release := cli
-	release.Path = harness.ReleaseBinary(t)
+	release := cli.AsRelease(t, "972897c")
 	// Given a base, the release only adds its layer. Left to itself, it would build
 	// a base of its own and move the default node image's name to the result.
 	base := strings.TrimSpace(cli.Run(t, "build", "node-image").Stdout)
@@ -43,21 +42,21 @@ func TestRelease(t *testing.T) {
 // release's layer, and any shared store that was made for them.
 func removeReleaseImages(t *testing.T) {
 	t.Helper()
-	for object, list := range map[string]func() []string{
-		"image": func() []string { return imageNames(t, "label=io.kjoin.image.layer") },
-		"volume": func() []string {
-			return strings.Fields(harness.Docker(t, "volume", "ls", "--quiet", "--filter", "label=io.kjoin.store"))
-		},
-	} {
-		before := list()
-		t.Cleanup(func() {
-			for _, name := range list() {
-				if !slices.Contains(before, name) {
-					harness.Docker(t, object, "rm", name)
-				}
+	const layered = "label=io.kjoin.image.layer"
+	before := imageNames(t, layered)
+	t.Cleanup(func() {
+		for _, image := range imageNames(t, layered) {
+			if slices.Contains(before, image) {
+				continue
 			}
-		})
-	}
+			id := harness.Docker(t, "image", "inspect", "--format", "{{.Id}}", image)
+			stores := harness.Docker(t, "volume", "ls", "--quiet", "--filter", "label=io.kjoin.store="+id)
+			for store := range strings.FieldsSeq(stores) {
+				harness.Docker(t, "volume", "rm", store)
+			}
+			harness.Docker(t, "image", "rm", image)
+		}
+	})
 }
 
 // checkReleaseCluster needs a control plane and two workers that hold the image app. It deletes the cluster.

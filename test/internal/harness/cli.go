@@ -44,12 +44,6 @@ func Binary(t testing.TB) string {
 	return path
 }
 
-// ReleaseBinary returns the path of a kjoin built from the last release.
-func ReleaseBinary(t testing.TB) string {
-	t.Helper()
-	return runScript(t, "release", "binary")
-}
-
 // CLI runs the real kjoin with a kubeconfig and a working folder of its own.
 type CLI struct {
 	// Path is the program, Dir its working folder and Kubeconfig its KUBECONFIG.
@@ -72,6 +66,13 @@ func (c CLI) LinkedAsKind(t testing.TB) CLI {
 	link := filepath.Join(t.TempDir(), "kind")
 	Check(t, os.Symlink(c.Path, link))
 	c.Path = link
+	return c
+}
+
+// AsRelease returns a CLI that runs one of the releases that hack/ci/release lists.
+func (c CLI) AsRelease(t testing.TB, release string) CLI {
+	t.Helper()
+	c.Path = runScript(t, "release", "binary", release)
 	return c
 }
 

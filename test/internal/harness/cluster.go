@@ -114,3 +114,9 @@ func (c *Cluster) Probe(t testing.TB) string {
 	})
 	return image
 }
+
+// LoadProbe loads the probe's image with the cluster's CLI. Otherwise the checkout's library loads it on first use.
+func (c *Cluster) LoadProbe(t testing.TB) {
+	t.Helper()
+	c.loaded.Do(func() { c.Kjoin(t, "load", "docker-image", ProbeImage(t)) })
+}
