@@ -30,6 +30,10 @@ func untilInterrupted() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	// A terminal that closes sends SIGHUP. nohup has asked for it to be ignored.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	go func() {
 		first := <-signals
 		cancel(errors.New("interrupted"))
@@ -46,6 +50,10 @@ const duplicateWindow = 100 * time.Millisecond
 func waitForSecondSignal(signals <-chan os.Signal, first os.Signal) {
 	began := time.Now()
 	for next := range signals {
+		// A closing terminal and its shell each send SIGHUP, and nobody is left to be impatient.
+		if next == syscall.SIGHUP {
+			continue
+		}
 		if next != first || time.Since(began) > duplicateWindow {
 			return
 		}

@@ -24,6 +24,7 @@ func (d *docker) StartTool(ctx context.Context, spec Spec) (Tool, error) {
 	spec.Command, spec.autoRemove, spec.readsInput = []string{"cat"}, true, true
 	// A node image's own signal would not end cat.
 	spec.StopSignal = "SIGKILL"
+	spec.Labels = WithTemporaryLabels(spec.Labels, true)
 	id, err := d.Create(ctx, spec)
 	if err != nil {
 		return Tool{}, err

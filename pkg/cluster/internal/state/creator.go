@@ -3,14 +3,13 @@ package state
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/process"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
@@ -45,7 +44,7 @@ func (c *Cluster) BeingCreated() bool {
 	if !found || !holderLives(claim.labels) {
 		return false
 	}
-	if claim.labels[labelHost] == processSpace() && claim.labels[labelPid] == strconv.Itoa(os.Getpid()) {
+	if holderOf(claim.labels) == process.Self() {
 		stored, _ := creating.Load(claim.labels[labelID])
 		ctx, ok := stored.(context.Context)
 		return ok && ctx.Err() == nil
@@ -69,7 +68,7 @@ func (c *Cluster) hadNodes() bool {
 func (c *Cluster) ControlPlanesRemoved() bool {
 	claim, _ := c.nameClaim()
 	// A process on another machine cannot be seen to have ended.
-	underWay := c.BeingCreated() && claim.labels[labelHost] == processSpace()
+	underWay := c.BeingCreated() && holderOf(claim.labels).Local()
 	return len(c.With(ControlPlane)) == 0 && c.hadNodes() && !underWay && len(c.Outages) == 0
 }
 

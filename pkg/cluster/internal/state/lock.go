@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"runtime"
-	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/process"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
@@ -63,17 +60,21 @@ func (c *Cluster) Lock(ctx context.Context, command string, hold time.Duration) 
 const lockTries = 10
 
 func holderLabels(command string, expires time.Time) map[string]string {
+	self := process.Self()
 	return map[string]string{
 		labelExpires: expires.UTC().Format(time.RFC3339), labelCommand: command,
-		labelHost: processSpace(), labelPid: strconv.Itoa(os.Getpid()),
+		labelHost: self.Space, labelPid: self.Pid,
 	}
+}
+
+func holderOf(labels map[string]string) process.ID {
+	return process.ID{Space: labels[labelHost], Pid: labels[labelPid]}
 }
 
 // holderLives reports whether the command that some labels name may still run.
 func holderLives(labels map[string]string) bool {
 	expires, err := time.Parse(time.RFC3339, labels[labelExpires])
-	pid, _ := strconv.Atoi(labels[labelPid])
-	return err == nil && !time.Now().After(expires) && (labels[labelHost] != processSpace() || alive(pid))
+	return err == nil && !time.Now().After(expires) && !holderOf(labels).Ended()
 }
 
 // breakStale removes a lock whose holder is gone. It goes by ID, so of two
@@ -98,20 +99,4 @@ func (c *Cluster) breakStale(ctx context.Context, name string) error {
 	}
 	return failure.WithFix(failure.Errorf(failure.ErrBusy, "another command (%s, process %s) is changing the cluster %q", held.Labels[labelCommand], held.Labels[labelPid], c.Name),
 		fmt.Sprintf("try again when it has finished; if it has died, run `docker rm %s`", name))
-}
-
-// processSpace names the set of processes in which this one's ID means something.
-func processSpace() string {
-	host, _ := os.Hostname()
-	namespace, _ := os.Readlink("/proc/self/ns/pid")
-	return host + " " + namespace
-}
-
-func alive(pid int) bool {
-	process, err := os.FindProcess(pid)
-	if err != nil {
-		return false
-	}
-	defer process.Release() //nolint:errcheck // nothing was changed
-	return runtime.GOOS == "windows" || !errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone)
 }
