@@ -19,6 +19,7 @@ import (
 const workersHoldFast = 60 * time.Second
 
 func TestFailover(t *testing.T) {
+	inLongLane(t)
 	c := harness.NewCLI(t).Create(t, "failover", "--control-planes", "3", "--workers", "2")
 	nodes := append([]string{"worker", "worker2"}, threeControlPlanes...)
 	c.AssertNodes(t, nodes...)

@@ -40,6 +40,7 @@ nodes:
 // TestMountsStayTheUsers mounts the user's files where kjoin sets a node up, and etcd's
 // data and the keys on the host. The cluster is then deleted, and created again from those.
 func TestMountsStayTheUsers(t *testing.T) {
+	inLane(t)
 	cli := harness.NewCLI(t)
 	selfSigned(t, cli, "company", "company.test")
 	for _, folder := range []string{"etcd", "pki", "cni", "a:b"} {
@@ -93,6 +94,7 @@ func emptyAsRoot(t *testing.T, cli harness.CLI) {
 }
 
 func TestEtcdInMemoryIsSaidToBeLost(t *testing.T) {
+	inLane(t)
 	cli := harness.NewCLI(t)
 	name := cli.Reserve(t, "volatile")
 	file := clusterFile(t, cli, `kubeadmConfigPatches: ["{kind: ClusterConfiguration, etcd: {local: {dataDir: /tmp/etcd}}}"]`)

@@ -32,7 +32,7 @@ nodes:
 `
 
 func TestWorkersComeAndGo(t *testing.T) {
-	t.Parallel()
+	inLane(t)
 	cli, switches := harness.NewCLI(t), t.TempDir()
 	c := cli.Create(t, "workers", "--wait", "0", "--config", cli.WriteFile(t, "cluster.yaml", fmt.Sprintf(workersConfig, switches)))
 	harness.Stage(t, "wait 0 returns when the nodes have joined", func(t *testing.T) {
