@@ -43,6 +43,8 @@ type Details struct {
 	StartedAt time.Time
 	ExitCode  int
 	OOMKilled bool
+	// Pid is its first process on the engine's machine, or 0.
+	Pid int
 	// MemoryLimit is 0 when there is none.
 	MemoryLimit int64
 	// HasRestartPolicy is true when the container has a restart policy.
@@ -79,7 +81,7 @@ func (d *docker) Containers(ctx context.Context, label string) ([]Summary, error
 		}
 		containers = append(containers, found)
 	}
-	return containers, nil
+	return containers, d.confirmStates(ctx, containers)
 }
 
 func (d *docker) Inspect(ctx context.Context, name string) (Details, error) {
@@ -93,6 +95,7 @@ func (d *docker) Inspect(ctx context.Context, name string) (Details, error) {
 			Status: Status{State: raw.State.Status, Networks: slices.Sorted(maps.Keys(raw.NetworkSettings.Networks))},
 		},
 		ImageID: raw.Image, MemoryLimit: raw.HostConfig.Memory, ExitCode: raw.State.ExitCode, OOMKilled: raw.State.OOMKilled,
+		Pid:              raw.State.Pid,
 		HasRestartPolicy: !raw.HostConfig.RestartPolicy.IsNone(),
 		Volumes:          map[string]string{},
 		Binds:            map[string]string{},
@@ -166,7 +169,7 @@ func (d *docker) Start(ctx context.Context, name string) error {
 }
 
 func (d *docker) Run(ctx context.Context, spec Spec) (io.ReadCloser, error) {
-	spec.autoRemove = true
+	spec.autoRemove, spec.Labels = true, WithTemporaryLabels(spec.Labels, false)
 	id, err := d.Create(ctx, spec)
 	if err != nil {
 		return nil, err

@@ -23,6 +23,8 @@ type Spec struct {
 	StopSignal string
 	// Privileged also gives the container a cgroup namespace of its own.
 	Privileged bool
+	// HostPID lets it see the processes of the engine's machine, and so of other containers.
+	HostPID bool
 	// Endpoint's zero value leaves the container without a network.
 	Endpoint Endpoint
 	// Hosts are "name:address" entries for /etc/hosts.
@@ -106,6 +108,9 @@ func (s Spec) hostConfig() *container.HostConfig {
 		LogConfig: container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "10m"}},
 		// MemorySwap equal to Memory disables swap, which would get round the limit.
 		Resources: container.Resources{NanoCPUs: s.NanoCPUs, Memory: s.Memory, MemorySwap: s.Memory, CPUShares: s.CPUShares},
+	}
+	if s.HostPID {
+		host.PidMode = "host"
 	}
 	if s.Privileged {
 		host.Privileged = true

@@ -96,6 +96,9 @@ func (w *World) Inspect(ctx context.Context, name string) (details engine.Detail
 			HasRestartPolicy: c.keptRunning, Ports: slices.Clone(c.spec.Ports), Volumes: maps.Clone(c.volumes), Raw: fmt.Appendf(nil, "%q", c.spec.Env),
 			Binds: map[string]string{},
 		}
+		if c.running() || c.state == "paused" {
+			details.Pid = 1
+		}
 		for _, bind := range c.spec.Binds {
 			details.Binds[bind.Target] = bind.Source
 		}

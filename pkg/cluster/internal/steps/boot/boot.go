@@ -37,6 +37,10 @@ type Options struct {
 	OnBooted func(ctx context.Context, controlPlane state.Container) error
 	// OnAPI, if not nil, runs once the API is ready, before the nodes are waited for.
 	OnAPI func(context.Context, kube.API) error
+	// AlsoAwait, if not nil, waits for the workloads while the nodes are waited for.
+	AlsoAwait func(context.Context, kube.API) error
+	// WarnAfter, if not 0, limits the waits for Ready nodes and DNS. Exceeding it only warns.
+	WarnAfter time.Duration
 }
 
 // Limit returns the time limit.
@@ -186,11 +190,14 @@ func (p *startPlan) addWaits(controlPlanes []state.Container) {
 	elected := plan.WithAll(p.Step("elect leaders", "", api), started, func(ctx context.Context, started []startedNode) error {
 		return electLeaders(ctx, p.api, started)
 	})
-	waiter := &ready.Waiter{Plan: &p.Plan, Events: p.Events, Config: p.Record.Config}
+	waiter := &ready.Waiter{Plan: &p.Plan, Events: p.Events, Config: p.Record.Config, WarnAfter: p.options.WarnAfter}
 	if p.options.OnAPI != nil {
 		api = api.After(plan.With(p.Step("update objects", ""), api, p.options.OnAPI))
 	}
 	p.Stage = ready.Stage
+	if p.options.AlsoAwait != nil {
+		plan.With(p.Step("await workloads", ""), api, p.options.AlsoAwait)
+	}
 	expected := waiter.CheckAddons(api, p.container(via))
 	// DNS may be on a node that stays stopped, and then comes back only when its pods are moved.
 	allRun := !slices.ContainsFunc(p.Complete, func(n state.Container) bool { return !p.willRun(n) }) &&
