@@ -27,24 +27,6 @@ func TestExecReturnsItsReadersError(t *testing.T) {
 	}
 }
 
-func TestPullOfAMissingImageIsNotFound(t *testing.T) {
-	for message, want := range map[string]bool{
-		"manifest for a:1 not found: manifest unknown: manifest unknown":                        true,
-		`failed to resolve reference "a.invalid/a:1": a.invalid/a:1: not found`:                 true,
-		"pull access denied for a, repository does not exist or may require 'docker login'":     true,
-		`failed to resolve reference "a.invalid/a:1": dial tcp: lookup a.invalid: no such host`: false,
-	} {
-		late := func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprintf(w, `{"errorDetail":{"message":%q}}`, message)
-		}
-		for _, handle := range []http.HandlerFunc{refuse(500, message), late} {
-			if err := open(t, handle).Pull(t.Context(), "a.invalid/a:1", nil); err == nil || errors.Is(err, failure.ErrNotFound) != want {
-				t.Errorf("%s: got %v", message, err)
-			}
-		}
-	}
-}
-
 func TestInfoHasTheEnginesClockAndProduct(t *testing.T) {
 	info, err := open(t, func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"SystemTime":%q,"OperatingSystem":"Docker Desktop (containerized)"}`, time.Now().Add(-3*time.Hour).Format(time.RFC3339Nano))

@@ -5,15 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/registry"
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
-
-	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // Image is a local image.
@@ -37,21 +34,6 @@ func (d *docker) Image(ctx context.Context, ref string) (Image, error) {
 	}
 	return found, nil
 }
-
-func (d *docker) Pull(ctx context.Context, ref string, progress func(current, total int64)) error {
-	messages, err := d.api.ImagePull(ctx, ref, image.PullOptions{RegistryAuth: credentials(ctx, ref)})
-	if err = d.explain(err); err == nil {
-		err = d.follow(messages, progress)
-	}
-	if err != nil && missingImage.MatchString(err.Error()) {
-		return failure.Errorf(failure.ErrNotFound, "%w", err)
-	}
-	return err
-}
-
-// missingImage matches what Docker's image stores say of a tag or a repository that a registry
-// lacks. They give it no error code once they have begun to answer.
-var missingImage = regexp.MustCompile(`manifest unknown|name unknown|repository does not exist|manifest for \S+ not found|failed to resolve reference .*: not found`)
 
 func (d *docker) ImageNames(ctx context.Context) (names []string, err error) {
 	images, err := d.listImages(ctx)

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
@@ -43,15 +44,33 @@ func (w *imageBuild) base(ctx context.Context, request *Request) (string, error)
 		ref := repository + "base:" + tagOf(last.Version) + "-" + recipeHash()
 		return ref, w.unlessBuilt(ctx, ref, "the node image", func(w *imageBuild) error { return w.buildBase(ctx, *request, ref) })
 	}
-	source := w.Source
-	if len(candidates) == 1 {
-		source = first.Source
+	if first.Source == Packages {
+		ref, err := build()
+		return ref, w.withNearest(ctx, err, asked)
 	}
-	ref, err := w.pullOrBuild(ctx, source, "Kubernetes "+last.Version, pull, build)
-	if err != nil && asked != "" && ctx.Err() == nil {
-		err = w.Source.withNearest(err, asked)
+	ref, pullErr := pull()
+	// A version that has no published image is the same version when it is built.
+	unpublished := errors.Is(pullErr, failure.ErrNotFound) && first.Version == last.Version
+	if !unpublished && !errors.Is(pullErr, engine.ErrNoRegistry) {
+		return ref, pullErr
+	}
+	if last.Source == Registry {
+		err = pullErr
+	} else {
+		ref, err = w.buildInstead(pullErr, "Kubernetes "+last.Version, build)
+	}
+	if unpublished {
+		err = w.withNearest(ctx, err, asked)
 	}
 	return ref, err
+}
+
+// withNearest adds the known versions to the error of a version that no source has.
+func (w *imageBuild) withNearest(ctx context.Context, err error, asked string) error {
+	if err == nil || asked == "" || ctx.Err() != nil {
+		return err
+	}
+	return w.Source.withNearest(err, asked)
 }
 
 // official returns the name of kind's image of a version. If the engine has none under that
@@ -67,23 +86,21 @@ func (w *imageBuild) official(ctx context.Context, version string) (string, erro
 	})
 }
 
-// pullOrBuild returns the image that pull names if the source allows it and it can be
-// had, and else the one that build makes from packages.
-func (w *imageBuild) pullOrBuild(ctx context.Context, source Source, what string, pull, build func() (string, error)) (string, error) {
-	if source == Packages {
-		return build()
-	}
-	ref, pullErr := pull()
-	if pullErr == nil || source == Registry || ctx.Err() != nil {
-		return ref, pullErr
+// buildInstead builds an image from packages after its pull has failed.
+func (w *imageBuild) buildInstead(pullErr error, what string, build func() (string, error)) (string, error) {
+	if !w.canBuild() {
+		return "", pullErr
 	}
 	w.Events.Noticef("%v; building %s from packages instead", pullErr, what)
 	ref, err := build()
 	if err != nil {
-		err = fmt.Errorf("%s; and from packages: %w", pullErr.Error(), err)
+		return "", fmt.Errorf("%s; and from packages: %w", pullErr.Error(), err)
 	}
-	return ref, err
+	return ref, nil
 }
+
+// canBuild reports whether this host's system and architecture are the engine's.
+func (b Builder) canBuild() bool { return runtime.GOOS == "linux" && runtime.GOARCH == b.Architecture }
 
 func (w *imageBuild) unlessPresent(ctx context.Context, ref string, build func() error) error {
 	if _, err := w.Engine.Image(ctx, ref); !errors.Is(err, failure.ErrNotFound) {
@@ -94,7 +111,7 @@ func (w *imageBuild) unlessPresent(ctx context.Context, ref string, build func()
 
 // needTools checks that this host can build for the engine.
 func (w *imageBuild) needTools(tools ...string) error {
-	if runtime.GOOS != "linux" || runtime.GOARCH != w.Architecture {
+	if !w.canBuild() {
 		return failure.WithFix(fmt.Errorf("building from packages needs a linux/%s host", w.Architecture),
 			"choose a version that has a kindest/node image")
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/kjoin/kjoin/internal/debian"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
@@ -26,10 +27,32 @@ func Distribution() Companion {
 	}
 }
 
+// builtName is the name of the program's image from packages.
+func (c Companion) builtName() string {
+	return repository + c.name + ":" + hash(recipeRevision, debian.Suite, embeddedHash("packages/"+c.name+".txt"))
+}
+
+// PullOfficial pulls the official image of each program that the engine has only from
+// packages, unless the engine reaches no registry. Companion then returns the official ones.
+func (b Builder) PullOfficial(ctx context.Context, programs ...Companion) error {
+	if b.Source != "" {
+		return nil
+	}
+	for _, program := range programs {
+		if b.Holds(ctx, program.official, "") || !b.Holds(ctx, program.builtName(), "") {
+			continue
+		}
+		if pulled, err := b.pullOverStandIn(ctx, program.official, program.name); !pulled {
+			return err
+		}
+	}
+	return nil
+}
+
 // Companion returns an image that has the program on its PATH: the official
 // one, or one of Debian's package.
 func (b Builder) Companion(ctx context.Context, program Companion) (string, error) {
-	built := repository + program.name + ":" + hash(recipeRevision, debian.Suite, embeddedHash("packages/"+program.name+".txt"))
+	built := program.builtName()
 	for _, local := range []struct {
 		ref    string
 		unless Source
@@ -43,14 +66,17 @@ func (b Builder) Companion(ctx context.Context, program Companion) (string, erro
 	}
 	var ref string
 	err := b.exclusively(ctx, func(w *imageBuild) (err error) {
-		pull := func() (string, error) {
-			_, err := w.localOrPulled(ctx, program.official)
-			return program.official, err
-		}
 		build := func() (string, error) {
 			return built, w.unlessBuilt(ctx, built, "the "+program.name+" image", func(w *imageBuild) error { return w.buildCompanion(ctx, program, built) })
 		}
-		ref, err = w.pullOrBuild(ctx, w.Source, program.name, pull, build)
+		if w.Source == Packages {
+			ref, err = build()
+			return err
+		}
+		ref, err = program.official, w.Ensure(ctx, program.official)
+		if w.Source != Registry && errors.Is(err, engine.ErrNoRegistry) {
+			ref, err = w.buildInstead(err, program.name, build)
+		}
 		return err
 	})
 	return ref, err

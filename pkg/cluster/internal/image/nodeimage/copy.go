@@ -12,8 +12,8 @@ import (
 // Holds reports whether the engine has a named image or, if ref is empty, the default image of a version.
 func (b Builder) Holds(ctx context.Context, ref, version string) bool {
 	if ref == "" {
-		_, ref, _, _ = b.chooseLocal(ctx, version)
-		return ref != ""
+		has, _ := b.chooseLocal(ctx, version)
+		return has.ref != ""
 	}
 	_, err := b.Engine.Image(ctx, ref)
 	return err == nil

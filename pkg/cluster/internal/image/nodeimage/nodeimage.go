@@ -68,37 +68,79 @@ func tagOf(version string) string { return strings.ReplaceAll(version, "+", "_")
 // ForVersion returns the default image of a config's Kubernetes version, which may be a
 // minor version or empty. If the engine has none, it pulls or builds one.
 func (b Builder) ForVersion(ctx context.Context, version string) (state.Image, error) {
-	_, ref, found, err := b.chooseLocal(ctx, version)
-	switch {
-	case err != nil:
+	has, err := b.chooseLocal(ctx, version)
+	if err != nil {
 		return state.Image{}, err
-	case ref != "":
-		return b.open(ctx, ref, found)
 	}
-	return b.Build(ctx, Request{Version: version})
+	if has.ref == "" {
+		return b.Build(ctx, Request{Version: version})
+	}
+	if has.isStandIn() {
+		pulled, err := b.pullOverStandIn(ctx, pinnedName(has.preferred.Version), "Kubernetes "+has.release.Version)
+		if err != nil {
+			return state.Image{}, err
+		}
+		if pulled {
+			return b.Build(ctx, Request{Version: version})
+		}
+	}
+	return b.open(ctx, has.ref, has.image)
 }
 
 // Choose returns the release that ForVersion takes from the engine, or else tries first.
 func (b Builder) Choose(ctx context.Context, version string) (Release, error) {
-	release, _, _, err := b.chooseLocal(ctx, version)
-	return release, err
+	has, err := b.chooseLocal(ctx, version)
+	if has.ref == "" || has.isStandIn() {
+		return has.preferred, err
+	}
+	return has.release, err
 }
 
-// chooseLocal returns the first candidate that the engine has. If it has none, ref is empty.
-func (b Builder) chooseLocal(ctx context.Context, version string) (_ Release, ref string, found engine.Image, _ error) {
+// CertainVersion returns the full version that ForVersion gives, or "" if that depends on whether a registry answers.
+func (b Builder) CertainVersion(ctx context.Context, version string) string {
 	candidates, err := b.Source.Candidates(version)
 	if err != nil {
-		return Release{}, "", found, err
+		return ""
+	}
+	if candidates[0].Version == candidates[len(candidates)-1].Version {
+		return candidates[0].Version
+	}
+	if has, err := b.chooseLocal(ctx, version); err == nil && !has.isStandIn() {
+		return has.release.Version
+	}
+	return ""
+}
+
+// choice is what the engine has of the releases that a version may mean.
+type choice struct {
+	// preferred is the first of those releases, and release the first that the engine has.
+	preferred, release Release
+	// ref is empty if the engine has none.
+	ref   string
+	image engine.Image
+}
+
+// isStandIn reports whether the image has another version than the registry would give.
+// One with the user's own binaries is no stand-in, since the user made it the default.
+func (c choice) isStandIn() bool {
+	return c.release.Version != c.preferred.Version && originOf(c.image.Labels) == Packages
+}
+
+// chooseLocal looks in the engine for each candidate of a version.
+func (b Builder) chooseLocal(ctx context.Context, version string) (choice, error) {
+	candidates, err := b.Source.Candidates(version)
+	if err != nil {
+		return choice{}, err
 	}
 	for _, release := range candidates {
 		// Each source's images count for its own candidate only. Otherwise an old
 		// kindest/node image would hold back the registry's default.
 		b.Source = release.Source
-		if ref, found, err = b.local(ctx, release.Version); ref != "" || err != nil {
-			return release, ref, found, err
+		if ref, image, err := b.local(ctx, release.Version); ref != "" || err != nil {
+			return choice{preferred: candidates[0], release: release, ref: ref, image: image}, err
 		}
 	}
-	return candidates[0], "", found, nil
+	return choice{preferred: candidates[0]}, nil
 }
 
 // local returns the engine's image of a full version, and its name. If there is none, the name is empty.
@@ -180,14 +222,7 @@ func (b Builder) localOrPulled(ctx context.Context, ref string) (engine.Image, e
 			return image, failure.WithFix(b.ErrNoImage(ctx, ref),
 				"pull or build it first; kjoin pulls nothing while KJOIN_IMAGE_SOURCE is packages")
 		}
-		step := "pull " + ref
-		tagged, _, _ := strings.Cut(ref, "@")
-		err = b.Events.In("pull "+tagged+firstTimeOnly).Step(step, "", func() error {
-			return b.Engine.Pull(ctx, ref, func(current, total int64) {
-				b.Events.Send(event.Event{Type: event.Progress, Step: step, Current: current, Total: total})
-			})
-		})
-		if err == nil {
+		if err = b.pull(ctx, ref); err == nil {
 			image, err = b.Engine.Image(ctx, ref)
 		}
 	}

@@ -109,13 +109,13 @@ func TestSources(t *testing.T) {
 		pulls  int
 		words  []string
 	}{
-		{nodeimage.Registry, 1, []string{"not found"}},
+		{nodeimage.Registry, 2, []string{"no such host"}},
 		{nodeimage.Packages, 0, []string{"building from packages needs"}},
-		{"", 1, []string{"not found", "building from packages needs"}},
+		{"", 2, []string{"no such host", "building from packages needs"}},
 	} {
 		run(t, func(t *testing.T, w *fake.World, b nodeimage.Builder) {
 			b.Source = test.source
-			clear(w.Registry)
+			w.Fail(errOffline, "Pull")
 			_, err := b.ForVersion(t.Context(), version)
 			w.WantError(err, nil, test.words...)
 			wantCalls(t, w, test.pulls, 0)
@@ -123,7 +123,7 @@ func TestSources(t *testing.T) {
 			w.WantError(err, nil, test.words...)
 			wantCalls(t, w, test.pulls, 0)
 			_, err = b.Named(t.Context(), "mine")
-			w.WantError(err, nil, "mine")
+			w.WantError(err, nil)
 			wantCalls(t, w, test.pulls, 0)
 		})
 	}

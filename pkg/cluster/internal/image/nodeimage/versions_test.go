@@ -93,15 +93,13 @@ func TestDefaultIsPulledByItsDigest(t *testing.T) {
 	})
 }
 
-func TestImageFromPackagesSparesThePull(t *testing.T) {
+func TestImageFromPackagesSparesThePullOfItsOwnVersion(t *testing.T) {
 	run(t, func(t *testing.T, w *fake.World, b nodeimage.Builder) {
 		b.Source = ""
-		w.AddImage(nodeimage.DefaultName(version), engine.Image{Architecture: "amd64", Labels: map[string]string{"io.kjoin.image.origin": "packages"}})
-		for _, asked := range []string{"", "v1.34", version} {
-			image, err := b.ForVersion(t.Context(), asked)
-			if w.Must(err); image.Ref != nodeimage.DefaultName(version) {
-				t.Errorf("%q: got %+v", asked, image)
-			}
+		addFromPackages(w)
+		image, err := b.ForVersion(t.Context(), version)
+		if w.Must(err); image.Ref != nodeimage.DefaultName(version) {
+			t.Errorf("got %+v", image)
 		}
 		wantCalls(t, w, 0, 1)
 		present := slices.DeleteFunc(b.Source.Known(), func(release nodeimage.Release) bool {

@@ -11,12 +11,19 @@ import (
 // What the user is told of the steps around a plan.
 const networkStage, kubeconfigStage = "create the network", "write the kubeconfig"
 
-// announce says what a create is about to make.
-func (c command) announce(ctx context.Context) {
-	what := c.request.Nodes[0].Config.Image
-	if release, err := c.Images.Choose(ctx, c.request.Config.KubernetesVersion); what == "" && err == nil {
-		what = "Kubernetes " + release.Version
+// baseToAnnounce names the first node's base, or returns "" if that depends on whether a pull succeeds.
+func (c command) baseToAnnounce(ctx context.Context) string {
+	if image := c.request.Nodes[0].Config.Image; image != "" {
+		return image
 	}
+	if version := c.Images.CertainVersion(ctx, c.request.Config.KubernetesVersion); version != "" {
+		return "Kubernetes " + version
+	}
+	return ""
+}
+
+// announce says what a create is about to make.
+func (c command) announce(what string) {
 	where := ""
 	if c.Host.Podman {
 		where = " on Podman"

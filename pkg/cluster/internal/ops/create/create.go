@@ -77,7 +77,10 @@ func Cluster(ctx context.Context, b backend.Backend, resolved *config.Cluster, o
 	if err := c.checkPrivateStateOnEngines(ctx, c.facts.Storage, resolved.Name); err != nil {
 		return err
 	}
-	c.announce(ctx)
+	base := c.baseToAnnounce(ctx)
+	if base != "" {
+		c.announce(base)
+	}
 	if c.facts.Image != "" {
 		if err := b.Images.Ensure(ctx, c.facts.Image); err != nil {
 			return err
@@ -85,6 +88,9 @@ func Cluster(ctx context.Context, b backend.Backend, resolved *config.Cluster, o
 	}
 	if c.request.Nodes, c.companions, err = c.findImages(ctx); err != nil {
 		return err
+	}
+	if base == "" {
+		c.announce("Kubernetes " + c.request.Nodes[0].Image.Version)
 	}
 	if !slices.EqualFunc(c.request.Nodes, guessed.Nodes, func(a, b machine.Spec) bool { return a.Image.Version == b.Image.Version }) {
 		if c.facts, err = findFacts(c.request); err != nil {

@@ -20,7 +20,7 @@ import (
 // findImages returns the request's nodes with their images, and the companions that the
 // cluster needs. It pulls or builds what the engine lacks.
 func (c command) findImages(ctx context.Context) (nodes []machine.Spec, companions []companionSpec, err error) {
-	images, request, found := c.Images, c.request, map[string]state.Image{}
+	request, found := c.request, map[string]state.Image{}
 	controlPlanes := 0
 	for _, spec := range request.Nodes {
 		ref, version := spec.Config.Image, request.Config.KubernetesVersion
@@ -38,27 +38,41 @@ func (c command) findImages(ctx context.Context) (nodes []machine.Spec, companio
 		spec.Image = found[ref]
 		nodes = append(nodes, spec)
 	}
-	nodes, err = c.engines.ShareBases(ctx, c.current.Images, nodes)
-	add := func(role state.Role, program nodeimage.Companion) {
-		if err == nil {
-			spec := companionSpec{role: role}
-			spec.image, err = images.Companion(ctx, program)
-			companions = append(companions, spec)
-		}
+	if nodes, err = c.engines.ShareBases(ctx, c.current.Images, nodes); err != nil {
+		return nil, nil, err
 	}
+	companions, err = c.findCompanions(ctx, controlPlanes)
+	return nodes, companions, err
+}
+
+// findCompanions returns the load balancer and the local registry, if the cluster has them, with their images.
+func (c command) findCompanions(ctx context.Context, controlPlanes int) (companions []companionSpec, err error) {
+	var programs []nodeimage.Companion
 	if controlPlanes > 1 {
-		add(state.Balancer, nodeimage.HAProxy())
+		companions = append(companions, companionSpec{role: state.Balancer})
+		programs = append(programs, nodeimage.HAProxy())
 	}
-	if request.Config.LocalRegistry != nil {
-		add(state.Registry, nodeimage.Distribution())
+	if c.request.Config.LocalRegistry != nil {
+		companions = append(companions, companionSpec{role: state.Registry})
+		programs = append(programs, nodeimage.Distribution())
 	}
 	// The cache finds its images itself, but pulling or building them must not count against the time limit.
-	for _, program := range pullcache.Programs() {
-		if request.Config.PullCache != nil && err == nil {
-			_, err = images.Companion(ctx, program)
+	if c.request.Config.PullCache != nil {
+		programs = append(programs, pullcache.Programs()...)
+	}
+	if err := c.Images.PullOfficial(ctx, programs...); err != nil {
+		return nil, err
+	}
+	for i, program := range programs {
+		image, err := c.Images.Companion(ctx, program)
+		if err != nil {
+			return nil, err
+		}
+		if i < len(companions) {
+			companions[i].image = image
 		}
 	}
-	return nodes, companions, err
+	return companions, nil
 }
 
 // withPorts returns the command with the host ports of its nodes and companions chosen.
