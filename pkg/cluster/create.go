@@ -11,6 +11,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/remove"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
@@ -71,7 +72,10 @@ func (p *Provider) Create(ctx context.Context, cfg *config.Cluster, options Crea
 	if err != nil {
 		return nil, err
 	}
-	if err := p.ensure(ctx, resolved, options, func() error { return create.Cluster(ctx, p.backend, resolved, options.internal()) }); err != nil {
+	internal := options.internal()
+	internal.PasswordVariables = state.PasswordVariablesOf(cfg)
+	makeIt := func() error { return create.Cluster(ctx, p.backend, resolved, internal) }
+	if err := p.ensure(ctx, resolved, options, makeIt); err != nil {
 		return nil, err
 	}
 	return &Cluster{provider: p, name: resolved.Name}, nil

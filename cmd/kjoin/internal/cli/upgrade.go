@@ -17,7 +17,8 @@ func (a *app) upgrade() *cobra.Command {
 		Use:   "cluster",
 		Short: "Upgrade a running cluster with kubeadm",
 		Long: `Run kubeadm upgrade on the control planes, one at a time, and then drain and upgrade
-each worker. If that fails or is interrupted, the cluster returns to a snapshot taken first.`,
+each worker. If that fails or is interrupted, the cluster returns to a snapshot taken first.
+The state that it leaves is kept as a snapshot too.`,
 		Example: a.examples("upgrade cluster --kubernetes-version 1.35", "upgrade cluster --kubernetes-version 1.35 --nodes control-plane"),
 		Args:    noArgs,
 		RunE: runE(func(ctx context.Context, _ []string) error {

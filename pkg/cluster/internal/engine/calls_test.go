@@ -97,7 +97,7 @@ func TestPullReportsProgressAndALateFailure(t *testing.T) {
 	})
 	var got string
 	err := e.Pull(t.Context(), "registry.invalid/a:1", func(current, total int64) { got += fmt.Sprintf("%d/%d ", current, total) })
-	if got != "1/10 3/30 7/30 " || err == nil || !strings.Contains(err.Error(), "disk is full") {
+	if got != "0/0 1/10 3/30 7/30 " || err == nil || !strings.Contains(err.Error(), "disk is full") {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/kjoin/kjoin/pkg/config"
 )
@@ -27,6 +28,10 @@ type Record struct {
 	Ranges       Ranges       `json:"ranges"`
 	Distribution Distribution `json:"distribution"`
 	Proxy        Proxy        `json:"proxy,omitzero"`
+	// PasswordVariables says where the passwords in Config came from.
+	PasswordVariables PasswordVariables `json:"passwordVariables,omitempty"`
+	// ClonedFrom is when the snapshot was taken that the cluster was created from, if that is known.
+	ClonedFrom time.Time `json:"clonedFrom,omitzero"`
 	// Ports are those that are published now. Config has none of them.
 	Ports []Port `json:"ports,omitempty"`
 }
@@ -68,6 +73,9 @@ type Network struct {
 	Size int `json:"size"`
 	// Overlay says that it spans the engines of a Swarm. Its gateways are then no host's addresses.
 	Overlay bool `json:"overlay,omitempty"`
+	// Second is the network that the cluster was asked to share, if that cannot hold its fixed
+	// addresses. The containers are on it too, with addresses that Docker picks.
+	Second string `json:"second,omitempty"`
 }
 
 // Block is a run of addresses in a subnet that Docker does not hand out.

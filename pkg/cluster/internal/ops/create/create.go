@@ -47,6 +47,8 @@ type Options struct {
 	// LogDir is where logs are saved on failure; by default a folder in the working one.
 	LogDir string
 	Token  string
+	// PasswordVariables are those that the config named before it was resolved.
+	PasswordVariables state.PasswordVariables
 }
 
 // Cluster creates a cluster from a resolved config. It works in stages, and each makes

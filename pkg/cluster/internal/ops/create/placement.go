@@ -141,7 +141,7 @@ func (c command) place(ctx context.Context) (*state.Record, error) {
 	record := &state.Record{
 		Format: state.Format, Identity: cluster, Config: cfg, Nodes: c.storedNodes(), Ports: ports,
 		Network: placed, Ranges: c.facts.Ranges, Distribution: c.facts.Distribution,
-		Proxy: proxyFromEnvironment(),
+		Proxy: proxyFromEnvironment(), PasswordVariables: c.options.PasswordVariables,
 	}
 	for _, spec := range c.request.Nodes {
 		record.Images = append(record.Images, spec.Image)
