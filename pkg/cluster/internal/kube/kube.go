@@ -30,7 +30,9 @@ import (
 // API holds the calls that kjoin makes. Each retries while the server is starting or
 // etcd is changing its leader, so each needs a context with a deadline.
 type API interface {
+	PolicyAPI
 	Workloads
+
 	Close()
 	// AwaitServing returns when the server answers, and AwaitReady when it says that it is ready.
 	AwaitServing(ctx context.Context) error
