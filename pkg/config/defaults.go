@@ -79,6 +79,9 @@ func (c *Cluster) applyDefaults() {
 	n.PodSubnet = canonicalSubnets(cmp.Or(n.PodSubnet, defaults.pods))
 	n.ServiceSubnet = canonicalSubnets(cmp.Or(n.ServiceSubnet, defaults.services))
 	n.Subnet = canonicalSubnets(n.Subnet)
+	if len(c.Engines) > 0 {
+		n.OverlayEncrypted = cmp.Or(n.OverlayEncrypted, new(true))
+	}
 
 	c.defaultPorts(defaults.apiAddress)
 

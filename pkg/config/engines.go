@@ -20,7 +20,7 @@ func (c *Cluster) checkEngines(p *problems) {
 		}
 	}
 	if len(c.Engines) == 0 {
-		if c.Networking.EncryptOverlay {
+		if encrypted := c.Networking.OverlayEncrypted; encrypted != nil && *encrypted {
 			p.addf("networking.encryptOverlay", "is for a cluster on several engines")
 		}
 		return

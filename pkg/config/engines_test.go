@@ -19,7 +19,7 @@ func TestWhatSeveralEnginesRefuse(t *testing.T) {
 		"sharedStorage: is a volume of one engine":    {Engines: two, SharedStorage: true},
 		"networking.network: cannot be set":           {Engines: two, Networking: config.Networking{Network: "kind"}},
 		"networking.ipFamily: must be ipv4":           {Engines: two, Networking: config.Networking{IPFamily: config.DualStack}},
-		"networking.encryptOverlay: is for a cluster": {Networking: config.Networking{EncryptOverlay: true}},
+		"networking.encryptOverlay: is for a cluster": {Networking: config.Networking{OverlayEncrypted: new(true)}},
 	} {
 		if _, _, err := cluster.Resolve(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got the error %v, want %q", err, want)

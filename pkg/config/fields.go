@@ -33,6 +33,9 @@ func indexSchema() (fields map[reflect.Type]structFields, locations map[string][
 		known := structFields{byName: map[string]reflect.StructField{}}
 		for f := range t.Fields() {
 			name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+			if name == "-" {
+				continue
+			}
 			known.names = append(known.names, name)
 			known.byName[name] = f
 			locations[name] = append(locations[name], location)

@@ -175,8 +175,13 @@ type Networking struct {
 	Subnet string `json:"subnet,omitempty" kjoin:"own"`
 	// MTU applies to nodes and pods. 0 takes the MTU of Docker's bridge.
 	MTU int `json:"mtu,omitempty" kjoin:"own"`
-	// EncryptOverlay has Swarm encrypt the traffic between the engines of a cluster that has several.
-	EncryptOverlay bool `json:"encryptOverlay,omitempty" kjoin:"own"`
+	// OverlayEncrypted has Swarm encrypt the traffic between the engines of a cluster that has several.
+	// It is on by default, and needs IPsec's ESP in each engine's kernel.
+	OverlayEncrypted *bool `json:"encryptOverlay,omitempty" kjoin:"own"`
+	// EncryptOverlay has no effect.
+	//
+	// Deprecated: Encryption is the default. Use OverlayEncrypted to turn it off.
+	EncryptOverlay bool `json:"-"`
 	// EnforceNetworkPolicy is on by default, unless the default CNI is disabled. If it is
 	// set to true, a cluster that cannot enforce policies is an error and not a warning.
 	EnforceNetworkPolicy *bool `json:"enforceNetworkPolicy,omitempty" kjoin:"own"`

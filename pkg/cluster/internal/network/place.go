@@ -31,8 +31,8 @@ type Placement struct {
 	Avoid []netip.Prefix
 }
 
-// Place puts the cluster on a shared network, if one is named and is suitable.
-// Otherwise it makes a network for the cluster alone.
+// Place puts the cluster on a shared network, if one is named, and otherwise makes one for the cluster alone.
+// It also makes one if the shared network cannot hold fixed addresses, and that becomes the cluster's second.
 func (p Placement) Place(ctx context.Context, shared string) (state.Network, error) {
 	if shared != "" {
 		placed, err := p.placeOnShared(ctx, shared)
@@ -40,10 +40,12 @@ func (p Placement) Place(ctx context.Context, shared string) (state.Network, err
 		if !ok {
 			return placed, err
 		}
-		p.Events.Warnf("the network %s %s, so the cluster gets a network of its own", shared, unfit)
+		p.Events.Noticef("the network %s %s, so the nodes are on it as their second network", shared, unfit)
 	}
 	network, err := p.createNetwork(ctx, "kjoin-"+p.Cluster.Name, OwnBits, p.Cluster.Labels())
-	return Own(network), err
+	placed := Own(network)
+	placed.Second = shared
+	return placed, err
 }
 
 // unfitError says what a shared network lacks.
@@ -84,7 +86,9 @@ func (p Placement) createNetwork(ctx context.Context, name string, bits int, lab
 		if err != nil {
 			return engine.Network{}, err
 		}
-		network := engine.Network{Name: name, Labels: labels, MTU: p.Networking.MTU, Overlay: p.Cluster.Spread(), Encrypted: p.Networking.EncryptOverlay}
+		network := engine.Network{
+			Name: name, Labels: labels, MTU: p.Networking.MTU, Overlay: p.Cluster.Spread(), Encrypted: IsEncrypted(p.Networking),
+		}
 		for _, other := range existing {
 			if other.Name == name {
 				return other, failure.WithFix(fmt.Errorf("%s: %w", name, errNameTaken), "choose another cluster name")
@@ -151,6 +155,9 @@ func (p Placement) placeOnShared(ctx context.Context, name string) (state.Networ
 		return state.Network{}, err
 	}
 	subnets := network.Subnets
+	if err := p.checkOverlap(network); err != nil {
+		return state.Network{}, err
+	}
 	network.Subnets, network.MTU = nil, cmp.Or(p.Networking.MTU, network.MTU)
 	for _, ipv4 := range []bool{true, false} {
 		at := slices.IndexFunc(subnets, func(subnet engine.Subnet) bool { return subnet.Prefix.Addr().Is4() == ipv4 })
@@ -160,8 +167,6 @@ func (p Placement) placeOnShared(ctx context.Context, name string) (state.Networ
 			return state.Network{}, unfitError("has no IPv4 subnet")
 		case at < 0:
 			return state.Network{}, unfitError("has no IPv6 subnet")
-		case slices.ContainsFunc(slices.Concat(p.Ranges.PodSubnets, p.Ranges.ServiceSubnets), subnets[at].Prefix.Overlaps):
-			return state.Network{}, unfitError("overlaps the pod or service range")
 		default:
 			network.Subnets = append(network.Subnets, subnets[at])
 		}
@@ -176,6 +181,19 @@ func (p Placement) placeOnShared(ctx context.Context, name string) (state.Networ
 		}
 	}
 	return state.Network{}, unfitError("has no run of free addresses outside Docker's own range")
+}
+
+// checkOverlap refuses a shared network whose addresses the nodes could not tell from those of pods or Services.
+func (p Placement) checkOverlap(network engine.Network) error {
+	ranges := slices.Concat(p.Ranges.PodSubnets, p.Ranges.ServiceSubnets)
+	for _, subnet := range network.Subnets {
+		if at := slices.IndexFunc(ranges, subnet.Prefix.Overlaps); at >= 0 {
+			err := failure.Errorf(failure.ErrRefused, "the subnet %s of the network %s overlaps the pod or service range %s",
+				subnet.Prefix, network.Name, ranges[at])
+			return failure.WithFix(err, "choose another network, podSubnet or serviceSubnet")
+		}
+	}
+	return nil
 }
 
 // addressesOn returns the addresses in use on a network, and those of stopped nodes.
@@ -211,7 +229,7 @@ func (p Placement) claimBlock(ctx context.Context, network engine.Network, place
 	// a fixed address on the latter, and no longer does so from Docker 29.1.
 	err = p.Engine.Connect(ctx, claim.ID, engine.Endpoint{Network: network.Name, Addresses: Layout{Network: placed}.Node(0)})
 	if err != nil && strings.Contains(err.Error(), "user configured subnets") {
-		return cmp.Or(claim.Remove(ctx), error(unfitError("was created without --subnet, and Docker allows no fixed addresses on it")))
+		return cmp.Or(claim.Remove(ctx), error(unfitError("was created without --subnet and allows no fixed addresses")))
 	}
 	return err
 }

@@ -8,19 +8,47 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // Docker takes these bytes off the MTU of an overlay network.
 const vxlanOverhead, encryptionOverhead = 50, 26
 
-// Restore makes a cluster's network again if it is gone, and reports whether it did.
+// IsEncrypted reports whether a resolved or stored config has an encrypted overlay.
+// The stored config of an older cluster is silent if it has none.
+func IsEncrypted(networking config.Networking) bool {
+	return networking.OverlayEncrypted != nil && *networking.OverlayEncrypted
+}
+
+// Restore makes a cluster's networks again if they are gone, and reports whether it made the first.
 // `docker network prune` removes a network on which nothing runs.
 func Restore(ctx context.Context, e engine.Engine, record *state.Record) (bool, error) {
+	made, err := restoreFirst(ctx, e, record)
+	if err != nil || record.Network.Second == "" {
+		return made, err
+	}
+	return made, restoreSecond(ctx, e, record)
+}
+
+// restoreSecond makes the second network, on any free subnet, unless it exists.
+func restoreSecond(ctx context.Context, e engine.Engine, record *state.Record) error {
+	host, err := e.Info(ctx)
+	if err != nil {
+		return err
+	}
+	p := Placement{Engine: e, Host: host, Ranges: record.Ranges, Networking: config.Networking{IPFamily: config.IPv4}}
+	if _, err := p.createNetwork(ctx, record.Network.Second, SharedBits, nil); !errors.Is(err, errNameTaken) {
+		return err
+	}
+	return nil
+}
+
+func restoreFirst(ctx context.Context, e engine.Engine, record *state.Record) (bool, error) {
 	wanted := engine.Network{Name: record.Network.Name, MTU: record.Network.MTU}
 	if record.Network.Overlay {
 		// The stored MTU is what is left after the overlay's own headers.
-		wanted.Overlay, wanted.Encrypted = true, record.Config.Networking.EncryptOverlay
+		wanted.Overlay, wanted.Encrypted = true, IsEncrypted(record.Config.Networking)
 		if wanted.MTU += vxlanOverhead; wanted.Encrypted {
 			wanted.MTU += encryptionOverhead
 		}

@@ -26,6 +26,7 @@ import (
 func onThreeEngines(w *fake.World, controlPlanes, workers int) *config.Cluster {
 	w.Swarm("a", "b", "c")
 	w.Programs["check-overlay"] = func(node.Command) (string, error) { return "1450\n", nil }
+	w.Programs["ip"] = func(node.Command) (string, error) { return "", nil }
 	cfg := fake.Config("demo", controlPlanes, workers)
 	cfg.Engines = []string{"a", "b", "c"}
 	return cfg
@@ -78,6 +79,9 @@ func TestEnginesThatCannotHoldAClusterAreRefused(t *testing.T) {
 		"a and b are in different Swarms":                 func(w *fake.World) { editEngine(w, "b", func(i *engine.Info) { i.Swarm.Managers = []string{"x"} }) },
 		"b runs arm64, and a runs amd64":                  func(w *fake.World) { editEngine(w, "b", func(i *engine.Info) { i.Architecture = "arm64" }) },
 		"the contexts b and c are one engine":             func(w *fake.World) { w.Contexts["c"] = w.Contexts["b"] },
+		"cannot encrypt the overlay network with IPsec's ESP: Requested type not found": func(w *fake.World) {
+			w.Programs["ip"] = withoutESP
+		},
 		"passes no traffic from a to c, from b to c": func(w *fake.World) {
 			w.Programs["check-overlay"] = func(command node.Command) (string, error) {
 				if last := command.Args[len(command.Args)-1]; strings.HasSuffix(last, "-2") {
@@ -94,6 +98,44 @@ func TestEnginesThatCannotHoldAClusterAreRefused(t *testing.T) {
 				t.Errorf("got the error %v, want %q", err, want)
 			}
 			w.WantSnapshot(before)
+		})
+	}
+}
+
+func withoutESP(command node.Command) (string, error) {
+	return "", &node.ExitError{Args: command.Args, Code: 2, Output: "Requested type not found"}
+}
+
+func TestTheOverlayIsEncryptedUnlessThatIsTurnedOff(t *testing.T) {
+	for asked, want := range map[*bool]bool{nil: true, new(true): true, new(false): false} {
+		fake.Run(t, func(t *testing.T, w *fake.World) {
+			cfg := onThreeEngines(w, 1, 1)
+			cfg.Networking.OverlayEncrypted = asked
+			if !want {
+				w.Programs["ip"] = withoutESP
+			}
+			w.MustMake(cfg)
+			wantEncrypted := func(want bool) {
+				t.Helper()
+				if networks, err := w.Networks(t.Context()); err != nil || networks[len(networks)-1].Encrypted != want {
+					t.Errorf("want encryption %t, got %+v, %v", want, networks, err)
+				}
+			}
+			pruneAndStart := func() {
+				w.Must(lifecycle.Stop(t.Context(), w.Backend, "demo", nil))
+				w.Must(w.RemoveNetwork(t.Context(), "kjoin-demo"))
+				w.Must(lifecycle.Start(t.Context(), w.Backend, "demo", nil, lifecycle.StartOptions{}))
+			}
+			wantEncrypted(want)
+			pruneAndStart()
+			wantEncrypted(want)
+
+			// An older release stored nothing for an overlay that is not encrypted.
+			w.Must(state.UpdateRecord(t.Context(), w, "demo", func(r *state.Record) { r.Config.Networking.OverlayEncrypted = nil }))
+			_, err := w.Add(t.Context(), "demo", config.Worker, 1)
+			w.Must(err)
+			pruneAndStart()
+			wantEncrypted(false)
 		})
 	}
 }

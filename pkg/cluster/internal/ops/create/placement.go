@@ -118,6 +118,11 @@ func isBootstrap(spec machine.Spec) bool { return spec.Bootstrap }
 // place claims a new cluster's addresses, and returns its Record.
 func (c command) place(ctx context.Context) (*state.Record, error) {
 	cluster, cfg := c.request.Cluster, c.request.Config
+	if network.IsEncrypted(cfg.Networking) {
+		if err := c.engines.CheckEncryption(ctx, cluster); err != nil {
+			return nil, err
+		}
+	}
 	avoid, err := c.engines.Subnets(ctx)
 	if err != nil {
 		return nil, err

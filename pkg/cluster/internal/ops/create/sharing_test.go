@@ -126,8 +126,8 @@ func TestNetworkWithoutASubnetOfItsOwnIsNotUsed(t *testing.T) {
 		if spec.Endpoint.Network != "kjoin-demo" || spec.Labels[state.KindLabelCluster] != "demo" {
 			t.Errorf("the node is on %s with the labels %v", spec.Endpoint.Network, spec.Labels)
 		}
-		if warnings := w.Messages(event.Warning); !strings.Contains(warnings, "without --subnet") {
-			t.Errorf("the warnings are %q", warnings)
+		if notices := w.Messages(event.Notice); !strings.Contains(notices, "as their second network") {
+			t.Errorf("the notices are %q", notices)
 		}
 		w.Want("container", "demo-control-plane", "demo-state")
 	})

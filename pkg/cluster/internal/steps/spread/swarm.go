@@ -1,7 +1,9 @@
 package spread
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -46,6 +48,35 @@ func (engines Engines) CheckSwarm() error {
 	return nil
 }
 
+// addESPState asks the kernel for what Swarm asks of it: ESP in transport mode, with AES-GCM.
+// The state lives in a container's own network namespace, so its addresses and its key mean nothing.
+var addESPState = []string{
+	"ip", "xfrm", "state", "add", "src", "192.0.2.1", "dst", "192.0.2.2", "proto", "esp", "spi", "256", "mode", "transport",
+	"aead", "rfc4106(gcm(aes))", "0x" + strings.Repeat("01", 20), "64",
+}
+
+// CheckEncryption refuses engines whose kernels cannot encrypt an overlay. Docker only logs that failure.
+func (engines Engines) CheckEncryption(ctx context.Context, cluster state.Identity) error {
+	return plan.Each(engines, func(e *Engine) error {
+		spec := engine.Spec{
+			Name: fmt.Sprintf("kjoin-esp-%s-%d", cluster.ID, slices.Index(engines, e)), Image: e.Base, Privileged: true,
+		}
+		cluster.Label(&spec, state.Tool)
+		tool, err := e.Engine.StartTool(ctx, spec)
+		if err != nil {
+			return err
+		}
+		err = tool.Run(ctx, node.Command{Args: addESPState})
+		if exit, ok := errors.AsType[*node.ExitError](err); ok {
+			err = failure.Errorf(failure.ErrRefused, "the kernel of the engine %s cannot encrypt the overlay network with IPsec's ESP: %s",
+				e.Name, strings.TrimSpace(exit.Output))
+			err = failure.WithFix(err, "use a kernel with the module esp4; or, if you trust the network between the machines, "+
+				"set networking.encryptOverlay to false in a config file")
+		}
+		return cmp.Or(err, tool.Close(ctx))
+	})
+}
+
 // overlayLimit is how long Swarm gets to attach a container on each engine, and to pass their packets.
 const overlayLimit = 20 * time.Second
 
@@ -80,7 +111,8 @@ func (engines Engines) CheckOverlay(ctx context.Context, cluster state.Identity,
 		mtu, err = engines.readAnswers(answers, names)
 	}
 	if err != nil && ctx.Err() == nil {
-		err = failure.WithFix(err, "open 2377/tcp, 7946/tcp, 7946/udp and 4789/udp between the engines' machines, and IP protocol 50 for an encrypted overlay; "+
+		err = failure.WithFix(err, "open 2377/tcp, 7946/tcp, 7946/udp and 4789/udp between the engines' machines, "+
+			"and IP protocol 50 unless networking.encryptOverlay is false; "+
 			"if the network between them has an MTU below 1500, give that as the cluster's MTU")
 	}
 	return mtu, err
