@@ -1,10 +1,13 @@
 package state
 
 import (
+	"context"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
@@ -41,6 +44,24 @@ func (i Identity) ForwarderName(port Port) string {
 		name += "-" + strings.ReplaceAll(address, ":", "_")
 	}
 	return name
+}
+
+// RemoveForwarders removes the containers of all ports but some, and drops them from the cluster's Containers.
+func (c *Cluster) RemoveForwarders(ctx context.Context, except []Port) error {
+	goes := func(container Container) bool {
+		isOf := func(port Port) bool { return c.ForwarderName(port) == container.Name() }
+		return container.Role == Forwarder && !slices.ContainsFunc(except, isOf)
+	}
+	err := plan.Each(c.With(Forwarder), func(container Container) error {
+		if !goes(container) {
+			return nil
+		}
+		return container.Remove(ctx)
+	})
+	if err == nil {
+		c.Containers = slices.DeleteFunc(slices.Clone(c.Containers), goes)
+	}
+	return err
 }
 
 // Host returns the host's side in Docker's syntax, such as 127.0.0.1:8080/tcp.

@@ -35,6 +35,12 @@ func Add(ctx context.Context, b backend.Backend, name string, mappings []config.
 	err = b.Change(ctx, name, "add port", limit, func(cluster *backend.Cluster) error {
 		limited, cancel := deadline.Within(ctx, limit)
 		defer cancel()
+		if err := checkRunning(cluster); err != nil {
+			return err
+		}
+		if err := dropUnopened(limited, cluster, mappings); err != nil {
+			return err
+		}
 		for tries := 1; ; tries++ {
 			ports, err := decide(limited, cluster, mappings, service)
 			if err == nil {
@@ -53,14 +59,16 @@ func Add(ctx context.Context, b backend.Backend, name string, mappings []config.
 	return added, err
 }
 
+func checkRunning(cluster *backend.Cluster) error {
+	if !slices.ContainsFunc(cluster.Complete, state.Container.Running) {
+		err := failure.Errorf(failure.ErrRefused, "the cluster %q is stopped or paused", cluster.Name)
+		return failure.WithRemedy(err, "start it", cluster.Remedy(failure.StartCluster))
+	}
+	return cluster.CheckMajority(cluster.Record)
+}
+
 // decide checks a request, and returns its ports. It changes nothing.
 func decide(ctx context.Context, cluster *backend.Cluster, mappings []config.PortMapping, serviceName string) ([]state.Port, error) {
-	if !slices.ContainsFunc(cluster.Complete, state.Container.Running) {
-		return nil, failure.WithRemedy(failure.Errorf(failure.ErrRefused, "the cluster %q is stopped or paused", cluster.Name), "start it", cluster.Remedy(failure.StartCluster))
-	}
-	if err := cluster.CheckMajority(cluster.Record); err != nil {
-		return nil, err
-	}
 	var target *service
 	asked := &config.Cluster{Ports: slices.Clone(mappings)}
 	// The families are those after the user's patches.
@@ -127,59 +135,95 @@ func checkFree(cluster *backend.Cluster, port state.Port) error {
 	return nil
 }
 
-// add starts the ports' containers, and then stores the ports.
+// add publishes ports, or else takes back what it has done.
 func add(ctx context.Context, cluster *backend.Cluster, ports []state.Port) error {
-	image, err := cluster.BaseID(ctx)
-	if err != nil {
-		return err
+	stored, err := open(ctx, cluster, ports)
+	if err == nil {
+		return nil
 	}
-	if err := removeUnrecorded(ctx, cluster.Cluster, cluster.Record.Ports); err != nil {
-		return err
-	}
-	err = plan.Each(ports, func(port state.Port) error {
-		return cluster.Events.Step("publish "+port.Host(), "", func() error {
-			forwarder, err := publish.Start(ctx, cluster.Engine, cluster.Record, image, port)
-			if err == nil {
-				err = publish.Sync(ctx, forwarder)
-			}
-			if err != nil {
-				return err
-			}
-			return forwarder.MarkComplete(ctx)
-		})
-	})
-	// An interrupt must not leave the Record's copies half written.
 	cleanup, cancel := deadline.ForCleanup(ctx, cleanupTimeout)
 	defer cancel()
-	if err == nil {
-		if err = store(cleanup, cluster, slices.Concat(cluster.Record.Ports, ports)); err == nil {
-			return nil
-		}
-		// Some control planes may have the change.
-		_ = store(cleanup, cluster, cluster.Record.Ports)
-	}
 	found, undoErr := state.Find(cleanup, cluster.Engine, cluster.Name)
 	if undoErr == nil {
-		undoErr = removeUnrecorded(cleanup, found, cluster.Record.Ports)
+		undoErr = found.RemoveForwarders(cleanup, cluster.Record.Ports)
+	}
+	// A port whose container could not be removed may be open, so it stays listed.
+	if undoErr == nil && stored {
+		undoErr = store(cleanup, cluster, cluster.Record.Ports)
 	}
 	if undoErr != nil {
-		cluster.Events.Warnf("the port's container could not be removed: %v", undoErr)
+		cluster.Events.Warnf("the port could not be taken back; delete it if it is listed: %v", undoErr)
 	}
 	return err
 }
 
+// open creates the ports' containers, stores the ports, and only then starts the containers. So wherever
+// the command is killed, a port is listed or closed. It reports whether a copy of the Record may have the ports.
+func open(ctx context.Context, cluster *backend.Cluster, ports []state.Port) (stored bool, err error) {
+	image, err := cluster.BaseID(ctx)
+	if err != nil {
+		return false, err
+	}
+	forwarders := make([]state.Container, len(ports))
+	err = plan.Each(ports, func(port state.Port) error {
+		forwarder, err := publish.Create(ctx, cluster.Engine, cluster.Record, image, port)
+		if err != nil {
+			return err
+		}
+		forwarders[slices.Index(ports, port)] = forwarder
+		// The engine restarts only a container that has run before.
+		return forwarder.MarkComplete(ctx)
+	})
+	if err != nil {
+		return false, err
+	}
+	if err := store(ctx, cluster, slices.Concat(cluster.Record.Ports, ports)); err != nil {
+		return true, err
+	}
+	return true, plan.Each(ports, func(port state.Port) error {
+		return cluster.Events.Step("publish "+port.Host(), "", func() error {
+			return start(ctx, forwarders[slices.Index(ports, port)])
+		})
+	})
+}
+
+// start opens a stored port.
+func start(ctx context.Context, forwarder state.Container) error {
+	if err := forwarder.Start(ctx); err != nil {
+		return err
+	}
+	return publish.Sync(ctx, forwarder)
+}
+
 func store(ctx context.Context, cluster *backend.Cluster, ports []state.Port) error {
+	// An interrupt must not leave the Record's copies half written.
+	ctx, cancel := deadline.ForCleanup(ctx, cleanupTimeout)
+	defer cancel()
 	return state.UpdateRecord(ctx, cluster.Engine, cluster.Name, func(record *state.Record) { record.Ports = ports })
 }
 
-// removeUnrecorded removes the containers of all ports but some. A command that was killed may have left one.
-func removeUnrecorded(ctx context.Context, cluster *state.Cluster, keep []state.Port) error {
-	return plan.Each(cluster.With(state.Forwarder), func(c state.Container) error {
-		if slices.ContainsFunc(keep, func(port state.Port) bool { return cluster.ForwarderName(port) == c.Name() }) {
-			return nil
-		}
-		return c.Remove(ctx)
+// dropUnopened forgets each of the asked ports whose container has never run or is gone.
+// A killed command leaves such a port, and must be able to run again.
+func dropUnopened(ctx context.Context, cluster *backend.Cluster, mappings []config.PortMapping) error {
+	keep := slices.DeleteFunc(slices.Clone(cluster.Record.Ports), func(port state.Port) bool {
+		asked := slices.ContainsFunc(mappings, func(m config.PortMapping) bool { return int(m.HostPort) == port.HostPort })
+		forwarders := cluster.Named(cluster.ForwarderName(port)).Containers
+		return asked && (len(forwarders) == 0 || forwarders[0].State == "created")
 	})
+	if len(keep) == len(cluster.Record.Ports) {
+		return nil
+	}
+	return takeBack(ctx, cluster, keep)
+}
+
+// takeBack closes and forgets all ports but some.
+func takeBack(ctx context.Context, cluster *backend.Cluster, keep []state.Port) error {
+	// The containers go first, so that a command that is cut short can be run again.
+	if err := cluster.RemoveForwarders(ctx, keep); err != nil {
+		return err
+	}
+	cluster.Record.Ports = keep
+	return store(ctx, cluster, keep)
 }
 
 // Selector chooses published ports by their host side. An invalid Address or an empty Protocol matches any.
@@ -214,11 +258,7 @@ func Delete(ctx context.Context, b backend.Backend, name string, selectors []Sel
 			}
 			keep = slices.DeleteFunc(keep, selector.matches)
 		}
-		// The containers go first, so that a command that is cut short can be run again.
-		if err := removeUnrecorded(ctx, cluster.Cluster, keep); err != nil {
-			return err
-		}
-		return store(ctx, cluster, keep)
+		return takeBack(ctx, cluster, keep)
 	})
 }
 
