@@ -25,8 +25,8 @@ type CreateOptions struct {
 	Kubeconfig string
 	// NoKubeconfig writes no file.
 	NoKubeconfig bool
-	// IfAbsent accepts a cluster of that name that exists and is usable, and warns if it differs
-	// from the config. It waits for another command that is creating or changing that cluster.
+	// IfAbsent accepts a cluster of that name that exists and is usable. One that differs from the
+	// config is an [ErrRefused]. It waits for another command that is creating or changing that cluster.
 	IfAbsent bool
 	// Retain keeps a cluster whose creation failed.
 	Retain bool
@@ -75,21 +75,25 @@ func (p *Provider) Create(ctx context.Context, cfg *config.Cluster, options Crea
 	internal := options.internal()
 	internal.PasswordVariables = state.PasswordVariablesOf(cfg)
 	makeIt := func() error { return create.Cluster(ctx, p.backend, resolved, internal) }
-	if err := p.ensure(ctx, resolved, options, makeIt); err != nil {
+	if err := p.ensureAsked(ctx, lifecycle.Asked{Cluster: resolved}, options, makeIt); err != nil {
 		return nil, err
 	}
 	return &Cluster{provider: p, name: resolved.Name}, nil
 }
 
-// ensure makes a cluster or, with IfAbsent, accepts one of its name.
 func (p *Provider) ensure(ctx context.Context, resolved *config.Cluster, options CreateOptions, makeIt func() error) error {
+	return p.ensureAsked(ctx, lifecycle.Asked{Cluster: resolved}, options, makeIt)
+}
+
+// ensureAsked makes a cluster or, with IfAbsent, accepts one of its name.
+func (p *Provider) ensureAsked(ctx context.Context, asked lifecycle.Asked, options CreateOptions, makeIt func() error) error {
 	if !options.IfAbsent {
 		return makeIt()
 	}
 	waiting := lifecycle.StartOptions{Wait: options.Wait, NoWait: options.NoWait, Kubeconfig: options.Kubeconfig, NoKubeconfig: options.NoKubeconfig}
-	existed, err := lifecycle.Ensure(ctx, p.backend, resolved, waiting, makeIt)
+	existed, err := lifecycle.Ensure(ctx, p.backend, asked, waiting, makeIt)
 	if err == nil && existed && !options.NoKubeconfig {
-		_, err = (&Cluster{provider: p, name: resolved.Name}).ExportKubeconfig(ctx, KubeconfigOptions{Path: options.Kubeconfig})
+		_, err = (&Cluster{provider: p, name: asked.Name}).ExportKubeconfig(ctx, KubeconfigOptions{Path: options.Kubeconfig})
 	}
 	return err
 }

@@ -43,11 +43,11 @@ func TestStates(t *testing.T) {
 		wantStates(t, p, Degraded, Running, Stopped)
 		w.Must(cluster.Stop(t.Context(), StopOptions{}))
 		wantStates(t, p, Stopped, Stopped, Stopped)
-		_, err = p.Create(t.Context(), fake.Config("demo", 1, 0), CreateOptions{IfAbsent: true})
+		_, err = p.Create(t.Context(), fake.Config("demo", 1, 1), CreateOptions{IfAbsent: true})
 		w.WantError(err, ErrRefused, "start-cluster demo")
 		w.Must(cluster.Start(t.Context(), StartOptions{}))
 		wantStates(t, p, Running, Running, Running)
-		_, err = p.Create(t.Context(), fake.Config("demo", 1, 0), CreateOptions{IfAbsent: true})
+		_, err = p.Create(t.Context(), fake.Config("demo", 1, 1), CreateOptions{IfAbsent: true})
 		w.Must(err)
 
 		injected := errors.New("injected")

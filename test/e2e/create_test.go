@@ -42,7 +42,9 @@ func TestFourNodes(t *testing.T) {
 	harness.Stage(t, "if absent", func(t *testing.T) {
 		before := containerIDs(t, c)
 		harness.Contains(t, cli.Fail(t, 1, "create", "cluster", "--name", c.Name()).Stderr, "already exists")
-		c.Kjoin(t, "create", "cluster", "--if-absent")
+		c.Kjoin(t, "create", "cluster", "--if-absent", "--workers", "3")
+		other := cli.Fail(t, 1, "create", "cluster", "--name", c.Name(), "--if-absent", "--workers", "2", "--registry")
+		harness.Contains(t, other.Stderr, "worker nodes is 3, not 2", "differs in localRegistry")
 		harness.Equal(t, "containers", containerIDs(t, c), before)
 	})
 
@@ -56,7 +58,8 @@ func TestFourNodes(t *testing.T) {
 				t.Errorf("%s did not halt by itself: its exit code is %s", node.Name, code)
 			}
 		}
-		harness.Contains(t, cli.Fail(t, 1, "create", "cluster", "--name", c.Name(), "--if-absent").Stderr, "kjoin start cluster")
+		stopped := cli.Fail(t, 1, "create", "cluster", "--name", c.Name(), "--if-absent", "--workers", "3")
+		harness.Contains(t, stopped.Stderr, "kjoin start cluster")
 	})
 
 	other := cli.Create(t, "single")

@@ -23,14 +23,14 @@ const listingLag = 2 * time.Second
 // errVanished says that the cluster which held the name is gone.
 var errVanished = errors.New("the cluster is gone")
 
-// Ensure calls create. If the name is taken, it waits until that cluster is usable instead,
-// and reports that it existed. It first waits for a command that creates or changes that cluster.
-func Ensure(ctx context.Context, b backend.Backend, asked *config.Cluster, options StartOptions, create func() error) (existed bool, err error) {
+// Ensure calls create. If the name is taken, it waits until that cluster is usable instead, and reports
+// that it existed. It refuses a cluster that is not as asked. It first waits for a command that creates or changes that cluster.
+func Ensure(ctx context.Context, b backend.Backend, asked Asked, options StartOptions, create func() error) (existed bool, err error) {
 	for range mostRaces {
 		if err = create(); !errors.Is(err, failure.ErrExists) {
 			return false, err
 		}
-		if err := markCurrentEngine(ctx, b, asked); err != nil {
+		if err := markCurrentEngine(ctx, b, asked.Cluster); err != nil {
 			return false, err
 		}
 		if err := adopt(ctx, b, asked, options); !errors.Is(err, errVanished) {
@@ -59,7 +59,7 @@ func markCurrentEngine(ctx context.Context, b backend.Backend, asked *config.Clu
 	return nil
 }
 
-func adopt(ctx context.Context, b backend.Backend, asked *config.Cluster, options StartOptions) error {
+func adopt(ctx context.Context, b backend.Backend, asked Asked, options StartOptions) error {
 	limited, cancel := deadline.Within(ctx, options.Limit())
 	defer cancel()
 	var (
@@ -111,11 +111,11 @@ func findHolder(ctx context.Context, b backend.Backend, name string) (*state.Clu
 
 // awaitUsable refuses a cluster that the user has left stopped. With mayStart, another command
 // has stopped it under this one, which then starts it so that both succeed.
-func awaitUsable(ctx context.Context, cluster *backend.Cluster, asked *config.Cluster, options StartOptions, mayStart bool) error {
-	cluster.Events.Noticef("the cluster %q exists", cluster.Name)
-	if differences := differences(cluster, asked); differences != "" {
-		cluster.Events.Warnf("the cluster %q is not as asked, and stays as it is: %s", cluster.Name, differences)
+func awaitUsable(ctx context.Context, cluster *backend.Cluster, asked Asked, options StartOptions, mayStart bool) error {
+	if err := asked.check(ctx, cluster); err != nil {
+		return err
 	}
+	cluster.Events.Noticef("the cluster %q exists", cluster.Name)
 	for _, container := range cluster.LongRunning() {
 		if container.Up() || mayStart {
 			continue

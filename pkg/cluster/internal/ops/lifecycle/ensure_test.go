@@ -3,6 +3,7 @@ package lifecycle_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -10,8 +11,10 @@ import (
 	"time"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/fake"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
 	"github.com/kjoin/kjoin/pkg/config"
@@ -21,7 +24,7 @@ import (
 func ensure(t *testing.T, w *fake.World, cfg *config.Cluster) error {
 	resolved, _, err := cfg.Resolve()
 	if err == nil {
-		_, err = lifecycle.Ensure(t.Context(), w.Backend, resolved, lifecycle.StartOptions{}, func() error {
+		_, err = lifecycle.Ensure(t.Context(), w.Backend, lifecycle.Asked{Cluster: resolved}, lifecycle.StartOptions{}, func() error {
 			return w.Make(t.Context(), cfg, create.Options{NoKubeconfig: true})
 		})
 	}
@@ -97,35 +100,74 @@ func TestEnsureBesideStop(t *testing.T) {
 	})
 }
 
-func TestEnsureNamesWhatDiffers(t *testing.T) {
+// wantDifference checks that an error refuses a cluster for exactly some reason, or is nil if there is none.
+func wantDifference(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil && want == "" {
+		return
+	}
+	if !errors.Is(err, failure.ErrRefused) || !strings.HasSuffix(err.Error(), "is not as asked: "+want) {
+		t.Errorf("got %v, want the difference %q", err, want)
+	}
+}
+
+func TestEnsureRefusesWhatDiffers(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		base := func() *config.Cluster {
 			cfg := fake.Config("demo", 1, 1)
-			cfg.LocalRegistry = &config.LocalRegistry{}
+			cfg.LocalRegistry, cfg.Networking.LoadBalancerServices = &config.LocalRegistry{}, new(false)
+			cfg.Ports = []config.PortMapping{{ContainerPort: 30080}, {HostPort: 18443, ContainerPort: 30443}}
+			cfg.Nodes[1].ExtraPortMappings = []config.PortMapping{{ContainerPort: 80}}
 			return cfg
 		}
 		w.MustMake(base())
-		for want, change := range map[string]func(*config.Cluster){
-			"": func(*config.Cluster) {},
-			"it runs Kubernetes " + config.DefaultKubernetesVersion + ", not v1.31.0": func(c *config.Cluster) { c.KubernetesVersion = "v1.31.0" },
-			"the number of its worker nodes is 1, not 3":                              func(c *config.Cluster) { c.Nodes = fake.Config("", 1, 3).Nodes },
-			"the number of its control-plane nodes is 1, not 3":                       func(c *config.Cluster) { c.Nodes = fake.Config("", 3, 1).Nodes },
-			"its config differs in networking.podSubnet, nodes.labels": func(c *config.Cluster) {
+		w.AddImage("other", engine.Image{Architecture: "amd64"})
+		const version = config.DefaultKubernetesVersion
+		for _, tc := range []struct {
+			want   string
+			change func(*config.Cluster)
+		}{
+			{"", func(*config.Cluster) {}},
+			{"", func(c *config.Cluster) { c.KubernetesVersion = "1.34" }},
+			{"", func(c *config.Cluster) { c.Nodes[0].Image = nodeimage.DefaultName(version) }},
+			{"", func(c *config.Cluster) { c.Networking.EnforceNetworkPolicy = new(true) }},
+			{"", func(c *config.Cluster) { slices.Reverse(c.Nodes) }},
+			{"it runs Kubernetes " + version + ", not v1.31.0", func(c *config.Cluster) { c.KubernetesVersion = "v1.31.0" }},
+			{"it runs Kubernetes " + version + " from another image than other", func(c *config.Cluster) { c.Nodes[1].Image = "other" }},
+			{"the number of its worker nodes is 1, not 2", func(c *config.Cluster) { c.Nodes = append(c.Nodes, c.Nodes[1]) }},
+			{"the number of its worker nodes is 1, not 0", func(c *config.Cluster) { c.Nodes = c.Nodes[:1] }},
+			{"its config differs in ports", func(c *config.Cluster) { c.Ports[1].HostPort++ }},
+			{"its config differs in networking.loadBalancerServices", func(c *config.Cluster) { c.Networking.LoadBalancerServices = nil }},
+			{"its config differs in networking.podSubnet, nodes.labels", func(c *config.Cluster) {
 				c.Networking.PodSubnet, c.Nodes[1].Labels = "10.1.0.0/16", map[string]string{"a": "b"}
-			},
+			}},
 		} {
 			cfg := base()
-			change(cfg)
-			w.Forget()
-			w.Must(ensure(t, w, cfg))
-			if _, got, _ := strings.Cut(strings.TrimSpace(w.Messages(event.Warning)), "stays as it is: "); got != want {
-				t.Errorf("got the difference %q, want %q", got, want)
-			}
+			tc.change(cfg)
+			wantDifference(t, ensure(t, w, cfg), tc.want)
 		}
 		w.Backend.Conventions = backend.KindConventions()
-		w.Must(ensure(t, w, base()))
-		if got := w.Messages(event.Warning); !strings.Contains(got, "it was not made as kind") {
-			t.Errorf("as kind, the warning is %q", got)
+		wantDifference(t, ensure(t, w, base()), "it was not made as kind, so its nodes lack kind's labels")
+	})
+}
+
+func TestEnsureComparesWithWhatTheClusterIsNow(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		on := func(image string, workers int) *config.Cluster {
+			cfg := fake.Config("demo", 1, workers)
+			for i := range cfg.Nodes {
+				cfg.Nodes[i].Image = image
+			}
+			return cfg
 		}
+		w.AddImage("mine:dev", engine.Image{Architecture: "amd64"})
+		w.MustMake(on("mine:dev", 1))
+		_, err := w.Add(t.Context(), "demo", config.Worker, 1)
+		w.Must(err)
+		wantDifference(t, ensure(t, w, on("mine:dev", 2)), "")
+		wantDifference(t, ensure(t, w, on("mine:dev", 1)), "the number of its worker nodes is 2, not 1")
+		wantDifference(t, ensure(t, w, on("", 2)), "it runs the image mine:dev, not the default one")
+		w.AddImage("mine:dev", engine.Image{Architecture: "amd64"})
+		wantDifference(t, ensure(t, w, on("mine:dev", 2)), "it runs an earlier image of the name mine:dev")
 	})
 }
