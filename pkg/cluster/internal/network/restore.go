@@ -28,17 +28,17 @@ func Restore(ctx context.Context, e engine.Engine, record *state.Record) (bool, 
 	if err != nil || record.Network.Second == "" {
 		return made, err
 	}
-	return made, restoreSecond(ctx, e, record)
+	return made, RestoreSecond(ctx, e, record.Network, record.Ranges)
 }
 
-// restoreSecond makes the second network, on any free subnet, unless it exists.
-func restoreSecond(ctx context.Context, e engine.Engine, record *state.Record) error {
+// RestoreSecond makes a cluster's second network, on any free subnet, unless it exists.
+func RestoreSecond(ctx context.Context, e engine.Engine, placed state.Network, ranges state.Ranges) error {
 	host, err := e.Info(ctx)
 	if err != nil {
 		return err
 	}
-	p := Placement{Engine: e, Host: host, Ranges: record.Ranges, Networking: config.Networking{IPFamily: config.IPv4}}
-	if _, err := p.createNetwork(ctx, record.Network.Second, SharedBits, nil); !errors.Is(err, errNameTaken) {
+	p := Placement{Engine: e, Host: host, Ranges: ranges, Networking: config.Networking{IPFamily: config.IPv4}}
+	if _, err := p.createNetwork(ctx, placed.Second, SharedBits, nil); !errors.Is(err, errNameTaken) {
 		return err
 	}
 	return nil
