@@ -7,7 +7,10 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/distro/known"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/hostcheck"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/enforcement"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/node"
@@ -39,4 +42,20 @@ func (c command) checkNetworkPolicy(ctx context.Context, n state.Container) erro
 	}
 	c.Events.Warnf("NetworkPolicy is not enforced on %s: %s; fix: %s", n.Name(), why, fix)
 	return nil
+}
+
+// checkPolicies adds the check that new nodes can enforce NetworkPolicy.
+func (p *planner) checkPolicies(api plan.Result[kube.API], nodes []newNode, newCluster bool) *plan.Step {
+	checker := enforcement.Checker{
+		Events:   p.Events,
+		Record:   p.factory.Record,
+		Required: newCluster && p.request.Config.Networking.EnforceNetworkPolicy != nil,
+		Kinds:    map[string]string{},
+	}
+	var booted []plan.Result[state.Container]
+	for _, n := range nodes {
+		checker.Kinds[n.Name] = n.Site.Name + " " + n.Image.ID
+		booted = append(booted, n.booted.After(n.Registered))
+	}
+	return checker.Add(&p.Plan, api, booted)
 }
