@@ -37,7 +37,7 @@ func TestWorkersComeAndGo(t *testing.T) {
 	c := cli.Create(t, "workers", "--wait", "0", "--config", cli.WriteFile(t, "cluster.yaml", fmt.Sprintf(workersConfig, switches)))
 	harness.Stage(t, "wait 0 returns when the nodes have joined", func(t *testing.T) {
 		harness.Equal(t, "the worker's label", c.NodeObject(t, "worker").Labels["model"], "first")
-		c.Kjoin(t, "create", "cluster", "--if-absent")
+		c.Kjoin(t, "create", "cluster", "--if-absent", "--config", filepath.Join(cli.Dir, "cluster.yaml"))
 		c.AssertNodes(t, "control-plane", "worker")
 	})
 	witness := newWitness(t, c, "worker")

@@ -25,6 +25,8 @@ type Spec struct {
 	Privileged bool
 	// HostPID lets it see the processes of the engine's machine, and so of other containers.
 	HostPID bool
+	// SocketClient leaves the container no capability, and lets its root open the engine's socket.
+	SocketClient bool
 	// Endpoint's zero value leaves the container without a network.
 	Endpoint Endpoint
 	// Hosts are "name:address" entries for /etc/hosts.
@@ -118,6 +120,12 @@ func (s Spec) hostConfig() *container.HostConfig {
 		// An engine with userns-remap refuses privileged containers otherwise.
 		host.UsernsMode = "host"
 		host.SecurityOpt = []string{"seccomp=unconfined", "apparmor=unconfined"}
+	}
+	if s.SocketClient {
+		host.CapDrop = []string{"ALL"}
+		// SELinux and userns-remap would each deny it the socket.
+		host.SecurityOpt = []string{"no-new-privileges", "label=disable"}
+		host.UsernsMode = "host"
 	}
 	for _, port := range s.Ports {
 		binding := nat.PortBinding{HostIP: port.HostAddress, HostPort: strconv.Itoa(port.HostPort)}

@@ -18,7 +18,7 @@ func (w *World) runRecovery(c *container, command node.Command) (string, error) 
 		return c.listCertificates(args[1:]), nil
 	case args[0] == "replace-certificates":
 		return "", w.replaceCertificates(c, command.Stdin)
-	case args[0] == "snapshot":
+	case args[0] == "snapshot", args[0] == "save-layer":
 		return w.runSnapshot(c, command)
 	case args[0] == "transfer" && args[1] == "send":
 		return c.versionOf(args[2]), nil

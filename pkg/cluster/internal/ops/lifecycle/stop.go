@@ -24,11 +24,8 @@ func Stop(ctx context.Context, b backend.Backend, name string, nodes []string) e
 
 // Disconnect takes nodes off the network. They keep running.
 func Disconnect(ctx context.Context, b backend.Backend, name string, nodes []string) error {
-	return onEach(ctx, b, name, "disconnect", nodes, func(_ *backend.Cluster, n state.Container) error {
-		if !n.Connected() {
-			return nil
-		}
-		return n.Engine.Disconnect(ctx, n.ID, n.Network)
+	return onEach(ctx, b, name, "disconnect", nodes, func(cluster *backend.Cluster, n state.Container) error {
+		return cluster.Record.Disconnect(ctx, n)
 	})
 }
 

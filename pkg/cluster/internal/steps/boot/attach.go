@@ -44,6 +44,10 @@ func RestoreNetwork(ctx context.Context, cluster *backend.Cluster) error {
 
 // Reconnect gives a container its address back and, if it is a node that runs, its routes.
 func Reconnect(ctx context.Context, cluster *backend.Cluster, c state.Container) error {
+	// The second network comes first, so that a container that is Connected is on both.
+	if err := cluster.Record.ConnectSecond(ctx, c); err != nil {
+		return err
+	}
 	if !c.Connected() {
 		if err := c.Engine.Connect(ctx, c.ID, endpoint(cluster.Record, c)); err != nil {
 			return err
@@ -96,6 +100,9 @@ func run(ctx context.Context, cluster *backend.Cluster, c state.Container) error
 		return err
 	}
 	if err := c.Engine.Connect(ctx, c.ID, endpoint(cluster.Record, c)); err != nil {
+		return err
+	}
+	if err := cluster.Record.RenewSecond(ctx, c); err != nil {
 		return err
 	}
 	return c.Start(ctx)
