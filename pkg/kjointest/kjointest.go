@@ -37,6 +37,7 @@ type Cluster struct {
 	KubeconfigPath string
 
 	provider *cluster.Provider
+	progress *progress
 	logDir   string
 	keep     bool
 	// snapshot is the one that a shared cluster is reset to, if it is reset.
@@ -76,7 +77,12 @@ func open(t testing.TB, prefix string, options Options) (_ *Cluster, err error) 
 			err = errors.Join(withDetails(err), c.close())
 		}
 	}()
-	if c.provider, err = cluster.Connect(ctx, logProgress(t, options.Provider)); err != nil {
+	c.progress = newProgress()
+	c.progress.follow(t)
+	if options.Provider.OnEvent == nil {
+		options.Provider.OnEvent = c.progress.report
+	}
+	if c.provider, err = cluster.Connect(ctx, options.Provider); err != nil {
 		return nil, err
 	}
 	if c.keep {
@@ -112,7 +118,7 @@ func (c *Cluster) startIfStopped(ctx context.Context, name string, wait time.Dur
 	if err != nil || info.State == cluster.Running {
 		return err
 	}
-	return found.Start(ctx, cluster.StartOptions{Wait: wait})
+	return found.Start(ctx, cluster.StartOptions{Wait: wait, NoKubeconfig: true})
 }
 
 // withDetails appends the fix and the log folder to err, as the command line prints them.

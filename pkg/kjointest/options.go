@@ -29,14 +29,15 @@ type Options struct {
 	// The tests take turns, and a subtest shares the turn of a test that has called Get.
 	Reset bool
 	// Reuse names a cluster to keep between runs. It is created if it is absent
-	// and started if it is stopped, whatever its config, and never deleted.
+	// and started if it is stopped, and never deleted. One that differs from these options fails the test.
 	Reuse string
 	// Wait is the time limit for the cluster to become usable. 0 is five minutes.
 	Wait time.Duration
 	// LogDir holds a folder of logs for each cluster of a failed test. Empty is
 	// the system's temporary folder.
 	LogDir string
-	// Provider says which engine to use, and where progress goes. Without an OnEvent, `go test -v` logs it.
+	// Provider says which engine to use, and where events go. Without an OnEvent, the test's
+	// log gets the warnings and, under `go test -v`, the progress.
 	Provider cluster.Options
 }
 

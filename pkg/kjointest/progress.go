@@ -2,6 +2,10 @@ package kjointest
 
 import (
 	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -10,29 +14,64 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster"
 )
 
-// logProgress makes options that have no OnEvent report to a test's log, under `go test -v`. A
-// shared cluster outlives the test that makes it, so what happens after that test is not logged.
-func logProgress(t testing.TB, options cluster.Options) cluster.Options {
-	if options.OnEvent != nil || !testing.Verbose() {
-		return options
+// progress writes a cluster's events to the logs of the tests that use it: always
+// its warnings, and under `go test -v` the rest too.
+type progress struct {
+	began time.Time
+	// fallback gets the warnings that come while no test uses a shared cluster.
+	fallback io.Writer
+
+	mu    sync.Mutex
+	tests []testing.TB
+	// seen has the stages that were logged.
+	seen map[string]bool
+}
+
+func newProgress() *progress {
+	return &progress{began: time.Now(), fallback: os.Stderr, seen: map[string]bool{}}
+}
+
+// follow logs to a test until it ends.
+func (p *progress) follow(t testing.TB) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if slices.ContainsFunc(p.tests, func(other testing.TB) bool { return other.Name() == t.Name() }) {
+		return
 	}
-	var mu sync.Mutex
-	began, ended, seen := time.Now(), false, map[string]bool{}
+	p.tests = append(p.tests, t)
 	t.Cleanup(func() {
-		mu.Lock()
-		defer mu.Unlock()
-		ended = true
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.tests = slices.DeleteFunc(p.tests, func(other testing.TB) bool { return other.Name() == t.Name() })
 	})
-	options.OnEvent = func(e cluster.Event) {
-		mu.Lock()
-		defer mu.Unlock()
-		text := e.Message
-		if e.Type == cluster.StepStarted && !seen[e.Stage] {
-			text, seen[e.Stage] = strings.TrimSpace(cmp.Or(e.Stage, e.Step+" "+e.Node)), e.Stage != ""
-		}
-		if text != "" && e.Type != cluster.Debug && !ended {
-			t.Logf("kjointest: %.1fs: %s", e.Time.Sub(began).Seconds(), text)
-		}
+}
+
+func (p *progress) report(e cluster.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	text := p.describe(e)
+	if text == "" {
+		return
 	}
-	return options
+	// An event does not say which test has caused it.
+	for _, t := range p.tests {
+		t.Logf("kjointest: %.1fs: %s", e.Time.Sub(p.began).Seconds(), text)
+	}
+	if len(p.tests) == 0 && e.Type == cluster.Warning {
+		fmt.Fprintln(p.fallback, "kjointest:", text)
+	}
+}
+
+// describe returns the line for an event, or "" if it gets none.
+func (p *progress) describe(e cluster.Event) string {
+	switch {
+	case e.Type == cluster.Warning:
+		return "warning: " + e.Message
+	case e.Type == cluster.Debug || !testing.Verbose():
+		return ""
+	case e.Type == cluster.StepStarted && !p.seen[e.Stage]:
+		p.seen[e.Stage] = e.Stage != ""
+		return strings.TrimSpace(cmp.Or(e.Stage, e.Step+" "+e.Node))
+	}
+	return e.Message
 }

@@ -3,7 +3,9 @@ package kjointest
 import (
 	"flag"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -32,24 +34,38 @@ func setVerbose(t *testing.T, verbose bool) {
 	}
 }
 
-func TestProgressIsLoggedOnlyWhenVerbose(t *testing.T) {
-	setVerbose(t, false)
-	if logProgress(t, cluster.Options{}).OnEvent != nil {
-		t.Error("progress is logged without -v")
+func TestWarningsAreAlwaysLoggedAndProgressWhenVerbose(t *testing.T) {
+	for verbose, want := range map[bool][]string{false: {"warning: low disk"}, true: {"Starting nodes", "a notice", "warning: low disk"}} {
+		setVerbose(t, verbose)
+		recorder, p := &logRecorder{TB: t}, newProgress()
+		p.follow(recorder)
+		p.follow(recorder)
+		p.report(cluster.Event{Type: cluster.StepStarted, Stage: "Starting nodes", Step: "boot", Node: "a"})
+		p.report(cluster.Event{Type: cluster.StepStarted, Stage: "Starting nodes", Step: "boot", Node: "b"})
+		p.report(cluster.Event{Type: cluster.Debug, Message: "detail"})
+		p.report(cluster.Event{Type: cluster.Notice, Message: "a notice"})
+		p.report(cluster.Event{Type: cluster.Warning, Message: "low disk"})
+		if diff := cmp.Diff(want, recorder.lines); diff != "" {
+			t.Errorf("with -v=%t, the logged lines differ (-want +got):\n%s", verbose, diff)
+		}
 	}
-	setVerbose(t, true)
-	var recorder logRecorder
-	var report func(cluster.Event)
-	t.Run("the test that creates the cluster", func(t *testing.T) {
-		recorder.TB = t
-		report = logProgress(&recorder, cluster.Options{}).OnEvent
-		report(cluster.Event{Type: cluster.StepStarted, Stage: "Starting nodes", Step: "boot", Node: "a"})
-		report(cluster.Event{Type: cluster.StepStarted, Stage: "Starting nodes", Step: "boot", Node: "b"})
-		report(cluster.Event{Type: cluster.Debug, Message: "detail"})
-		report(cluster.Event{Type: cluster.Warning, Message: "low disk"})
-	})
-	report(cluster.Event{Type: cluster.Warning, Message: "after that test"})
-	if diff := cmp.Diff([]string{"Starting nodes", "low disk"}, recorder.lines); diff != "" {
-		t.Errorf("the logged lines differ (-want +got):\n%s", diff)
+}
+
+func TestWarningsOfASharedClusterOutliveItsFirstTest(t *testing.T) {
+	var fallback strings.Builder
+	p := newProgress()
+	p.fallback = &fallback
+	var first, second logRecorder
+	for name, recorder := range map[string]*logRecorder{"first": &first, "second": &second} {
+		t.Run(name, func(t *testing.T) {
+			recorder.TB = t
+			p.follow(recorder)
+			p.report(cluster.Event{Type: cluster.Warning, Message: name})
+		})
+	}
+	p.report(cluster.Event{Type: cluster.Warning, Message: "after both"})
+	got := slices.Concat(first.lines, second.lines, []string{fallback.String()})
+	if diff := cmp.Diff([]string{"warning: first", "warning: second", "kjointest: warning: after both\n"}, got); diff != "" {
+		t.Errorf("the lines differ (-want +got):\n%s", diff)
 	}
 }

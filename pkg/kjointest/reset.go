@@ -35,6 +35,7 @@ func (s *turns) take(t testing.TB, c *Cluster, options Options) error {
 		s.setHolder("")
 		s.turn.Unlock()
 	})
+	c.progress.follow(t)
 	if !s.used {
 		s.used = true
 		return nil

@@ -58,6 +58,7 @@ func (s *Shared) Get(t testing.TB) *Cluster {
 	if err != nil {
 		t.Fatalf("kjointest: %v", err)
 	}
+	c.progress.follow(t)
 	t.Cleanup(func() { c.saveLogsIfFailed(t, filepath.Join(c.logDir, notInPath.ReplaceAllString(t.Name(), "_"))) })
 	return c
 }

@@ -41,6 +41,7 @@ they are Ready. If one fails to join, all are taken out again.`,
 	flags.Var((*listFlag)(&o.taints), "taint", "a taint, as `KEY=VALUE:EFFECT`; may be repeated")
 	flags.StringVar(&o.Engine, "engine", "", "put the nodes on this Docker `CONTEXT`, in a cluster on several engines")
 	flags.StringVar(&o.KubernetesVersion, "kubernetes-version", "", "give workers the kubelet of this `VERSION`, for tests of skew (default the cluster's)")
+	completeFlag(command, "kubernetes-version", completeVersions)
 	flags.StringVar(&o.Image, "image", "", "give workers the kubelet of this node `IMAGE`")
 	addKubeconfig(command, &o.Kubeconfig)
 	o.wait.add(command, "how long that may take; 0 returns when the nodes have joined")

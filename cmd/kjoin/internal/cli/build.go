@@ -21,6 +21,7 @@ Creating a cluster does this by itself when the image is missing.`,
 	}
 	flags := command.Flags()
 	flags.StringVar(&o.KubernetesVersion, "kubernetes-version", "", "the Kubernetes `VERSION`, such as 1.36 (default that of --from, or see get versions)")
+	completeFlag(command, "kubernetes-version", completeVersions)
 	flags.StringVar(&o.From, "from", "", "use the Kubernetes binaries in this `DIR`")
 	completeFlag(command, "from", completeFolders)
 	flags.StringVar(&o.Image, "image", "", "the `NAME` to give the image (default the one that create looks for)")

@@ -3,10 +3,14 @@ package cli
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/kjoin/kjoin/pkg/cluster"
 )
@@ -24,7 +28,7 @@ func completeFlag(command *cobra.Command, flag string, complete cobra.Completion
 
 // listForCompletion ignores errors and times out, because shell completion
 // cannot show an error and must not hang.
-func listForCompletion[T cluster.Info | cluster.SnapshotInfo](ctx context.Context, list func(context.Context, *cluster.Provider) ([]T, error)) []T {
+func listForCompletion[T cluster.Info | cluster.SnapshotInfo | string](ctx context.Context, list func(context.Context, *cluster.Provider) ([]T, error)) []T {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	provider, err := cluster.Connect(ctx, cluster.Options{})
@@ -67,6 +71,73 @@ func (a *app) completeNodes(name *nameFlag) cobra.CompletionFunc {
 		}
 		return matching(names, args, typed), cobra.ShellCompDirectiveNoFileComp
 	}
+}
+
+// completeFrom completes the words that list returns.
+func completeFrom(list func(context.Context, *cluster.Provider) ([]string, error)) cobra.CompletionFunc {
+	return func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		return matching(listForCompletion(command.Context(), list), args, typed), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// completeVersions completes the known minor and full versions.
+var completeVersions = completeFrom(func(ctx context.Context, p *cluster.Provider) (words []string, err error) {
+	versions, err := p.Versions(ctx)
+	for _, info := range versions {
+		number := strings.TrimPrefix(info.Version, "v")
+		words = append(words, number[:strings.LastIndex(number, ".")], info.Version)
+	}
+	slices.Sort(words)
+	return slices.Compact(words), err
+})
+
+// completePorts completes the host ports that a cluster publishes.
+func completePorts(name *nameFlag) cobra.CompletionFunc {
+	return completeFrom(func(ctx context.Context, p *cluster.Provider) (words []string, err error) {
+		c, err := p.Get(ctx, name.cluster())
+		if err != nil {
+			return nil, err
+		}
+		ports, err := c.Ports(ctx)
+		for _, port := range ports {
+			words = append(words, strconv.Itoa(port.HostPort))
+		}
+		return slices.Compact(words), err
+	})
+}
+
+// completeServices completes a cluster's Services as NAMESPACE/NAME, and those of the default namespace as NAME too.
+func completeServices(name *nameFlag) cobra.CompletionFunc {
+	return completeFrom(func(ctx context.Context, p *cluster.Provider) (words []string, err error) {
+		services, err := listServices(ctx, p, name.cluster())
+		for _, service := range services {
+			words = append(words, service.Namespace+"/"+service.Name)
+			if service.Namespace == metav1.NamespaceDefault {
+				words = append(words, service.Name)
+			}
+		}
+		return words, err
+	})
+}
+
+func listServices(ctx context.Context, p *cluster.Provider, name string) ([]corev1.Service, error) {
+	c, err := p.Get(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	rest, err := c.RESTConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	client, err := corev1client.NewForConfig(rest)
+	if err != nil {
+		return nil, err
+	}
+	list, err := client.Services(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return list.Items, nil
 }
 
 // matching returns the names that start with what is typed and are not yet given.

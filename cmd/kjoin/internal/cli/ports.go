@@ -36,6 +36,7 @@ The address is loopback by default, and without a host port a free one is picked
 	})
 	a.addName(command, &name)
 	command.Flags().StringVar(&options.Service, "service", "", "lead to this Service, as `[NAMESPACE/]NAME`, instead of the nodes")
+	completeFlag(command, "service", completeServices(&name))
 	return command
 }
 
@@ -133,6 +134,7 @@ func (a *app) deletePort() *cobra.Command {
 		}),
 	}
 	a.addName(command, &name)
+	command.ValidArgsFunction = completePorts(&name)
 	return command
 }
 
@@ -155,7 +157,12 @@ func parseHostPorts(texts []string) (ports []cluster.Port, err error) {
 // portNotes says where a new cluster's ports are.
 func portNotes(ports []cluster.PublishedPort) (text string) {
 	for _, port := range ports {
-		text += fmt.Sprintf("\nThe nodes' port %d/%s is at %s.", port.ContainerPort, strings.ToLower(string(port.Protocol)), port.Address)
+		number := fmt.Sprintf("%d/%s", port.ContainerPort, strings.ToLower(string(port.Protocol)))
+		if port.Service == "" {
+			text += fmt.Sprintf("\nThe nodes' port %s is at %s.", number, port.Address)
+		} else {
+			text += fmt.Sprintf("\nThe port %s of the Service %s is at %s.", number, port.Service, port.Address)
+		}
 	}
 	return text
 }

@@ -43,6 +43,7 @@ The state that it leaves is kept as a snapshot too.`,
 	flags.SortFlags = false
 	a.addName(command, &name)
 	flags.StringVar(&options.KubernetesVersion, "kubernetes-version", "", "the `VERSION` to upgrade to, such as 1.36 or v1.36.4")
+	completeFlag(command, "kubernetes-version", completeVersions)
 	flags.StringVar(&options.Image, "image", "", "the node `IMAGE` whose version to upgrade to")
 	flags.Var((*listFlag)(&options.Nodes), "nodes", "only these `NODES`, with commas between (default all)")
 	completeFlag(command, "nodes", a.completeNodes(&name))
