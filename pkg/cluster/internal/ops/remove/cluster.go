@@ -7,6 +7,7 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -20,6 +21,10 @@ type ClusterOptions struct {
 // Cluster removes a cluster, and reports whether there was one. It needs only
 // labels, and takes no lock: it must work on whatever a killed command left.
 func Cluster(ctx context.Context, b backend.Backend, name string, options ClusterOptions) (bool, error) {
+	// The container of a killed command may keep the cluster's volumes in use.
+	if err := snapshot.Sweep(ctx, b.Engine); err != nil {
+		return false, err
+	}
 	cluster, err := state.Find(ctx, b.Engine, name)
 	if errors.Is(err, failure.ErrNotFound) {
 		return false, removeStaleEntry(ctx, b, name, options)
