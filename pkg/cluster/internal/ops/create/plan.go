@@ -82,14 +82,7 @@ func (c command) runCreatePlan(ctx context.Context, record *state.Record, onConn
 		done = append(done, p.Step("start restarter", e.Name, first.booted).Do(func(ctx context.Context) error { return e.StartRestarter(ctx, record.Identity) }))
 	}
 	p.Stage = p.lastStage()
-	checked := map[string]bool{}
-	for _, n := range append([]newNode{first}, joining...) {
-		// An engine's nodes share its kernel, so one of each image tells.
-		if like := n.Site.Name + " " + n.Image.ID; record.EnforcesNetworkPolicy() && !checked[like] {
-			checked[like] = true
-			done = append(done, plan.With(p.Step("check NetworkPolicy", n.Name, n.Registered), n.booted, c.checkNetworkPolicy))
-		}
-	}
+	done = append(done, p.checkPolicies(bootstrap.API, append([]newNode{first}, joining...), true))
 	for _, port := range record.Ports {
 		p.Stage = "publish the ports"
 		started := plan.Make(p.Step("publish "+port.Host(), "", bootstrap.Started), func(ctx context.Context) (state.Container, error) {
@@ -121,6 +114,7 @@ func (c command) runAddPlan(ctx context.Context, cluster *backend.Cluster, api k
 		done = append(done, p.Step(pullcache.Title, "").Do(func(ctx context.Context) error { return pullcache.Resume(ctx, cluster) }))
 	}
 	p.Stage = p.lastStage()
+	done = append(done, p.checkPolicies(bootstrap.API, joining, false))
 	plan.WithAll(p.Step("finish", "", done, revoked), made, func(ctx context.Context, made []state.Container) error {
 		var updated *state.Record
 		err := state.UpdateRecord(ctx, c.Engine, cluster.Name, func(record *state.Record) {

@@ -15,6 +15,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/enforcement"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/publish"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/pullcache"
@@ -215,6 +216,13 @@ func (p *startPlan) addWaits(controlPlanes []state.Container) {
 			plan.With(p.Step("await API", n.Name()), p.container(n), p.Distro.AwaitAPIServer)
 		}
 	}
+	var booted []plan.Result[state.Container]
+	for _, n := range p.Complete {
+		if p.wants(n) {
+			booted = append(booted, p.container(n))
+		}
+	}
+	enforcement.Checker{Events: p.Events, Record: p.Record}.Add(&p.Plan, api, booted)
 	for _, c := range state.WithRole(p.wanted, state.Forwarder) {
 		plan.With(p.Step("await port", c.Name(), resolving), p.container(c), publish.Sync)
 	}
