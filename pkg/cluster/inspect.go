@@ -42,9 +42,12 @@ func (c *Cluster) Exec(ctx context.Context, name string, options ExecOptions) (i
 	}
 	container, err := cluster.Node(name)
 	if err != nil {
-		if record, recordErr := cluster.Record(ctx); recordErr == nil {
-			_, err = cluster.RecordedNode(record, name)
+		// An incomplete cluster does not open, and its nodes have only their containers' names.
+		if opened, openErr := c.provider.backend.Open(ctx, c.name); openErr == nil {
+			container, err = opened.Node(name)
 		}
+	}
+	if err != nil {
 		return 0, err
 	}
 	if err := cluster.CheckRunning(container); err != nil {

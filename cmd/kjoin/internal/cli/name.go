@@ -41,11 +41,12 @@ func (n *nameFlag) cluster() string { return n.or("") }
 
 var fullNodeName = regexp.MustCompile(`^(.+)-(?:control-plane|worker)\d*$`)
 
-// clusterOf returns the name of the cluster that the nodes belong to. It reads
-// that from a node's full name, which works even if the container is gone.
+// clusterOf returns the name of the cluster that the nodes belong to. Unless the user has chosen
+// one, it reads that from a node's full name, which works even if the container is gone.
 func (n *nameFlag) clusterOf(nodes []string) (string, error) {
-	if n.given != "" {
-		return n.given, nil
+	// A clone's Node objects have the names of another cluster's nodes.
+	if chosen := cmp.Or(n.given, n.fromEnv); chosen != "" {
+		return chosen, nil
 	}
 	clusterName := ""
 	for _, node := range nodes {

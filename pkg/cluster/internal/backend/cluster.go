@@ -13,6 +13,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/distro/known"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -65,6 +66,10 @@ func (b Backend) Open(ctx context.Context, name string) (*Cluster, error) {
 // Change runs a command that changes a cluster, with the cluster locked. The
 // command may take as long as limit, and a little longer to undo itself.
 func (b Backend) Change(ctx context.Context, name, command string, limit time.Duration, change func(*Cluster) error) error {
+	// The container of a killed command may keep volumes in use.
+	if err := snapshot.Sweep(ctx, b.Engine); err != nil {
+		return err
+	}
 	found, err := state.Find(ctx, b.Engine, name)
 	if err != nil {
 		return err
@@ -90,26 +95,14 @@ func (b Backend) Change(ctx context.Context, name, command string, limit time.Du
 	if err := plan.Each(cluster.incompleteBalancers, func(c state.Container) error { return c.Remove(ctx) }); err != nil {
 		return err
 	}
+	// A killed `add port` may have left a container that the Record lacks. An engine that is down may have a newer Record.
+	if len(cluster.Outages) == 0 {
+		if err := cluster.RemoveForwarders(ctx, cluster.Record.Ports); err != nil {
+			return err
+		}
+	}
 	_, err = WhyFailed(ctx, cluster.Cluster, change(cluster))
 	return state.WithoutSecrets(err, cluster.Record.Config)
-}
-
-// Select returns some nodes by name or, with no names, all that runs with the cluster.
-func (c *Cluster) Select(names []string) ([]state.Container, error) {
-	if len(names) == 0 {
-		return c.LongRunning(), nil
-	}
-	var nodes []state.Container
-	for _, name := range names {
-		n, err := c.RecordedNode(c.Record, name)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.ContainsFunc(nodes, func(other state.Container) bool { return other.ID == n.ID }) {
-			nodes = append(nodes, n)
-		}
-	}
-	return nodes, nil
 }
 
 // readyTimeout is how long a control plane that runs gets to say that it is ready.

@@ -130,13 +130,14 @@ func (c *Cluster) LongRunning() []Container {
 	return c.With(ControlPlane, Worker, Balancer, Registry, Forwarder)
 }
 
-// Node finds a node by its name, with or without the cluster's in front.
+// Node finds a node by its name, with or without the cluster's in front, or by its host name.
+// In a clone, the host name is the name of the Node object.
 func (c *Cluster) Node(name string) (Container, error) {
 	var names []string
 	for _, wanted := range []string{name, c.Name + "-" + name} {
 		names = nil
 		for _, node := range c.Nodes() {
-			if node.Name() == wanted {
+			if node.Name() == wanted || node.Hostname() == wanted {
 				return node, nil
 			}
 			names = append(names, node.Name())

@@ -2,6 +2,7 @@ package state
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -32,10 +33,12 @@ func (c *Cluster) Removed(record *Record) []Node {
 	})
 }
 
-// RemovedNode finds a node of Removed by its name, with or without the cluster's in front.
+// RemovedNode finds a node of Removed by its name, with or without the cluster's in front,
+// or with that of the cluster whose Node objects a clone has.
 func (c *Cluster) RemovedNode(record *Record, name string) (Node, bool) {
 	for _, n := range c.Removed(record) {
-		if n.IsNode() && (n.Name == name || n.Name == c.Name+"-"+name) {
+		short := strings.TrimPrefix(n.Name, c.Name+"-")
+		if n.IsNode() && slices.Contains([]string{n.Name, short, record.Installed().Name + "-" + short}, name) {
 			return n, true
 		}
 	}
