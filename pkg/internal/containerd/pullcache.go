@@ -75,7 +75,7 @@ func (r *renderer) withPublicRegistries(table patch.Object, all []registry) []re
 // at the end. So the order stays the user's, and what a cache cannot serve comes from its upstream.
 // The table must have all credentials already.
 func (r *renderer) withCaches(table patch.Object, of registry) ([]mirror, error) {
-	if r.PullCache == nil || r.LocalRegistry != nil && of.server == r.LocalRegistry.Endpoint {
+	if r.PullCache == nil {
 		return of.mirrors, nil
 	}
 	var all []mirror
@@ -104,6 +104,10 @@ func (r *renderer) withCaches(table patch.Object, of registry) ([]mirror, error)
 // canCache reports whether a cache can reach an upstream. Only a node has its own loopback and
 // the files of a patch's TLS settings, and a cache asks for nothing but paths under /v2.
 func (r *renderer) canCache(upstream *url.URL, exactPath bool) bool {
+	// A cache would outlive the local registry, which a clone also lists as a mirror.
+	if r.LocalRegistry != nil && upstream.String() == r.LocalRegistry.Endpoint {
+		return false
+	}
 	_, patched := r.tls[upstream.Host]
 	return upstream.Host != "" && !isLoopback(upstream.Hostname()) && !patched && (!exactPath || strings.HasSuffix(upstream.Path, "/v2"))
 }

@@ -112,3 +112,12 @@ func TestAPatchsMirrorForAllHostsStaysInUse(t *testing.T) {
 		t.Errorf("quay.io no longer goes to the mirror:\n%s", out.Config)
 	}
 }
+
+func TestTheLocalRegistryIsNotCachedAsAMirror(t *testing.T) {
+	in := withPullCache(withRegistries(), "one")
+	in.PullCache.ListedOnly = true
+	in.Cluster.Registries = []config.Registry{{Host: "localhost:5002", PlainHTTP: true, Mirrors: []string{in.LocalRegistry.Endpoint}}}
+	if out, _ := mustRender(t, in); len(out.Caches) > 0 {
+		t.Errorf("these are cached: %q", upstreamsOf(out))
+	}
+}
