@@ -9,6 +9,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/snapshots"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
@@ -62,7 +63,8 @@ func (p *Provider) DeleteSnapshot(ctx context.Context, name string) (existed boo
 }
 
 // ExportSnapshot writes a snapshot to one compressed file, which only the user can read.
-// The file holds the cluster's keys and Secrets.
+// The file holds the cluster's keys and Secrets, but no registry password and no proxy login of
+// the host. If the cluster has a copy of one that cannot be left out, it fails with [ErrRefused].
 func (p *Provider) ExportSnapshot(ctx context.Context, name, path string) error {
 	b := p.backend
 	err := b.Events.Step("write "+path, "", func() error { return snapshot.Export(ctx, b.Engine, b.Host.Architecture, name, path) })
@@ -89,8 +91,8 @@ type RestoreOptions struct {
 }
 
 // RestoreSnapshot returns a cluster to a snapshot, with the nodes that it had then, and
-// returns when it is usable. It creates the cluster if that is gone. If it fails or is
-// killed, the cluster has either its old state or the snapshot's.
+// returns when it is usable and the pods that were Ready are Ready again. It creates the cluster
+// if that is gone. If it fails or is killed, the cluster has either its old state or the snapshot's.
 //
 // from is the name of one of the engine's snapshots, or else the path of an exported one.
 func (p *Provider) RestoreSnapshot(ctx context.Context, from string, options RestoreOptions) (*Cluster, error) {
@@ -126,10 +128,12 @@ type CloneOptions struct {
 	CreateOptions
 }
 
-// CreateFromSnapshot creates a cluster with a snapshot's state, and returns when it is usable.
+// CreateFromSnapshot creates a cluster with a snapshot's state, and waits as RestoreSnapshot does.
 // The cluster has its own containers, addresses and host ports. It keeps the snapshot's
 // keys, and the names of its Node objects. A snapshot of several control planes needs the
-// addresses that it had, and fails with [ErrRefused] if they are in use.
+// addresses that it had, and fails with [ErrRefused] if they are in use. So does a cluster that
+// would share a claim's data with another through a mount. Registry passwords and the proxy
+// are read from the environment again.
 //
 // from is the name of one of the engine's snapshots, or else the path of an exported one.
 func (p *Provider) CreateFromSnapshot(ctx context.Context, from string, options CloneOptions) (*Cluster, error) {
@@ -145,7 +149,9 @@ func (p *Provider) clone(ctx context.Context, source *snapshot.Source, options C
 	if err != nil {
 		return err
 	}
-	return p.ensure(ctx, cfg, options.CreateOptions, func() error { return create.Clone(ctx, p.backend, source, cfg, options.internal()) })
+	return p.ensureAsked(ctx, lifecycle.Asked{Cluster: cfg, Snapshot: source.Manifest}, options.CreateOptions, func() error {
+		return create.Clone(ctx, p.backend, source, cfg, options.internal())
+	})
 }
 
 // withSnapshot runs work, which returns the name of a cluster, with a snapshot open.

@@ -2,11 +2,13 @@ package distro
 
 import (
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 )
@@ -33,6 +35,12 @@ func AdjustAddon(object runtime.Object) {
 				proxy.Env = append(proxy.Env, corev1.EnvVar{Name: name, Value: "5"})
 			}
 		}
+		// kube-proxy calls only the API, and etcd must not hold the login of the host's proxy.
+		for i, variable := range proxy.Env {
+			if IsProxyVariable(variable) {
+				proxy.Env[i].Value, _ = state.SplitLogin(variable.Value)
+			}
+		}
 	case *appsv1.Deployment:
 		pod := &object.Spec.Template.Spec
 		dns := &pod.Containers[0]
@@ -52,4 +60,9 @@ func AdjustAddon(object runtime.Object) {
 			object.Data["Corefile"] = corefile + hostZone
 		}
 	}
+}
+
+// IsProxyVariable reports whether a variable is one that kubeadm copies from its own environment into pods.
+func IsProxyVariable(variable corev1.EnvVar) bool {
+	return strings.HasSuffix(strings.ToLower(variable.Name), "_proxy")
 }

@@ -59,6 +59,8 @@ type Driver interface {
 	Readdress(ctx context.Context, n state.Container, move network.Move) error
 	// AwaitReaddressed waits until such a node, which has reported its new address, works as before.
 	AwaitReaddressed(ctx context.Context, api kube.API, objectName string) error
+	// ChangeProxy gives a control plane that is not running the cluster's proxy, in place of the one that it had.
+	ChangeProxy(ctx context.Context, n state.Container, before state.Proxy) error
 	// Upgrader returns an error if the distribution's nodes cannot change their version.
 	Upgrader() (func(Upgrade) UpgradeSteps, error)
 }

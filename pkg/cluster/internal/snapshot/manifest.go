@@ -54,6 +54,8 @@ type Container struct {
 	Slot     int         `json:"slot"`
 	Base     int         `json:"base"`
 	Config   config.Node `json:"config,omitzero"`
+	// Containerd is the text of containerd's config, which is withheld from the node's files if it holds passwords.
+	Containerd string `json:"containerd,omitempty"`
 }
 
 // Port is a container's port that was published on the host.

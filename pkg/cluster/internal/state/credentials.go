@@ -2,6 +2,8 @@ package state
 
 import (
 	"cmp"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/kjoin/kjoin/pkg/config"
@@ -34,4 +36,36 @@ func (v PasswordVariables) For(host string) string {
 		return '_'
 	}
 	return cmp.Or(v[host], "KJOIN_PASSWORD_"+strings.Map(letterOrDigit, strings.ToUpper(host)))
+}
+
+// Registries returns the config's registries, with each login that a mirror's URL holds moved to
+// an entry for the mirror's host. Nodes pull the same way with either form.
+func (r *Record) Registries() []config.Registry {
+	all := slices.Clone(r.Config.Registries)
+	for i, registry := range r.Config.Registries {
+		all[i].Mirrors = slices.Clone(registry.Mirrors)
+		for j, text := range registry.Mirrors {
+			mirror, err := url.Parse(text)
+			if err != nil {
+				continue
+			}
+			password, _ := mirror.User.Password()
+			if password == "" || mirror.User.Username() == "" {
+				continue
+			}
+			all[i].Mirrors[j], _ = SplitLogin(text)
+			at := slices.IndexFunc(all, func(other config.Registry) bool { return other.Host == mirror.Host })
+			if at < 0 {
+				at = len(all)
+				all = append(all, config.Registry{Host: mirror.Host, PlainHTTP: mirror.Scheme == "http"})
+			}
+			all[at].Username, all[at].Password = mirror.User.Username(), password
+		}
+	}
+	return all
+}
+
+// Logins returns those of Registries that have a login.
+func (r *Record) Logins() []config.Registry {
+	return slices.DeleteFunc(r.Registries(), func(registry config.Registry) bool { return registry.Username == "" })
 }

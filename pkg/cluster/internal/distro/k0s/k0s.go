@@ -102,6 +102,9 @@ func (d driver) RenewCertificates(ctx context.Context, n state.Container, _ []st
 	})
 }
 
+// ChangeProxy has nothing to change: k0s's programs inherit the container's variables.
+func (driver) ChangeProxy(context.Context, state.Container, state.Proxy) error { return nil }
+
 // Readdress leaves the certificates to k0s, and to AwaitReaddressed.
 func (driver) Readdress(ctx context.Context, n state.Container, move network.Move) error {
 	files, err := distro.MovedFiles(ctx, n, move, configFile, nodefs.Hosts, "/etc/systemd/system/k0s"+roleOf(n.Role == state.ControlPlane)+".service")

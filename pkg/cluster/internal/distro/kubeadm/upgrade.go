@@ -89,7 +89,13 @@ func (u upgrade) UpgradeNode(ctx context.Context, n state.Container, first bool,
 	} else if folder != "" {
 		args = append(args, "--patches="+folder)
 	}
-	run := func(args ...string) error { return n.Run(ctx, node.Command{Args: nodefs.Script("upgrade", args...)}) }
+	proxy, err := upgradeProxy(ctx, u.Record, n)
+	if err != nil {
+		return err
+	}
+	run := func(args ...string) error {
+		return n.Run(ctx, node.Command{Args: nodefs.Script("upgrade", args...), Env: proxy})
+	}
 	if balancer.IsValid() {
 		if err := run("refuse", balancer.String()); err != nil {
 			return err

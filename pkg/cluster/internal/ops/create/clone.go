@@ -35,11 +35,14 @@ func Clone(ctx context.Context, b backend.Backend, from *snapshot.Source, cfg *c
 	if err := hostcheck.Probe(ctx, b, c.request.Cluster, cfg, saved.Bases[0].ID); err != nil {
 		return err
 	}
-	limited, cancel := deadline.Within(ctx, cmp.Or(options.Wait, deadline.DefaultWait))
+	saved.WarnOfMissingProxy(proxyFromEnvironment())
+	limit, warnAfter := options.limits(b.Conventions)
+	booting := boot.Options{Wait: limit, WarnAfter: warnAfter, NoWait: options.NoWait, NoKubeconfig: true}
+	limited, cancel := deadline.Within(ctx, limit)
 	defer cancel()
 	for refused := []int{}; ; {
 		c.mayRepick = len(refused)+1 < network.PortTries
-		err := deadline.WithCause(limited, c.clone(limited, saved, refused))
+		err := deadline.WithCause(limited, c.clone(limited, saved, booting, refused))
 		port, _ := c.refusedPort(err)
 		if err = c.conclude(ctx, err, nil); !errors.Is(err, errPortRefused) {
 			return err
@@ -61,7 +64,7 @@ func (c command) checkClone(ctx context.Context) error {
 }
 
 // clone makes the cluster with none of the host ports that the engine has refused.
-func (c command) clone(ctx context.Context, saved rebuild.Snapshot, refused []int) error {
+func (c command) clone(ctx context.Context, saved rebuild.Snapshot, booting boot.Options, refused []int) error {
 	var placed rebuild.Placed
 	err := c.Events.In(networkStage).Step("network", "", func() (err error) { placed, err = c.placeClone(ctx, saved, refused); return err })
 	if err != nil {
@@ -79,7 +82,7 @@ func (c command) clone(ctx context.Context, saved rebuild.Snapshot, refused []in
 	if cluster.Distro, err = known.Open(placed.Next, c.Dial); err != nil {
 		return err
 	}
-	if err := placed.Boot(ctx, cluster, boot.Options{Wait: c.options.Wait, NoWait: c.options.NoWait, NoKubeconfig: true}); err != nil {
+	if err := placed.Boot(ctx, cluster, booting); err != nil {
 		return err
 	}
 	return markComplete(ctx, made)
@@ -99,7 +102,8 @@ func (c command) placeClone(ctx context.Context, saved rebuild.Snapshot, refused
 	if err := errors.Join(err, portsErr); err != nil {
 		return rebuild.Placed{}, err
 	}
-	return saved.Place(cluster, on, proxyFromEnvironment(), ports)
+	access := rebuild.Access{Proxy: proxyFromEnvironment(), Registries: c.request.Config.Registries}
+	return saved.Place(cluster, on, access, ports)
 }
 
 func (c command) cloneNetwork(ctx context.Context, placement network.Placement, saved rebuild.Snapshot) (state.Network, error) {
@@ -108,10 +112,17 @@ func (c command) cloneNetwork(ctx context.Context, placement network.Placement, 
 		return placement.Place(ctx, "")
 	}
 	if shared := c.sharedNetwork(networking); shared != "" && c.request.Cluster.Name == saved.Record.Installed().Name {
+		if before.Second == shared {
+			if placed, free, err := placement.PlaceAsBefore(ctx, before); free || err != nil {
+				placed.Second = shared
+				return placed, cmp.Or(err, network.RestoreSecond(ctx, c.Engine, placed, saved.Record.Ranges))
+			}
+		}
 		return placement.Place(ctx, shared)
 	}
-	if before.Name != "kjoin-"+saved.Record.Name {
-		c.Events.Noticef("the cluster gets a network of its own: on %s, its API would have the same name as that of %q", before.Name, saved.Record.Installed().Name)
+	if before.Name != "kjoin-"+saved.Record.Name || before.Second != "" {
+		c.Events.Noticef("the cluster gets a network of its own: on %s, its API would have the same name as that of %q",
+			cmp.Or(before.Second, before.Name), saved.Record.Installed().Name)
 	}
 	severalMembers := len(saved.With(state.ControlPlane)) > 1
 	if severalMembers || c.request.Cluster.Name == saved.Record.Name {

@@ -16,9 +16,6 @@ func Create(ctx context.Context, b backend.Backend, clusterName, name string) (e
 	if err := snapshot.CheckFree(ctx, b.Engine, name); err != nil {
 		return entry, err
 	}
-	if err := snapshot.Sweep(ctx, b.Engine); err != nil {
-		return entry, err
-	}
 	err = b.Change(ctx, clusterName, "create snapshot", save.Limit, func(cluster *backend.Cluster) (err error) {
 		entry, err = save.Cluster(ctx, cluster, name)
 		return err
@@ -28,7 +25,7 @@ func Create(ctx context.Context, b backend.Backend, clusterName, name string) (e
 
 // Restore returns a cluster to a snapshot.
 func Restore(ctx context.Context, b backend.Backend, from *snapshot.Source, name string, options boot.Options) error {
-	if _, err := rebuild.Config(from, name, ""); err != nil {
+	if err := rebuild.Check(from, name); err != nil {
 		return err
 	}
 	saved, err := rebuild.WithImages(ctx, b, from)

@@ -3,8 +3,11 @@ package machine
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"io/fs"
 
 	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/containerd"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/node"
 )
@@ -24,4 +27,16 @@ func ConfigOf(ctx context.Context, n node.Node) (settings config.Node, err error
 		err = json.Unmarshal(data, &settings)
 	}
 	return settings, err
+}
+
+// ContainerdConfigOf returns containerd's config as a node has it now, or "" if the node has no file of its own.
+func ContainerdConfigOf(ctx context.Context, n node.Node, spec Spec) (string, error) {
+	if spec.mountsOver(containerd.ConfigFile) {
+		return "", nil
+	}
+	data, err := n.ReadFile(ctx, containerd.ConfigFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return string(data), err
 }

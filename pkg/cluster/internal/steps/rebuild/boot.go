@@ -13,19 +13,26 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/workloads"
 )
 
-// Boot starts the containers that Make has made, and waits until the cluster is usable.
-// Where the cluster has moved, it tells etcd and the API.
+// Boot starts the containers that Make has made, and waits until the cluster is usable and the
+// workloads that were Ready are Ready again. Where the cluster has moved, it tells etcd and the API.
 func (p Placed) Boot(ctx context.Context, cluster *backend.Cluster, options boot.Options) error {
-	if p.moves() || p.registryMoves() {
+	if p.moves() {
 		options.OnBooted = func(ctx context.Context, controlPlane state.Container) error {
-			if !p.moves() {
-				return nil
-			}
 			return cluster.Distro.ReaddressEtcd(ctx, controlPlane, network.Moves(p.Record, p.Next))
 		}
-		options.OnAPI = func(ctx context.Context, api kube.API) error { return p.updateObjects(ctx, cluster, api) }
+	}
+	var saved *workloads.Saved
+	options.OnAPI = func(ctx context.Context, api kube.API) (err error) {
+		if saved, err = p.findWorkloads(ctx, cluster, api); err != nil || !p.moves() && !p.registryMoves() {
+			return err
+		}
+		return p.updateObjects(ctx, cluster, api)
+	}
+	options.AlsoAwait = func(ctx context.Context, _ kube.API) error {
+		return awaitWorkloads(ctx, cluster, saved, options.WarnAfter)
 	}
 	return boot.Start(ctx, cluster, cluster.LongRunning(), options)
 }

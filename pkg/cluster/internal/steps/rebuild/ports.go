@@ -11,10 +11,12 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/publish"
 	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // Ports decides the host ports of a cluster that is made from a snapshot. A port keeps its
 // number if that is free. Otherwise it gets the one that it has in the cluster that is replaced, or a new one.
+// Only under another name does a cluster get a new one in place of a port that its user chose.
 type Ports struct {
 	picker network.PortPicker
 	// current has the ports of the cluster that is replaced, by container, and api is where that publishes its API.
@@ -103,6 +105,9 @@ func (p *Ports) give(s Snapshot, cluster state.Identity, saved engine.Port, curr
 		port = current[like]
 	case (chosen || cluster.Name == s.Record.Name) && !p.picker[saved.HostPort] && !network.InUse(saved):
 		port = saved
+	case chosen && cluster.Name == s.Record.Name:
+		err := failure.Errorf(failure.ErrRefused, "the snapshot %s publishes the host port %d, which is in use", s.Name, saved.HostPort)
+		return port, failure.WithFix(err, "free that port, or create the cluster from the snapshot under another name, which picks another port")
 	default:
 		picked, err := p.picker.Pick(config.PortMapping{
 			ListenAddress: saved.HostAddress, ContainerPort: int32(saved.ContainerPort), Protocol: config.Protocol(strings.ToUpper(saved.Protocol)), // a port fits

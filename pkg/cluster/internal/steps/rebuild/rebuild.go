@@ -4,6 +4,7 @@ package rebuild
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -96,6 +97,10 @@ func (p Placed) Make(ctx context.Context) ([]state.Container, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := p.checkSharing(ctx, d, made); err != nil {
+		// They have no logs to save, and must not be kept where somebody could start them.
+		return nil, errors.Join(err, plan.Each(made, func(c state.Container) error { return c.Remove(ctx) }))
+	}
 	return made, plan.Each(p.Nodes(), func(saved snapshot.Container) error {
 		spec := p.spec(saved)
 		n := made[slices.IndexFunc(made, func(c state.Container) bool { return c.Name() == spec.Name })]
@@ -104,6 +109,9 @@ func (p Placed) Make(ctx context.Context) ([]state.Container, error) {
 				if err := d.Readdress(ctx, n, network.Moves(p.Record, p.Next)); err != nil {
 					return err
 				}
+			}
+			if err := p.giveAccess(ctx, d, n, saved); err != nil {
+				return err
 			}
 			return factory.Configure(ctx, n, spec)
 		})

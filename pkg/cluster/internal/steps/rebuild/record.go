@@ -12,10 +12,25 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
-// Config returns the snapshot's nodes as a resolved config under a name. So it refuses a name
-// that is too long for them, and a mount whose folder this machine lacks.
+// Config returns the snapshot's nodes as a resolved config under a name. So it refuses a name that is
+// too long for them, a mount whose folder this machine lacks, and a password that the environment lacks.
 func Config(from *snapshot.Source, name, subnet string) (*config.Cluster, error) {
+	registries, err := withPasswords(from, nil)
+	if err != nil {
+		return nil, err
+	}
+	return resolve(from, name, subnet, registries)
+}
+
+// Check is Config for a restore, which takes the passwords from the cluster that it replaces.
+func Check(from *snapshot.Source, name string) error {
+	_, err := resolve(from, name, "", nil)
+	return err
+}
+
+func resolve(from *snapshot.Source, name, subnet string, registries []config.Registry) (*config.Cluster, error) {
 	cfg := *from.Record.Config
+	cfg.Registries = registries
 	cfg.Name, cfg.Nodes, cfg.Networking.Subnet = name, nil, subnet
 	if name != from.Record.Installed().Name || subnet != "" {
 		// The nodes reach the API by the first cluster's name, which may be in use on a shared network.
@@ -28,14 +43,18 @@ func Config(from *snapshot.Source, name, subnet string) (*config.Cluster, error)
 	return resolved, err
 }
 
-// Place decides the Record of the snapshot's cluster under an identity, on a network and with a proxy.
-func (s Snapshot) Place(cluster state.Identity, on state.Network, proxy state.Proxy, ports *Ports) (Placed, error) {
+// Place decides the Record of the snapshot's cluster under an identity, on a network and with an Access.
+func (s Snapshot) Place(cluster state.Identity, on state.Network, access Access, ports *Ports) (Placed, error) {
 	next, cfg := *s.Record, *s.Record.Config
-	next.Identity, next.Network, next.Proxy, next.Config, cfg.Name = cluster, on, proxy, &cfg, cluster.Name
+	next.Identity, next.Network, next.Config, cfg.Name = cluster, on, &cfg, cluster.Name
+	next.Proxy, cfg.Registries = access.Proxy, access.Registries
 	if cluster.ID != s.Record.Installed().ID {
 		next.Origin = s.Record.Installed()
 	}
-	if on.Name != cfg.Networking.Network {
+	if cluster.Generation == 0 {
+		next.ClonedFrom = s.Created
+	}
+	if on.Name != cfg.Networking.Network && on.Second != cfg.Networking.Network {
 		cfg.Networking.Network = ""
 	}
 	next.Nodes, next.Images = slices.Clone(next.Nodes), slices.Clone(next.Images)

@@ -51,7 +51,11 @@ func (s Snapshot) placeOver(ctx context.Context, cluster *backend.Cluster) (Plac
 	if err != nil {
 		return Placed{}, err
 	}
-	return s.Place(cluster.Record.NextGeneration(), cluster.Record.Network, cluster.Record.Proxy, ports)
+	access := Access{Proxy: cluster.Record.Proxy}
+	if access.Registries, err = withPasswords(s.Source, cluster.Record.Logins()); err != nil {
+		return Placed{}, err
+	}
+	return s.Place(cluster.Record.NextGeneration(), cluster.Record.Network, access, ports)
 }
 
 // replace leaves a cluster with either its old containers or the snapshot's, which have not started.
@@ -60,6 +64,9 @@ func (p Placed) replace(ctx context.Context, cluster *backend.Cluster) error {
 	var made []state.Container
 	if err == nil {
 		made, err = p.Make(ctx)
+	}
+	if err == nil {
+		err = keepNetworks(ctx, cluster, made)
 	}
 	if err == nil {
 		err = plan.Each(made, func(c state.Container) error { return c.MarkComplete(ctx) })

@@ -39,7 +39,13 @@ func describe(ctx context.Context, cluster *backend.Cluster, containers []state.
 			} else if err != nil {
 				return nil, err
 			}
-			specs = append(specs, machine.Spec{Name: c.Name(), Config: saved.Config})
+			spec := machine.Spec{Name: c.Name(), Config: saved.Config}
+			specs = append(specs, spec)
+			if len(cluster.Record.Logins()) > 0 {
+				if saved.Containerd, err = machine.ContainerdConfigOf(ctx, c, spec); err != nil {
+					return nil, err
+				}
+			}
 			if saved.Base, err = addBase(ctx, cluster, m, details.ImageID, c.Version); err != nil {
 				return nil, err
 			}

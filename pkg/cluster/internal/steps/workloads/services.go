@@ -1,0 +1,85 @@
+package workloads
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/retry"
+	"github.com/kjoin/kjoin/pkg/node"
+)
+
+// syncPatience is longer than kube-proxy holds a change back by default.
+const syncPatience = 3 * time.Second
+
+// checkEndpoints fails while a Service lists one of some Ready pods as not ready, or at the address that it had.
+func (s *Saved) checkEndpoints(ctx context.Context, pods []corev1.Pod) error {
+	all, err := s.api.AllEndpointSlices(ctx)
+	if err != nil {
+		return err
+	}
+	for _, slice := range all {
+		if slice.Labels[discoveryv1.LabelManagedBy] != "endpointslice-controller.k8s.io" {
+			continue
+		}
+		for _, endpoint := range slice.Endpoints {
+			at := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return endpoint.TargetRef != nil && endpoint.TargetRef.UID == pod.UID })
+			if at < 0 {
+				continue
+			}
+			if !leadsTo(endpoint, pods[at]) {
+				return fmt.Errorf("the Service %s does not lead to its pod %s yet", slice.Labels[discoveryv1.LabelServiceName], nameOf(pods[at]))
+			}
+			// The wait for DNS shows that kube-proxy has its endpoints.
+			s.haveServices = s.haveServices || slice.Namespace != metav1.NamespaceSystem || slice.Labels[discoveryv1.LabelServiceName] != "kube-dns"
+		}
+	}
+	return nil
+}
+
+func leadsTo(endpoint discoveryv1.Endpoint, pod corev1.Pod) bool {
+	if ready := endpoint.Conditions.Ready; ready != nil && !*ready {
+		return false
+	}
+	return slices.ContainsFunc(pod.Status.PodIPs, func(ip corev1.PodIP) bool { return slices.Contains(endpoint.Addresses, ip.IP) })
+}
+
+// AwaitProxy follows Await, and waits until kube-proxy on a node has applied the Services' new endpoints.
+// A kube-proxy that does not tell, or that has been set to take longer, is no error.
+func (s *Saved) AwaitProxy(ctx context.Context, n node.Node) {
+	if !s.haveServices {
+		return
+	}
+	ctx, cancel := deadline.Within(ctx, syncPatience)
+	defer cancel()
+	_ = retry.Until(ctx, pause, func() error {
+		metrics, err := node.Output(ctx, n, "curl", "--silent", "--noproxy", "*", "--max-time", "2", "http://127.0.0.1:10249/metrics")
+		if err != nil {
+			return retry.Stop(err)
+		}
+		if latest(string(metrics), "last_timestamp_seconds") < latest(string(metrics), "last_queued_timestamp_seconds") {
+			return fmt.Errorf("kube-proxy on %s has not synced", n.Name())
+		}
+		return nil
+	})
+}
+
+// latest returns the highest value that one of kube-proxy's metrics about syncs has for an IP family.
+func latest(metrics, name string) (highest float64) {
+	for line := range strings.Lines(metrics) {
+		if strings.HasPrefix(line, "kubeproxy_sync_proxy_rules_"+name) {
+			fields := strings.Fields(line)
+			value, _ := strconv.ParseFloat(fields[len(fields)-1], 64)
+			highest = max(highest, value)
+		}
+	}
+	return highest
+}
