@@ -26,7 +26,8 @@ type UpgradeOptions struct {
 // upgrades each worker. It returns the names of the nodes that were behind, once the cluster is
 // usable. A downgrade, a skipped minor version, and a skew that Kubernetes forbids fail with
 // [ErrRefused] and change nothing. After any other failure, or when ctx is cancelled, the
-// cluster returns to a snapshot that Upgrade has taken first.
+// cluster returns to a snapshot that Upgrade has taken first. The state that this discards is
+// kept as another snapshot, which the error names.
 func (c *Cluster) Upgrade(ctx context.Context, options UpgradeOptions) ([]string, error) {
 	defer nodeimage.Use()()
 	to, err := wantedVersion(options.KubernetesVersion, options.Image)

@@ -62,6 +62,8 @@ func TestAnInterruptedUpgradeGoesBack(t *testing.T) {
 	c := harness.NewCLI(t).CreateUpgradable(t, "1.33", 1)
 	prepared := c.Prepare(t)
 	command := c.CLI.Command(t.Context(), "upgrade", "cluster", "--name", c.Name(), "--kubernetes-version", "1.34", "-v", "1")
+	kept := c.Name() + "-failed-upgrade"
+	t.Cleanup(func() { c.CLI.Try(t, "delete", "snapshot", kept) })
 	stderr, err := command.StderrPipe()
 	harness.Check(t, err)
 	harness.Check(t, command.Start())
@@ -69,6 +71,7 @@ func TestAnInterruptedUpgradeGoesBack(t *testing.T) {
 	for lines := bufio.NewScanner(stderr); lines.Scan(); output.WriteString(lines.Text() + "\n") {
 		// By then, etcd and the API server have written their data in the new version.
 		if strings.Contains(lines.Text(), "control-plane: upgrade done") {
+			c.OnNode(t, "worker", "echo paid >/var/order")
 			harness.Check(t, command.Process.Signal(os.Interrupt))
 		}
 	}
@@ -76,5 +79,11 @@ func TestAnInterruptedUpgradeGoesBack(t *testing.T) {
 	harness.Equal(t, "the exit code after:\n"+output.String(), command.ProcessState.ExitCode(), 130)
 	c.AssertVersion(t, "1.33")
 	c.AssertPrepared(t, prepared)
-	harness.Equal(t, "snapshots of the cluster", strings.Contains(c.CLI.Run(t, "get", "snapshots").Stdout, c.Name()), false)
+	c.OnNode(t, "worker", "[[ ! -e /var/order ]]")
+	snapshots := c.CLI.Run(t, "get", "snapshots").Stdout
+	harness.Equal(t, "the first snapshot is left", strings.Contains(snapshots, c.Name()+"-before-upgrade"), false)
+
+	harness.Contains(t, output.String(), "in the snapshot "+kept)
+	c.CLI.Run(t, "restore", "snapshot", kept)
+	harness.Equal(t, "what was written during the upgrade", c.OnNode(t, "worker", "cat /var/order"), "paid")
 }

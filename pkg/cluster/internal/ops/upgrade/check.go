@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
@@ -78,7 +79,10 @@ func (u *upgrade) checkReady(ctx context.Context) error {
 				return failure.WithFix(fmt.Errorf("%s cannot be upgraded: %w", n.Name(), err), "give that workload another replica, or relax its PodDisruptionBudget")
 			}
 		}
-		return nil
+		limited, cancel := deadline.Within(ctx, min(addonsPatience, u.limit/2))
+		defer cancel()
+		u.addonsWereReady = api.AwaitAddons(limited) == nil
+		return context.Cause(ctx)
 	})
 }
 

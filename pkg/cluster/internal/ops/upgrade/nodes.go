@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
@@ -21,8 +20,8 @@ import (
 const (
 	// budgetPatience is how long a disruption budget may block the trial of a drain.
 	budgetPatience = 10 * time.Second
-	// rolloutPatience is how long kube-proxy and CoreDNS get for their new pods. Without a network plugin, they never get there.
-	rolloutPatience = 90 * time.Second
+	// addonsPatience is how long kube-proxy and CoreDNS get to show that they have all their pods before an upgrade.
+	addonsPatience = 10 * time.Second
 	// balancerLag is how long after an API server is ready the load balancer uses it again.
 	balancerLag = 2 * time.Second
 )
@@ -143,15 +142,14 @@ func (u *upgrade) awaitKubelet(ctx context.Context, api kube.API, n state.Contai
 	})
 }
 
+// awaitAddons waits for the new pods of kube-proxy and CoreDNS, unless those lacked
+// pods before, as they do without a network plugin.
 func (u *upgrade) awaitAddons(ctx context.Context) error {
-	return u.withAPI(ctx, func(api kube.API) error {
-		limited, cancel := deadline.Within(ctx, min(rolloutPatience, u.limit/2))
-		defer cancel()
-		if err := api.AwaitAddons(limited); err != nil && ctx.Err() == nil {
-			u.Events.Warnf("%v", err)
-		}
-		return context.Cause(ctx)
-	})
+	if !u.addonsWereReady {
+		u.Events.Noticef("not waiting for kube-proxy and CoreDNS: they lacked pods before the upgrade")
+		return nil
+	}
+	return u.withAPI(ctx, func(api kube.API) error { return api.AwaitAddons(ctx) })
 }
 
 // record notes the nodes' versions. Once every control plane has the new one, so does a node that is added.

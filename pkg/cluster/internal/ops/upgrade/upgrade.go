@@ -5,7 +5,6 @@ package upgrade
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -16,10 +15,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/rebuild"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/save"
-	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // Options say what to upgrade to what.
@@ -40,6 +36,8 @@ type upgrade struct {
 	// nodes are those to upgrade, and objects has the Node of each by its ID, as it was before.
 	nodes   []state.Container
 	objects map[string]kube.Node
+	// addonsWereReady says that kube-proxy and CoreDNS had all their pods before.
+	addonsWereReady bool
 }
 
 // Cluster upgrades a cluster, and returns the names of the nodes that it has upgraded.
@@ -63,7 +61,7 @@ func Cluster(ctx context.Context, b backend.Backend, name string, options Option
 		return nil, err
 	}
 	limit := cmp.Or(options.Wait, deadline.DefaultWait)
-	err = b.Change(ctx, name, "upgrade", 2*save.Limit+limit*time.Duration(len(found.Nodes())), func(cluster *backend.Cluster) (err error) {
+	err = b.Change(ctx, name, "upgrade", 3*save.Limit+limit*time.Duration(len(found.Nodes())), func(cluster *backend.Cluster) (err error) {
 		u := &upgrade{Cluster: cluster, steps: steps, base: base, limit: limit, objects: map[string]kube.Node{}}
 		if u.nodes, err = choose(cluster, options.Nodes, base.Version); err != nil || len(u.nodes) == 0 {
 			return err
@@ -90,34 +88,19 @@ func (u *upgrade) runOrRestore(ctx context.Context) error {
 		return fmt.Errorf("an upgrade begins with a snapshot: %w", err)
 	}
 	cause := u.run(ctx)
-	ctx, cancel := deadline.ForCleanup(ctx, save.Limit)
+	ctx, cancel := deadline.ForCleanup(ctx, 2*save.Limit)
 	defer cancel()
 	if cause != nil {
 		u.Events.Noticef("the upgrade did not finish, so the cluster returns to the snapshot %s", u.snapshotName())
-		if err := u.restore(ctx); err != nil {
-			return failure.WithFix(fmt.Errorf("%w; and returning to the snapshot failed: %s", cause, err.Error()), "restore the snapshot "+u.snapshotName()+", and then delete it")
+		var done bool
+		if done, cause = u.rollBack(ctx, cause); !done {
+			return cause
 		}
-		described := failure.Describe(cause)
-		described.Err = fmt.Errorf("%w\nThe cluster is as it was before the upgrade", described.Err)
-		cause = described
 	}
 	if _, err := snapshot.Delete(ctx, u.Engine, u.snapshotName()); err != nil {
 		u.Events.Warnf("the snapshot %s could not be deleted: %v", u.snapshotName(), err)
 	}
 	return cause
-}
-
-func (u *upgrade) restore(ctx context.Context) (err error) {
-	source, err := snapshot.Open(ctx, u.Engine, u.Host.Architecture, u.snapshotName())
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, source.Close(ctx)) }()
-	saved, err := rebuild.WithImages(ctx, u.Backend, source)
-	if err != nil {
-		return err
-	}
-	return saved.Restore(ctx, u.Cluster, boot.Options{Wait: max(u.limit, deadline.DefaultWait), NoKubeconfig: true})
 }
 
 // limited runs work within the time limit of one node.

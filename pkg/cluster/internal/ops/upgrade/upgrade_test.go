@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
@@ -15,8 +16,10 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/snapshots"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/upgrade"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 func base(minor string) nodeimage.Wanted { return nodeimage.Wanted{Image: "base:" + minor} }
@@ -57,10 +60,16 @@ func wantMinors(t *testing.T, w *fake.World, want string) {
 	}
 }
 
-func wantNoSnapshot(t *testing.T, w *fake.World) {
+func wantSnapshots(t *testing.T, w *fake.World, want ...string) {
 	t.Helper()
-	if left, err := snapshot.List(t.Context(), w); len(left) > 0 || err != nil {
-		t.Errorf("the snapshots are %v, with the error %v", left, err)
+	entries, err := snapshot.List(t.Context(), w)
+	w.Must(err)
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name)
+	}
+	if !slices.Equal(names, want) {
+		t.Errorf("the snapshots are %q, want %q", names, want)
 	}
 }
 
@@ -73,7 +82,7 @@ func TestNodesAreUpgradedInTurn(t *testing.T) {
 			"demo-control-plane2 upgrade kubeadm node", "demo-control-plane3 upgrade kubeadm node",
 			"API.Drain", "demo-worker upgrade kubeadm node", "demo-worker transfer receive kubelet", "demo-worker2 upgrade kubeadm node")
 		wantMinors(t, w, "34 34 34 34 34")
-		wantNoSnapshot(t, w)
+		wantSnapshots(t, w)
 		if w.Node("demo-worker").Cordoned {
 			t.Error("the worker stays cordoned")
 		}
@@ -135,14 +144,88 @@ func TestAFailureOrAnInterruptGoesBack(t *testing.T) {
 					}
 					return cause
 				})
-				w.WantError(upgradeTo(ctx, w, "34"), cause, "as it was before")
+				w.WantError(upgradeTo(ctx, w, "34"), cause, "as it was before", "in the snapshot demo-failed-upgrade")
 				wantMinors(t, w, "33 33")
-				wantNoSnapshot(t, w)
+				wantSnapshots(t, w, "demo-failed-upgrade")
 				if w.Node("demo-worker").Cordoned {
 					t.Error("the worker stays cordoned")
 				}
 			})
 		}
+	}
+}
+
+const order = "/var/lib/order"
+
+// failAfterWrite has a node write a file during the upgrade, which then fails. The calls that hold one of also fail after that.
+func failAfterWrite(w *fake.World, text string, also ...string) {
+	var written atomic.Bool
+	w.Intercept(func(ctx context.Context, call fake.Call) error {
+		if call.Has("kubeadm apply") {
+			written.Store(true)
+			return errors.Join(fake.ErrInjected, w.WriteFiles(ctx, "demo-control-plane", []node.File{{Path: order, Data: []byte(text)}}))
+		}
+		if written.Load() && slices.ContainsFunc(also, func(text string) bool { return call.Has(text) }) {
+			return errors.New("no space left on device")
+		}
+		return nil
+	})
+}
+
+func TestARollbackKeepsWhatItDiscards(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		makeCluster(w, 1, 0)
+		kept := []string{"demo-failed-upgrade", "demo-failed-upgrade-2"}
+		for _, name := range kept {
+			w.Forget()
+			failAfterWrite(w, name)
+			w.WantError(upgradeTo(t.Context(), w, "34"), fake.ErrInjected, "in the snapshot "+name)
+			if got := w.File("demo-control-plane", order); got != "" {
+				t.Errorf("the cluster still has %q", got)
+			}
+			if resumed := w.Calls("Unpause demo-control-plane"); len(resumed) != 1 {
+				t.Errorf("only the first snapshot may let the old node run on, but: %v", resumed)
+			}
+		}
+		for _, name := range kept {
+			source, err := snapshot.Open(t.Context(), w, "amd64", name)
+			w.Must(err)
+			w.Must(errors.Join(snapshots.Restore(t.Context(), w.Backend, source, "demo", boot.Options{}), source.Close(t.Context())))
+			if got := w.File("demo-control-plane", order); got != name {
+				t.Errorf("%s has %q", name, got)
+			}
+		}
+	})
+}
+
+func TestARollbackDiscardsNothingThatItCannotKeep(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		makeCluster(w, 1, 0)
+		failAfterWrite(w, "paid", "snapshot save")
+		w.WantError(upgradeTo(t.Context(), w, "34"), fake.ErrInjected, "no space left", "restore the snapshot demo-before-upgrade")
+		wantSnapshots(t, w, "demo-before-upgrade")
+		cluster, err := w.Backend.Open(t.Context(), "demo")
+		w.Must(err)
+		if n := cluster.Nodes()[0]; !n.Running() || w.File(n.ID, order) != "paid" {
+			t.Errorf("the node is %s, and has %q", n.State, w.File(n.ID, order))
+		}
+	})
+}
+
+func TestAddonsThatDoNotComeBackFailTheUpgrade(t *testing.T) {
+	for _, wereReady := range []bool{true, false} {
+		fake.Run(t, func(t *testing.T, w *fake.World) {
+			makeCluster(w, 1, 0)
+			w.Intercept(func(_ context.Context, call fake.Call) error {
+				if call.Has("API.AwaitAddons") && (!wereReady || len(w.Calls("kubeadm apply")) > 0) {
+					return fake.ErrInjected
+				}
+				return nil
+			})
+			if err := upgradeTo(t.Context(), w, "34"); errors.Is(err, fake.ErrInjected) != wereReady {
+				t.Errorf("the add-ons were ready: %t; the upgrade returned %v", wereReady, err)
+			}
+		})
 	}
 }
 
