@@ -48,6 +48,16 @@ func owns(address string) edit {
 
 func asks(address string) edit { return func(s *corev1.Service) { s.Spec.LoadBalancerIP = address } }
 
+func port(number int32, protocol corev1.Protocol) edit {
+	return func(s *corev1.Service) {
+		s.Spec.Ports = append(s.Spec.Ports, corev1.ServicePort{Port: number, Protocol: protocol})
+	}
+}
+
+func from(ranges ...string) edit {
+	return func(s *corev1.Service) { s.Spec.LoadBalancerSourceRanges = ranges }
+}
+
 func written(version string) edit { return func(s *corev1.Service) { s.ResourceVersion = version } }
 
 // decide runs the real program on Services, oldest first. It shortens each patch to its addresses and reasons.
@@ -92,6 +102,11 @@ func TestLoadBalancerDecisions(t *testing.T) {
 	dual := func(s *corev1.Service) {
 		s.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv6Protocol, corev1.IPv4Protocol}
 	}
+	ownsBoth := func(s *corev1.Service) {
+		dual(s)
+		given("fd00::1 10.0.0.2", time.Hour)(s)
+		s.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: "fd00::1"}, {IP: "10.0.0.2"}}
+	}
 	plain := func(s *corev1.Service) { s.Spec.Type = corev1.ServiceTypeClusterIP }
 	for name, tc := range map[string]struct {
 		services []corev1.Service
@@ -112,6 +127,24 @@ func TestLoadBalancerDecisions(t *testing.T) {
 		"externalTrafficPolicy Local": {
 			[]corev1.Service{service("a", owns("10.0.0.2"), func(s *corev1.Service) { s.Spec.HealthCheckNodePort = 31000 })},
 			[]string{"serve 31000 10.0.0.2"},
+		},
+		"ports": {
+			[]corev1.Service{service("a", owns("10.0.0.2"), port(53, corev1.ProtocolUDP), port(80, corev1.ProtocolTCP))},
+			[]string{"serve 10256 10.0.0.2", "admit 10.0.0.2 udp 53", "admit 10.0.0.2 tcp 80"},
+		},
+		"source ranges of one family shut the other": {
+			[]corev1.Service{service("a", ownsBoth, port(80, corev1.ProtocolTCP), from(" 10.1.0.0/16"))},
+			[]string{"serve 10256 fd00::1 10.0.0.2", "admit 10.0.0.2 tcp 80 10.1.0.0/16", "admit 10.0.0.2 tcp 80 10.0.0.2"},
+		},
+		"the range of every address": {
+			[]corev1.Service{service("a", ownsBoth, port(80, corev1.ProtocolTCP), from("0.0.0.0/0"))},
+			[]string{"serve 10256 fd00::1 10.0.0.2", "admit fd00::1 tcp 80", "admit 10.0.0.2 tcp 80"},
+		},
+		"source ranges in the annotation": {
+			[]corev1.Service{service("a", owns("10.0.0.2"), port(80, corev1.ProtocolTCP), func(s *corev1.Service) {
+				s.Annotations = map[string]string{corev1.AnnotationLoadBalancerSourceRangesKey: "10.1.0.0/16, 10.2.0.0/16"}
+			})},
+			[]string{"serve 10256 10.0.0.2", "admit 10.0.0.2 tcp 80 10.1.0.0/16", "admit 10.0.0.2 tcp 80 10.2.0.0/16"},
 		},
 		"a Service becomes dual-stack": {
 			[]corev1.Service{service("a", owns("10.0.0.2"), dual)},

@@ -1,8 +1,9 @@
 # Decides about a ServiceList. $pool has the addresses that kjoin may give, separated by spaces.
-# It prints lines of two kinds:
+# It prints lines of three kinds:
 #
 #   patch NAMESPACE NAME JSON   a change to a Service's status
 #   serve PORT ADDRESS...       addresses for which a node answers if it is healthy on that port
+#   admit ADDRESS PROTOCOL PORT [SOURCE]   traffic that such an address takes
 #
 # A condition lists the addresses that kjoin set. A Service that has any other is not kjoin's.
 
@@ -23,6 +24,21 @@ def patch($status):
 
 def condition($status; $reason; $message):
   others + [{type: marker, status: $status, reason: $reason, message: $message, lastTransitionTime: (now | todate)}];
+
+# sources returns the ranges that may reach an address, with "" for any. A node that holds
+# an address calls it from that address, and kube-proxy then applies the ranges to the node's own.
+def sources($address):
+  ((.spec.loadBalancerSourceRanges // []) | map(gsub("\\s"; ""))) as $field
+  | (.metadata.annotations["service.beta.kubernetes.io/load-balancer-source-ranges"] // "" | gsub("\\s"; "")) as $older
+  | (if $field == [] then $older | split(",") else $field end) as $ranges
+  | if $ranges == [] or any($ranges[]; . == "0.0.0.0/0") then ""
+    else
+      ($ranges[] | select(test("^[0-9a-fA-F:.]+/[0-9]+$") and family == ($address | family))),
+      ($address | select(any($field[]; family == ($address | family))))
+    end;
+
+def admit($address):
+  sources($address) as $source | .spec.ports[]? | "admit \($address) \(.protocol | ascii_downcase) \(.port) \($source)";
 
 # choose returns an address of each of the Service's families, or fewer if there is none to give.
 def choose($free):
@@ -54,7 +70,7 @@ def choose($free):
       elif $chosen != current then
         patch({loadBalancer: {ingress: [{ip: $chosen[]}]}, conditions: condition("True"; "Assigned"; $chosen | join(" "))})
       else
-        "serve \(.spec.healthCheckNodePort // 10256) \($chosen | join(" "))"
+        "serve \(.spec.healthCheckNodePort // 10256) \($chosen | join(" "))", admit($chosen[])
       end
   ),
   # A line of its own keeps the caller looking, since waiting ends without an event.
