@@ -53,7 +53,9 @@ func (w *World) runCommand(c *container, command node.Command) (string, error) {
 		return "", w.reach(args[len(args)-1])
 	case args[0] == "etcd-force-single-member":
 		k.members = slices.DeleteFunc(k.members, func(m *member) bool { return m.on != c })
-	case args[0] == nodefs.AwaitDNS:
+	case args[0] == nodefs.AwaitDNS && len(k.networkPolicies("kube-system")) > 0:
+		return "", errors.New("a policy keeps the node from cluster DNS")
+	case args[0] == nodefs.AwaitDNS, args[0] == "await-dns":
 		if k.whyNoDNS() != "" || !c.hasCNI() {
 			return "", errors.New("cluster DNS will never answer")
 		}
@@ -66,6 +68,9 @@ func (w *World) runCommand(c *container, command node.Command) (string, error) {
 	case line == nodefs.NetworkPolicy+" check":
 		if slices.Contains(w.Lacks, "nfqueue") {
 			return "kernel\n", nil
+		}
+		if slices.Contains(w.Lacks, "evaluator on "+c.spec.Name) {
+			return "image\n", nil
 		}
 	case args[0] == "gather":
 		return w.gather(c, args[1:])

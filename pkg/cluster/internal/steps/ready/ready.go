@@ -4,7 +4,6 @@ package ready
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -47,6 +46,8 @@ type Expectation struct {
 	api        kube.API
 	objects    []kube.Node
 	ready, dns bool
+	// isolated says that a policy may keep nodes from cluster DNS.
+	isolated bool
 }
 
 // CheckAddons adds the step that finds out what can become ready, and says what cannot.
@@ -73,9 +74,14 @@ func (w *Waiter) CheckAddons(api plan.Result[kube.API], controlPlane plan.Result
 				why = "CoreDNS is only on nodes that are down"
 			}
 		}
+		if err != nil {
+			return expected, err
+		}
 		if expected.dns = why == ""; !expected.dns {
 			w.Events.Noticef("not waiting for DNS: %s", why)
+			return expected, nil
 		}
+		expected.isolated, err = mayIsolateDNS(ctx, api)
 		return expected, err
 	})
 }
@@ -102,32 +108,8 @@ func (w *Waiter) DNS(name string, booted plan.Result[state.Container], expected 
 		if !e.dns {
 			return nil
 		}
-		return w.limited(ctx, name, func(ctx context.Context) error { return awaitDNS(ctx, n, e.api) })
+		return w.limited(ctx, name, func(ctx context.Context) error { return awaitDNS(ctx, n, e.api, e.isolated) })
 	})
-}
-
-// awaitDNS gives up when it has found every replica stuck twice in a row. Those may be on any node.
-func awaitDNS(ctx context.Context, n node.Node, api kube.API) error {
-	const timedOut = 124
-	for wasStuck := false; ; {
-		// The program ends by itself, since nothing can end it from here.
-		err := n.Run(ctx, node.Command{Args: []string{nodefs.AwaitDNS, "0.05", "12"}})
-		if ctx.Err() != nil {
-			return fmt.Errorf("%w: cluster DNS does not answer", context.Cause(ctx))
-		}
-		if exit, ok := errors.AsType[*node.ExitError](err); !ok || exit.Code != timedOut {
-			return err
-		}
-		replicas, err := api.DNSReplicas(ctx)
-		if err != nil {
-			return err
-		}
-		stuck := len(replicas) > 0 && !slices.ContainsFunc(replicas, func(replica kube.DNSReplica) bool { return replica.Stuck == "" })
-		if stuck && wasStuck {
-			return fmt.Errorf("cluster DNS cannot answer: %s", replicas[0].Stuck)
-		}
-		wasStuck = stuck
-	}
 }
 
 // limited runs the wait for one thing within WarnAfter.
