@@ -31,8 +31,8 @@ func (c *networked) checkPolicies(t *testing.T) {
 	harness.Soon(t, "no policy", allowed(near, four), allowed(far, six), allowed(far, service))
 
 	c.setPolicy(t, c.server, denyAll)
-	harness.Soon(t, "the first policy", dropped(near, "tcp", four), dropped(far, "udp", six), dropped(far, "tcp", service),
-		dropped(c.plain, "tcp", at(c.Ingress(t, "web")[0], 80)), reaches(far, "tcp", at(c.near.Status.PodIP, 8080), c.near))
+	harness.Soon(t, "the first policy", together(dropped(near, "tcp", four), dropped(far, "udp", six), dropped(far, "tcp", service),
+		dropped(c.plain, "tcp", at(c.Ingress(t, "web")[0], 80))), reaches(far, "tcp", at(c.near.Status.PodIP, 8080), c.near))
 
 	c.setPolicy(t, c.server, fmt.Sprintf("ingress: [{from: [{podSelector: {matchLabels: {app: %s}}}], ports: [{port: http}]}]", c.far.Name))
 	harness.Soon(t, "a pod selector and a named port", allowed(far, four), allowed(far, six), allowed(far, service),

@@ -5,6 +5,8 @@ package e2e
 import (
 	"fmt"
 	"net"
+	"os"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,11 +36,13 @@ func dropped(from harness.Asker, network, address string) func() error {
 }
 
 // TestNetworking has ports, LoadBalancer Services and NetworkPolicy share one cluster.
-// test/slow has restarts, new nodes and lost ones.
+// test/slow has restarts, new nodes and lost ones. KJOIN_TEST_NETWORKING has further arguments
+// for the create, such as --image with a kindest/node, whose evaluator is kindnetd.
 func TestNetworking(t *testing.T) {
 	inLane(t)
 	cli := harness.NewCLI(t)
-	c := &networked{Cluster: cli.Create(t, "net", "--workers", "1", "-p", "30080", "--config", clusterFile(t, cli, "networking: {ipFamily: dual}"))}
+	args := []string{"--workers", "1", "-p", "30080", "--config", clusterFile(t, cli, "networking: {ipFamily: dual}")}
+	c := &networked{Cluster: cli.Create(t, "net", append(args, strings.Fields(os.Getenv("KJOIN_TEST_NETWORKING"))...)...)}
 	c.server, c.near, c.far = c.Listen(t, "worker"), c.Listen(t, "worker"), c.Listen(t, "control-plane")
 	c.plain = harness.AskFromContainer(harness.Container(t, c.Describe(t).Network, "sleep"))
 	c.Expose(t, "web", c.server, corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer})
@@ -49,7 +53,10 @@ func TestNetworking(t *testing.T) {
 	})
 	t.Run("ports", c.checkPorts)
 	t.Run("load balancers", c.checkLoadBalancers)
+	t.Run("an address serves only its Service", c.checkAddressIsShut)
 	t.Run("policies", c.checkPolicies)
+	t.Run("overload", c.checkOverload)
+	t.Run("a new node", c.checkNewNode)
 
 	cli.Run(t, "delete", "cluster", "--name", c.Name())
 	harness.AssertGone(t, c.Name(), cli.Kubeconfig)

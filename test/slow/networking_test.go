@@ -194,7 +194,7 @@ func TestNetworkingAcrossRestarts(t *testing.T) {
 	harness.Soon(t, "a policy on a new node", func() error { return enforced(lateIsolated, lateOpen) })
 	_, served = serve(t, c, "late", lateOpen)
 	harness.Soon(t, "a Service on a new node", served...)
-	c.Kjoin(t, "delete", "node", "worker")
+	c.Kjoin(t, "delete", "node", "worker", "--force")
 	harness.Soon(t, "without the first worker", served...)
 	// This node held the addresses and carried the port, and the API goes with it.
 	harness.Docker(t, "kill", c.Node("control-plane"))

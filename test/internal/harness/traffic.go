@@ -11,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
@@ -86,6 +87,20 @@ func (c *Cluster) Listen(t testing.TB, node string) *corev1.Pod {
 	return c.Launch(t, Pod{Node: node, Script: "listen 8080; listen 8081; sleep", Edit: func(pod *corev1.Pod) {
 		pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{Name: "http", ContainerPort: 8080}}
 	}})
+}
+
+// IsolateDNS lets only pods reach cluster DNS, with the policy kube-system/dns.
+func (c *Cluster) IsolateDNS(t testing.TB) {
+	t.Helper()
+	pods := networkingv1.NetworkPolicyPeer{NamespaceSelector: &metav1.LabelSelector{}}
+	_, err := c.Client(t).NetworkingV1().NetworkPolicies(metav1.NamespaceSystem).Create(t.Context(), &networkingv1.NetworkPolicy{
+		ObjectMeta: metav1.ObjectMeta{Name: "dns"},
+		Spec: networkingv1.NetworkPolicySpec{
+			PodSelector: metav1.LabelSelector{MatchLabels: map[string]string{"k8s-app": "kube-dns"}},
+			Ingress:     []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{pods}}},
+		},
+	}, metav1.CreateOptions{})
+	Check(t, err)
 }
 
 // Expose creates a Service in every IP family, whose TCP and UDP port 80 lead to a pod's port 8080.

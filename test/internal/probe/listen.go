@@ -11,7 +11,8 @@ import (
 )
 
 // listen answers on a port in the background. Over TCP and UDP alike, the answer is the host
-// name and the client's address. The page /ask?network=N&address=A asks another probe.
+// name and the client's address. The page /ask?network=N&address=A asks another probe,
+// /burst sends it datagrams, and /received says how many of those have come.
 func listen(port string) error {
 	name, _ := os.Hostname()
 	answer := func(client string) string {
@@ -29,18 +30,27 @@ func listen(port string) error {
 	go func() {
 		_ = http.Serve(stream, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			text := answer(r.RemoteAddr)
-			if r.URL.Path == "/ask" {
-				var err error
-				if text, err = ask(r.FormValue("network"), r.FormValue("address")); err != nil {
-					text = "error: " + err.Error()
-				}
+			var err error
+			switch r.URL.Path {
+			case "/ask":
+				text, err = ask(r.FormValue("network"), r.FormValue("address"))
+			case "/burst":
+				text, err = burst(r.FormValue("address"), r.FormValue("flows") == "many")
+			case "/received":
+				text = fmt.Sprint(received.Swap(0))
+			}
+			if err != nil {
+				text = "error: " + err.Error()
 			}
 			fmt.Fprint(w, text)
 		}))
 	}()
 	go func() {
 		for buffer := make([]byte, 512); ; {
-			if _, client, err := packets.ReadFrom(buffer); err == nil {
+			n, client, err := packets.ReadFrom(buffer)
+			if string(buffer[:n]) == burstText {
+				received.Add(1)
+			} else if err == nil {
 				_, _ = packets.WriteTo([]byte(answer(client.String())), client)
 			}
 		}
@@ -50,6 +60,9 @@ func listen(port string) error {
 
 // ask returns the answer of a probe that listens. It gives up before a lost packet would be sent again.
 func ask(network, address string) (string, error) {
+	if network == "held" {
+		return askHeld(address)
+	}
 	connection, err := net.DialTimeout(network, address, 900*time.Millisecond)
 	if err != nil {
 		return "", err

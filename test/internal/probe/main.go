@@ -10,6 +10,7 @@
 //	serve PORT        answer each request with the host name, until SIGTERM
 //	listen PORT       answer TCP and UDP with the host name and the client's address, in the background
 //	ask NETWORK ADDR  print the answer of a probe that listens
+//	burst ADDR        send a burst of datagrams to a probe that listens
 //	relay PORT FILE   pass connections to a loopback port on to a Unix socket
 //	sleep             wait for SIGTERM
 //	retry COMMAND     repeat a command until it succeeds, for up to a minute
@@ -79,6 +80,8 @@ func run(args []string) error {
 		return listen(args[1])
 	case is("ask", 2):
 		return show(ask(args[1], args[2]))
+	case is("burst", 1):
+		return show(burst(args[1], false))
 	case is("relay", 2):
 		return relay(args[1], args[2])
 	case is("sleep", 0):
