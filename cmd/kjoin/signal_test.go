@@ -38,7 +38,7 @@ func wantExit(t *testing.T, command *exec.Cmd, code int) {
 }
 
 func TestSignalInterrupts(t *testing.T) {
-	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
+	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
 		t.Run(signal.String(), func(t *testing.T) {
 			silent, err := net.Listen("tcp", "127.0.0.1:0")
 			must(t, err)

@@ -10,7 +10,8 @@ import (
 // DiskItem is something that kjoin keeps on the engine's disk, or in the user's cache folder.
 type DiskItem struct {
 	// Kind is "cluster", "snapshot", "node image", "shared cache" (a node image's unpacked container
-	// images), "helper image", "pull cache" or "build cache". Later releases may add more.
+	// images), "helper image", "pull cache", "build cache" or "leftover" (of a command that was killed).
+	// Later releases may add more.
 	Kind string `json:"kind"`
 	Name string `json:"name"`
 	// Size is in bytes.

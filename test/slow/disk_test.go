@@ -48,6 +48,7 @@ func TestPrune(t *testing.T) {
 	c.Kjoin(t, "delete", "cluster")
 	harness.Equal(t, "what is pruned beside a snapshot", sizes("prune"), map[string]int64{})
 	c.Kjoin(t, "restore", "snapshot", "kept")
+	cli.Run(t, "export", "snapshot", "kept", "kept.tar.zst")
 	c.Kjoin(t, "delete", "cluster")
 	cli.Run(t, "delete", "snapshot", "kept")
 
@@ -57,4 +58,5 @@ func TestPrune(t *testing.T) {
 	harness.Equal(t, "the volumes that are left", harness.Docker(t, "volume", "ls", "--quiet"), "")
 	harness.Equal(t, "the base is left", harness.TryDocker("image", "inspect", base).Code == 0, false)
 	harness.Docker(t, "image", "inspect", "mine:v1")
+	cli.Create(t, "again", "--from-snapshot", "kept.tar.zst").Run(t, harness.Pod{Script: "resolve kubernetes.default"})
 }

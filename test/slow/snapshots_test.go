@@ -32,7 +32,14 @@ func TestSnapshotOnAnotherEngine(t *testing.T) {
 		harness.Check(t, json.Unmarshal([]byte(text), &e))
 		harness.Docker(t, "network", "create", "--subnet", e.Subnet, "taken")
 		cli.Run(t, "create", "cluster", "--name", e.Name, "--from-snapshot", e.File)
-		cli.Open(t, e.Name).AssertPrepared(t, e.Prepared)
+		c := cli.Open(t, e.Name)
+		c.AssertPrepared(t, e.Prepared)
+		// This engine has the other image store.
+		c.MakeTrees(t, "worker")
+		trees := c.DescribeTrees(t, "worker", harness.OnDisk)
+		c.Kjoin(t, "stop", "node", "worker")
+		cli.Run(t, "restore", "snapshot", c.Snapshot(t), "--wait", "0")
+		harness.Equal(t, "the worker's files", c.DescribeTrees(t, "worker", harness.OnDisk), trees)
 		return
 	}
 	engine := harness.NewExtraEngine(t, "containerd")
@@ -40,9 +47,10 @@ func TestSnapshotOnAnotherEngine(t *testing.T) {
 	e = exported{File: filepath.Join(t.TempDir(), "cluster.tar.zst"), Name: c.Name(), Prepared: c.Prepare(t)}
 	e.Subnet = harness.Docker(t, "network", "inspect", "--format", "{{(index .IPAM.Config 0).Subnet}}", c.Describe(t).Network)
 	cli.Run(t, "export", "snapshot", c.Snapshot(t), e.File)
-	images := strings.Fields(harness.Docker(t, "inspect", "--format", "{{.Config.Image}}", c.Node("worker"), c.Node("registry")))
+	// The node image comes from the file.
+	registry := harness.Docker(t, "inspect", "--format", "{{.Config.Image}}", c.Node("registry"))
 	c.Kjoin(t, "delete", "cluster")
-	engine.CopyImages(t, images...)
+	engine.CopyImages(t, registry)
 	text, err := json.Marshal(e)
 	harness.Check(t, err)
 	engine.Rerun(t, variable+"="+string(text))

@@ -33,8 +33,8 @@ const (
 	NodeConfig = "/etc/kjoin/node.json"
 	// HostAddresses is a hosts file with host.docker.internal, which CoreDNS serves.
 	HostAddresses = "/etc/kjoin/host-addresses"
-	// Removed lists the base's files that a restored node removes at its first boot, each followed by a zero byte.
-	Removed = "/etc/kjoin/removed"
+	// HoldBoot makes the next boot wait for the number of seconds in it, before it starts anything.
+	HoldBoot = "/etc/kjoin/hold-boot"
 	// HoldKubelet keeps the kubelet from starting while it exists.
 	HoldKubelet = "/etc/kjoin/hold-kubelet"
 )
@@ -59,6 +59,8 @@ const (
 	PodLeases = "/run/kjoin-ipam"
 	// StagedSockets is where Docker mounts the user's sockets, each under its number.
 	StagedSockets = "/run/kjoin/sockets"
+	// StagedRestore holds the saved files that a restored node unpacks at its first boot.
+	StagedRestore = "/var/lib/kjoin-restore"
 	// LocalVolumes holds the volumes of the StorageClass "standard".
 	LocalVolumes = "/var/local-path-provisioner"
 	// UploadPrefix starts the name of a folder in which a load leaves blobs for containerd.

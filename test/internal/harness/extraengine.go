@@ -16,12 +16,33 @@ type ExtraEngine struct{ name string }
 // It skips the test unless the engine in use is the one that hack/ci/setup started.
 func NewExtraEngine(t testing.TB, store string) ExtraEngine {
 	t.Helper()
+	e := reserveEngine(t)
+	runScript(t, "extra-engine", "start", e.name, store)
+	return e
+}
+
+// NewSmallEngine is NewExtraEngine on a file system of its own, which a test may fill. It returns that one's folder too.
+func NewSmallEngine(t testing.TB, store, size string) (e ExtraEngine, folder string) {
+	t.Helper()
+	disk := filepath.Join(t.TempDir(), "disk")
+	e = reserveEngine(t)
+	// hack/ci/extra-engine keeps the engine's data here, and unmounts it with the engine.
+	folder = "/var/lib/kjoin-extra-" + e.name
+	const script = `PATH=$PATH:/usr/sbin; truncate -s "$2" "$0" && mkfs.ext4 -q -m 0 "$0" && mkdir "$1" && mount -o loop "$0" "$1"`
+	if result := run(exec.Command("sh", "-c", script, disk, folder, size)); result.Code != 0 {
+		t.Fatalf("make a small file system: %s", result.Stderr)
+	}
+	runScript(t, "extra-engine", "start", e.name, store)
+	return e, folder
+}
+
+func reserveEngine(t testing.TB) ExtraEngine {
+	t.Helper()
 	if !engineIsOurs(t) {
 		t.Skip("this engine was not started by hack/ci/setup, whose binaries a further engine needs")
 	}
 	e := ExtraEngine{name: Name("e2e")}
 	t.Cleanup(func() { runScript(t, "extra-engine", "remove", e.name) })
-	runScript(t, "extra-engine", "start", e.name, store)
 	return e
 }
 

@@ -60,12 +60,8 @@ type Engine interface {
 	// WriteFiles and ReadFile also work on a container that is not running.
 	WriteFiles(ctx context.Context, container string, files []node.File) error
 	ReadFile(ctx context.Context, container, path string) ([]byte, error)
-	// Unpack unpacks a tar stream at a container's root.
+	// Unpack unpacks a tar stream at a container's root. An entry replaces whatever has its name.
 	Unpack(ctx context.Context, container string, archive io.Reader) error
-	// Pack returns a tar stream of a file or folder, whose names start with the last part of path.
-	Pack(ctx context.Context, container, path string) (io.ReadCloser, error)
-	// Changes lists what differs from the container's image, outside its mounts.
-	Changes(ctx context.Context, container string) ([]Change, error)
 
 	Networks(ctx context.Context) ([]Network, error)
 	// Attached lists the names of the running containers on a network, and their addresses.

@@ -65,7 +65,7 @@ func (d *docker) WriteFiles(ctx context.Context, name string, files []node.File)
 	if err != nil {
 		return err
 	}
-	err = d.copyTo(ctx, name, bytes.NewReader(archive.Bytes()))
+	err = d.explain(d.api.CopyToContainer(ctx, name, "/", bytes.NewReader(archive.Bytes()), container.CopyToContainerOptions{}))
 	if isMountFailure(err) && d.unpackByExec(ctx, name, archive) == nil {
 		return nil
 	}
@@ -78,11 +78,7 @@ func (d *docker) Unpack(ctx context.Context, name string, archive io.Reader) err
 	if _, err := d.api.ContainerStatPath(ctx, name, "/"); cerrdefs.IsInternal(err) {
 		return d.unpackByExec(ctx, name, archive)
 	}
-	return d.copyTo(ctx, name, archive)
-}
-
-func (d *docker) copyTo(ctx context.Context, name string, archive io.Reader) error {
-	return d.explain(d.api.CopyToContainer(ctx, name, "/", archive, container.CopyToContainerOptions{}))
+	return d.explain(d.api.CopyToContainer(ctx, name, "/", archive, container.CopyToContainerOptions{AllowOverwriteDirWithFile: true}))
 }
 
 func (d *docker) ReadFile(ctx context.Context, name, path string) ([]byte, error) {

@@ -1,8 +1,9 @@
 package fake
 
 import (
+	"bytes"
 	"context"
-	"errors"
+	"encoding/json"
 	"io"
 	"strings"
 
@@ -60,10 +61,31 @@ func (w *World) Tag(ctx context.Context, source, ref string) error {
 	})
 }
 
-// Load implements engine.Engine, but images here have no content.
-func (w *World) Load(context.Context, io.Reader) error { return errors.ErrUnsupported }
+// Load implements engine.Engine for an archive from Save.
+func (w *World) Load(ctx context.Context, archive io.Reader) error {
+	var images map[string]engine.Image
+	if err := json.NewDecoder(archive).Decode(&images); err != nil {
+		return err
+	}
+	return w.do(ctx, "Load", "", "", func() error {
+		for ref, image := range images {
+			w.images[ref], w.images[image.ID] = image, image
+		}
+		return nil
+	})
+}
 
-// Save implements engine.Engine, but images here have no content.
-func (w *World) Save(context.Context, []string) (io.ReadCloser, error) {
-	return nil, errors.ErrUnsupported
+// Save implements engine.Engine. Images here have no content, so the archive only describes them.
+func (w *World) Save(ctx context.Context, refs []string) (io.ReadCloser, error) {
+	var archive bytes.Buffer
+	err := w.do(ctx, "Save", "", strings.Join(refs, " "), func() (err error) {
+		images := map[string]engine.Image{}
+		for _, ref := range refs {
+			if images[ref], err = w.image(ref); err != nil {
+				return err
+			}
+		}
+		return json.NewEncoder(&archive).Encode(images)
+	})
+	return io.NopCloser(&archive), err
 }

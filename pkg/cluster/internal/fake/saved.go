@@ -2,6 +2,7 @@ package fake
 
 import (
 	"archive/tar"
+	"bytes"
 	"errors"
 	"io"
 	"maps"
@@ -10,10 +11,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"testing/fstest"
 
 	"go.etcd.io/bbolt"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
@@ -22,6 +25,9 @@ const snapshotPath, nodesPath = "/snapshot", "/mnt/nodes/"
 
 // runSnapshot has the effect of the script of that name, in a container whose files are the snapshot's.
 func (w *World) runSnapshot(c *container, command node.Command) (output string, err error) {
+	if command.Args[0] == "save-layer" {
+		return "", w.saveLayer(c, command.Args[1:])
+	}
 	switch args := command.Args; args[1] {
 	case "save":
 		for folder, n := range w.mountedNodes(c) {
@@ -49,6 +55,10 @@ func (w *World) runSnapshot(c *container, command node.Command) (output string, 
 		return string(c.files[snapshotPath+"/"+args[2]]), nil
 	case "size":
 		return "1000\n", nil
+	case "room":
+		return "1000000000\n", nil
+	case "discard":
+		clear(c.files)
 	case "export":
 		return c.exportSnapshot()
 	case "sync":
@@ -56,6 +66,30 @@ func (w *World) runSnapshot(c *container, command node.Command) (output string, 
 		return "", w.unknownCommand(args)
 	}
 	return "", nil
+}
+
+// saveLayer has the effect of the script of that name. A restored node here gets only its settings back.
+func (w *World) saveLayer(c *container, args []string) error {
+	if args[0] == "prepare" {
+		return nil
+	}
+	folder := snapshotPath + "/nodes/" + args[1]
+	n, files := w.mountedNodes(c)[folder], fstest.MapFS{}
+	for name, data := range n.files {
+		skipped := slices.ContainsFunc(args, func(option string) bool {
+			folder, isSkip := strings.CutPrefix(option, "skip=")
+			return isSkip && nodefs.Within(name, folder)
+		})
+		if !skipped && !nodefs.Within(name, "/var") {
+			files[name[1:]] = &fstest.MapFile{Data: data}
+		}
+	}
+	var archive bytes.Buffer
+	writer := tar.NewWriter(&archive)
+	err := errors.Join(writer.AddFS(files), writer.Close())
+	c.files[folder+"/layer.tar"], c.files[folder+"/settings.tar"] = archive.Bytes(), archive.Bytes()
+	c.files[folder+"/memory.tar"], c.files[folder+"/removed"] = nil, nil
+	return err
 }
 
 // storeInput has the effect of the commands that read a stream, which may come from another call.
@@ -134,7 +168,7 @@ func (k *cluster) movedTo(containers []*container) *cluster {
 func (c *container) exportSnapshot() (string, error) {
 	var archive strings.Builder
 	writer := tar.NewWriter(&archive)
-	names := c.filesIn(snapshotPath)
+	names := slices.DeleteFunc(c.filesIn(snapshotPath), func(name string) bool { return name == "private.json" })
 	var err error
 	for _, name := range names {
 		data := c.files[snapshotPath+"/"+name]

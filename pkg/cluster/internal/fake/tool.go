@@ -9,6 +9,7 @@ import (
 
 // StartTool implements engine.Engine.
 func (w *World) StartTool(ctx context.Context, spec engine.Spec) (engine.Tool, error) {
+	spec.Labels = engine.WithTemporaryLabels(spec.Labels, true)
 	id, err := w.Create(ctx, spec)
 	if err != nil {
 		return engine.Tool{}, err

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
@@ -31,6 +30,9 @@ const (
 	labelVersion = "io.kjoin.snapshot.version"
 	// labelBase is the ID of an image in which the data can be read.
 	labelBase = "io.kjoin.snapshot.base"
+	// labelBases and labelCompanions are its Needs.
+	labelBases      = "io.kjoin.snapshot.bases"
+	labelCompanions = "io.kjoin.snapshot.companions"
 )
 
 // Entry describes a snapshot on an engine.
@@ -42,6 +44,7 @@ type Entry struct {
 	Nodes int
 
 	volume, base string
+	needs        Needs
 }
 
 var validName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]{0,127}$`)
@@ -72,20 +75,24 @@ func randomName(prefix string) string { return prefix + "-" + strings.ToLower(ra
 // List returns the snapshots, sorted by name.
 func List(ctx context.Context, e engine.Engine) ([]Entry, error) {
 	volumes, err := e.Volumes(ctx, labelName)
-	var entries []Entry
+	return entriesOf(volumes), err
+}
+
+func entriesOf(volumes []engine.Volume) (entries []Entry) {
 	for _, volume := range volumes {
 		labels := volume.Labels
 		entry := Entry{Name: labels[labelName], Cluster: labels[labelCluster], Version: labels[labelVersion], volume: labels[labelEntry], base: labels[labelBase]}
 		entry.Created, _ = time.Parse(time.RFC3339, labels[labelCreated])
 		entry.Size, _ = strconv.ParseInt(labels[labelSize], 10, 64)
 		entry.Nodes, _ = strconv.Atoi(labels[labelNodes])
+		entry.needs = Needs{Bases: strings.Fields(labels[labelBases]), Companions: labels[labelCompanions] == "true"}
 		// The user may have removed the data alone.
 		if slices.ContainsFunc(volumes, func(data engine.Volume) bool { return data.Name == entry.volume }) {
 			entries = append(entries, entry)
 		}
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
-	return entries, err
+	return entries
 }
 
 // Find returns a snapshot, or an error that names those that exist.
@@ -111,6 +118,7 @@ func publish(ctx context.Context, e engine.Engine, entry Entry) error {
 		labelName: entry.Name, labelEntry: entry.volume, labelFormat: strconv.Itoa(Format), labelBase: entry.base,
 		labelCluster: entry.Cluster, labelVersion: entry.Version, labelCreated: entry.Created.Format(time.RFC3339),
 		labelSize: strconv.FormatInt(entry.Size, 10), labelNodes: strconv.Itoa(entry.Nodes),
+		labelBases: strings.Join(entry.needs.Bases, " "), labelCompanions: strconv.FormatBool(entry.needs.Companions),
 	}})
 	if err != nil {
 		return err
@@ -124,9 +132,13 @@ func publish(ctx context.Context, e engine.Engine, entry Entry) error {
 
 // Delete removes a snapshot, and reports whether there was one.
 func Delete(ctx context.Context, e engine.Engine, name string) (bool, error) {
+	// The container of a killed command may keep it in use.
+	if err := Sweep(ctx, e); err != nil {
+		return false, err
+	}
 	entry, err := Find(ctx, e, name)
 	if errors.Is(err, failure.ErrNotFound) {
-		return false, Sweep(ctx, e)
+		return false, nil
 	}
 	if err == nil {
 		err = e.RemoveVolume(ctx, entry.volume)
@@ -135,29 +147,4 @@ func Delete(ctx context.Context, e engine.Engine, name string) (bool, error) {
 		return true, failure.WithFix(failure.Errorf(failure.ErrBusy, "another command is reading the snapshot %q", name), "try again when it has finished")
 	}
 	return true, cmp.Or(err, Sweep(ctx, e))
-}
-
-// Sweep removes each half of a snapshot whose other half is missing, as a killed command may leave it.
-func Sweep(ctx context.Context, e engine.Engine) error {
-	// A command makes its data volume just before the container that keeps it in use, and holds
-	// its cluster's lock. So the volumes are listed first, and those of a locked cluster stay.
-	volumes, err := e.Volumes(ctx, labelName)
-	if err != nil {
-		return err
-	}
-	locked, err := state.Locked(ctx, e)
-	if err != nil {
-		return err
-	}
-	entries, err := List(ctx, e)
-	for _, volume := range volumes {
-		whole := slices.ContainsFunc(entries, func(entry Entry) bool { return entry.volume == cmp.Or(volume.Labels[labelEntry], volume.Name) })
-		beingWritten := volume.Labels[labelEntry] == "" && slices.Contains(locked, volume.Labels[labelCluster])
-		if err == nil && !whole && !beingWritten {
-			if err = e.RemoveVolume(ctx, volume.Name); errors.Is(err, engine.ErrConflict) {
-				err = nil
-			}
-		}
-	}
-	return err
 }

@@ -3,13 +3,15 @@ package snapshot
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
@@ -19,42 +21,87 @@ func Export(ctx context.Context, e engine.Engine, architecture, name, path strin
 	if err != nil {
 		return err
 	}
-	if existing, err := os.Stat(path); err == nil && !existing.Mode().IsRegular() {
-		return failure.Errorf(failure.ErrInvalid, "it exists, and is not a regular file")
+	if err := checkReplaceable(path); err != nil {
+		return err
+	}
+	if err := Sweep(ctx, e); err != nil {
+		return err
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-")
-	if failed, ok := errors.AsType[*os.PathError](err); ok {
-		// The temporary file's name would mean nothing to the user.
-		return failed.Err
-	} else if err != nil {
+	file, err := createPartial(path)
+	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
-	defer file.Close()
+	defer file.remove()
 	source, err := openEntry(ctx, e, architecture, entry)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, source.Close(ctx)) }()
-	if err := compress(file, func(to io.Writer) error { return source.holder.script(ctx, nil, to, "export") }); err != nil {
+	if err := source.writeTo(ctx, file.File); err != nil {
 		return err
 	}
-	if err := errors.Join(file.Sync(), file.Close()); err != nil {
+	// Something else may have taken the name meanwhile.
+	if err := errors.Join(file.Sync(), file.Close(), checkReplaceable(path)); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)
 }
 
-// window is how far back zstd looks, and so how much memory it needs.
-const window = 8 << 20
-
-func compress(to io.Writer, write func(io.Writer) error) error {
-	compressor, err := zstd.NewWriter(to, zstd.WithWindowSize(window), zstd.WithEncoderConcurrency(2))
+// checkReplaceable refuses a path that holds anything but an exported snapshot or an empty file, as mktemp makes.
+func checkReplaceable(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return failure.Errorf(failure.ErrInvalid, "it exists, and is not a regular file")
+	case info.Size() == 0:
+		return nil
+	}
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(write(compressor), compressor.Close())
+	defer file.Close()
+	reader, _, err := readFile(file, "")
+	// A snapshot of any format and architecture gets as far as this refusal.
+	if errors.Is(err, failure.ErrRefused) {
+		return nil
+	} else if err == nil {
+		reader.decompressor.Close()
+	}
+	return failure.WithFix(failure.Errorf(failure.ErrExists, "it exists, and is not an exported snapshot"), "choose another name, or remove that file")
+}
+
+func (s *Source) writeTo(ctx context.Context, file *os.File) error {
+	if err := s.checkNoCredentials(ctx); err != nil {
+		return err
+	}
+	err := compress(file, func(to io.Writer) error {
+		return plan.Pipe(
+			func(archive io.Writer) error { return s.holder.script(ctx, nil, archive, "export") },
+			func(archive io.Reader) error { return s.copyChecked(archive, to) })
+	})
+	if err != nil {
+		return err
+	}
+	return s.appendBases(ctx, file)
+}
+
+// copyChecked makes the checks of an import, so that no file is written which could not be read again.
+func (s *Source) copyChecked(from io.Reader, to io.Writer) error {
+	archive := newArchiveReader(from)
+	_, err := archive.readManifest()
+	if err == nil {
+		err = archive.copyTo(to, s.Manifest, math.MaxInt64)
+	}
+	if errors.Is(err, failure.ErrInvalid) {
+		return fmt.Errorf("a file of the snapshot %s could not be read again: %w", s.Name, err)
+	}
+	return err
 }

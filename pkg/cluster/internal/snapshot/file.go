@@ -1,129 +1,145 @@
 package snapshot
 
 import (
-	"archive/tar"
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
-
-	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
-// maxManifest is the size of the largest Manifest that is read.
-const maxManifest = 16 << 20
+// An exported file is the snapshot's tar archive, compressed with zstd. If no registry has its bases,
+// two more parts follow: their image archive, compressed by itself, and a trailer with that part's
+// offset. So an engine that has the bases reads nothing of them.
 
-// fileReader reads an exported snapshot, a compressed tar archive that starts with the Manifest.
-// It passes the archive's own bytes on, because Go cannot write the holes of a sparse file.
+// trailerStart begins a frame of 8 bytes, which zstd skips (RFC 8878, section 3.1.2).
+const trailerStart = "\x5b\x2a\x4d\x18\x08\x00\x00\x00"
+
+const trailerSize = len(trailerStart) + 8
+
+func trailer(basesAt int64) []byte {
+	return binary.LittleEndian.AppendUint64([]byte(trailerStart), uint64(basesAt))
+}
+
+// window is how far back zstd looks, and so how much memory it needs.
+const window = 8 << 20
+
+func compress(to io.Writer, write func(io.Writer) error, options ...zstd.EOption) error {
+	compressor, err := zstd.NewWriter(to, append(options, zstd.WithWindowSize(window), zstd.WithEncoderConcurrency(2))...)
+	if err != nil {
+		return err
+	}
+	return errors.Join(write(compressor), compressor.Close())
+}
+
+func decompress(from io.Reader) (*zstd.Decoder, error) {
+	return zstd.NewReader(from, zstd.WithDecoderMaxWindow(4*window), zstd.WithDecoderConcurrency(2))
+}
+
+// fileReader reads an exported snapshot.
 type fileReader struct {
+	*archiveReader
 	file         *os.File
 	decompressor *zstd.Decoder
-	archive      *tar.Reader
-	gate         gate
+	// size is that of the compressed tar archive, or 0 for a pipe.
+	size int64
+	// bases is nil if the file holds none.
+	bases *io.SectionReader
 	// spent is set once copyTo has begun.
 	spent bool
 }
 
-// gate holds back what is written to it, except while it is open.
-type gate struct {
-	held bytes.Buffer
-	to   io.Writer
-	// failed is the error of to.
-	failed error
-}
-
-func (g *gate) Write(p []byte) (n int, err error) {
-	if g.to == nil {
-		return g.held.Write(p)
-	}
-	n, g.failed = g.to.Write(p)
-	return n, g.failed
-}
-
-// pass writes what was held back, and all that is written while read runs.
-func (g *gate) pass(to io.Writer, read func() error) error {
-	g.to = to
-	defer func() { g.to = nil }()
-	if _, err := g.held.WriteTo(g); err != nil {
-		return err
-	}
-	return read()
-}
-
-// readFile reads a file up to the end of its Manifest.
-func readFile(file *os.File, architecture string) (*fileReader, *Manifest, error) {
-	decompressor, err := zstd.NewReader(file, zstd.WithDecoderMaxWindow(4*window), zstd.WithDecoderConcurrency(2))
+// openFile reads a file up to the end of its Manifest, which it returns unparsed.
+func openFile(file *os.File) (*fileReader, []byte, error) {
+	info, err := file.Stat()
 	if err != nil {
 		return nil, nil, err
 	}
-	r := &fileReader{file: file, decompressor: decompressor}
-	r.archive = tar.NewReader(io.TeeReader(decompressor, &r.gate))
-	manifest, err := r.readManifest(architecture)
+	r, compressed := &fileReader{file: file}, io.Reader(file)
+	if info.Mode().IsRegular() {
+		r.findBases(info.Size())
+		compressed = io.LimitReader(file, r.size)
+	}
+	if r.decompressor, err = decompress(compressed); err != nil {
+		return nil, nil, err
+	}
+	r.archiveReader = newArchiveReader(r.decompressor)
+	manifest, err := r.readManifest()
 	if err != nil {
-		decompressor.Close()
+		r.decompressor.Close()
 	}
 	return r, manifest, err
 }
 
-func (r *fileReader) readManifest(architecture string) (*Manifest, error) {
-	header, err := r.archive.Next()
-	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
-		return nil, err
-	} else if errors.Is(err, io.ErrUnexpectedEOF) {
-		return nil, failure.Errorf(failure.ErrInvalid, "it is truncated, or is not a snapshot that kjoin exported")
-	} else if err != nil || header.Name != manifestName || header.Size > maxManifest {
-		return nil, errForeign
+func (r *fileReader) findBases(fileSize int64) {
+	r.size = fileSize
+	end, last := fileSize-int64(trailerSize), make([]byte, trailerSize)
+	if _, err := r.file.ReadAt(last, end); err != nil || !bytes.HasPrefix(last, []byte(trailerStart)) {
+		return
 	}
-	data, err := io.ReadAll(r.archive)
-	if err != nil {
-		return nil, r.explain(err)
+	if start := int64(binary.LittleEndian.Uint64(last[len(trailerStart):])); start > 0 && start < end {
+		r.size, r.bases = start, io.NewSectionReader(r.file, start, end-start)
 	}
-	return parseManifest(data, architecture)
 }
 
-// copyTo writes the archive. No byte of an entry is written before the entry has been checked.
-func (r *fileReader) copyTo(to io.Writer, manifest *Manifest, progress func(current, total int64)) error {
-	r.spent = true
-	info, err := r.file.Stat()
+// readFile is openFile for an engine of an architecture.
+func readFile(file *os.File, architecture string) (*fileReader, *Manifest, error) {
+	r, data, err := openFile(file)
 	if err != nil {
+		return nil, nil, err
+	}
+	manifest, err := parseManifest(data, architecture)
+	if err != nil {
+		r.decompressor.Close()
+	}
+	return r, manifest, err
+}
+
+// maxPadding is more than tar writes after the end of an archive.
+const maxPadding = 1 << 20
+
+// copyTo writes the checked archive to a disk with room for some bytes.
+func (r *fileReader) copyTo(to io.Writer, manifest *Manifest, room int64, progress func(current, total int64)) error {
+	r.spent = true
+	if err := r.archiveReader.copyTo(&progressWriter{Writer: to, of: r, report: progress}, manifest, room); err != nil {
 		return err
 	}
-	entries := newChecker(manifest)
-	for reported := time.Now(); ; {
-		header, err := r.archive.Next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return r.explain(err)
-		}
-		if err := entries.check(header); err != nil {
-			return err
-		}
-		if err := r.gate.pass(to, func() error { return entries.readBody(header, r.archive) }); err != nil {
-			return r.explain(err)
-		}
-		if position, err := r.file.Seek(0, io.SeekCurrent); err == nil && time.Since(reported) > 100*time.Millisecond {
-			progress(position, info.Size())
-			reported = time.Now()
-		}
-	}
-	// zstd's checksum is at the very end.
-	if _, err := io.Copy(io.Discard, r.decompressor); err != nil {
+	// zstd's checksum follows the padding.
+	_, err := io.CopyN(io.Discard, r.decompressor, maxPadding)
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil
+	case err != nil:
 		return r.explain(err)
+	case r.size > 0:
+		// The bases follow, but their trailer does not.
+		return errTruncated
 	}
-	if err := entries.checkWhole(); err != nil {
-		return err
+	return nil
+}
+
+// progressWriter reports how much of a file has been read.
+type progressWriter struct {
+	io.Writer
+	of       *fileReader
+	report   func(current, total int64)
+	reported time.Time
+}
+
+func (p *progressWriter) Write(data []byte) (int, error) {
+	if position, err := p.of.file.Seek(0, io.SeekCurrent); err == nil && time.Since(p.reported) > 100*time.Millisecond {
+		p.report(position, p.of.size)
+		p.reported = time.Now()
 	}
-	return r.gate.pass(to, func() error { return nil })
+	return p.Writer.Write(data)
 }
 
 // rewound returns a reader of the same file that copyTo has not been called on.
-func (r *fileReader) rewound(architecture string) (*fileReader, error) {
+func (r *fileReader) rewound() (*fileReader, error) {
 	if !r.spent {
 		return r, nil
 	}
@@ -131,20 +147,8 @@ func (r *fileReader) rewound(architecture string) (*fileReader, error) {
 	if _, err := r.file.Seek(0, io.SeekStart); err != nil {
 		return r, err
 	}
-	again, _, err := readFile(r.file, architecture)
+	again, _, err := openFile(r.file)
 	return cmp.Or(again, r), err
-}
-
-// explain words an error of reading the archive.
-func (r *fileReader) explain(err error) error {
-	_, unreadable := errors.AsType[*fs.PathError](err)
-	switch {
-	case unreadable || r.gate.failed != nil || errors.Is(err, failure.ErrInvalid):
-		return err
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return failure.Errorf(failure.ErrInvalid, "it is truncated")
-	}
-	return damaged("%v", err)
 }
 
 func (r *fileReader) close() error {

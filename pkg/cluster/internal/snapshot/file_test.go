@@ -29,7 +29,7 @@ func link(kind byte, name, target string) entry {
 	return entry{Header: tar.Header{Typeflag: kind, Name: name, Linkname: target}}
 }
 
-func archiveOf(t *testing.T, entries ...entry) []byte {
+func archiveOf(t testing.TB, entries ...entry) []byte {
 	t.Helper()
 	var archive bytes.Buffer
 	writer := tar.NewWriter(&archive)
@@ -47,7 +47,7 @@ func archiveOf(t *testing.T, entries ...entry) []byte {
 }
 
 // whole returns the entries of a snapshot of one node.
-func whole(t *testing.T, change func(*Manifest)) []entry {
+func whole(t testing.TB, change func(*Manifest)) []entry {
 	t.Helper()
 	m := &Manifest{
 		Format: Format, Architecture: "amd64", Bases: []Base{{}}, Containers: []Container{{Name: "a-control-plane", Role: state.ControlPlane}},
@@ -63,17 +63,32 @@ func whole(t *testing.T, change func(*Manifest)) []entry {
 	}
 	return []entry{
 		regular(manifestName, manifest), link(tar.TypeDir, "nodes/0/var/", ""), link(tar.TypeSymlink, "nodes/0/var/run", "/run"),
-		regular("nodes/0/layer.tar", archiveOf(t, regular("etc/a", nil))), regular("nodes/0/meta.db", nil), regular("nodes/0/blobs", nil),
+		regular("nodes/0/layer.tar", archiveOf(t, regular("etc/a", nil))), regular("nodes/0/meta.db", metadata(t, 1)),
+		regular("nodes/0/memory.tar", nil), regular("nodes/0/settings.tar", nil), regular("nodes/0/removed", nil), regular("nodes/0/blobs", nil),
 	}
 }
 
-func compressed(t *testing.T, data []byte) []byte {
+func compressed(t testing.TB, data []byte) []byte {
 	t.Helper()
 	var file bytes.Buffer
 	if err := compress(&file, func(to io.Writer) error { _, err := to.Write(data); return err }); err != nil {
 		t.Fatal(err)
 	}
 	return file.Bytes()
+}
+
+// testRoom is the free space on the disk that read writes to.
+const testRoom = 100 << 20
+
+// announced returns the start of an archive whose last entry is to have a size.
+func announced(t testing.TB, entries []entry, name string, size int64) []byte {
+	t.Helper()
+	whole := archiveOf(t, entries...)
+	archive := bytes.NewBuffer(whole[:len(whole)-1024])
+	if err := tar.NewWriter(archive).WriteHeader(&tar.Header{Name: name, Size: size}); err != nil {
+		t.Fatal(err)
+	}
+	return compressed(t, archive.Bytes())
 }
 
 // read returns what a file's reader passes on.
@@ -92,14 +107,17 @@ func read(t *testing.T, content []byte) ([]byte, error) {
 	}
 	defer reader.decompressor.Close()
 	var passed bytes.Buffer
-	err = reader.copyTo(&passed, manifest, func(int64, int64) {})
+	err = reader.copyTo(&passed, manifest, testRoom, func(int64, int64) {})
 	return passed.Bytes(), err
 }
 
 func TestAWholeFileIsPassedOnUnchanged(t *testing.T) {
-	archive := archiveOf(t, whole(t, func(*Manifest) {})...)
-	if passed, err := read(t, compressed(t, archive)); err != nil || !bytes.Equal(passed, archive) {
-		t.Errorf("%d of %d bytes were passed on, with the error %v", len(passed), len(archive), err)
+	archive := archiveOf(t, append(whole(t, func(*Manifest) {}), regular("nodes/0/var/large", make([]byte, 3*delay)))...)
+	alone := compressed(t, archive)
+	for _, file := range [][]byte{alone, slices.Concat(alone, []byte("not read"), trailer(int64(len(alone))))} {
+		if passed, err := read(t, file); err != nil || !bytes.Equal(passed, archive) {
+			t.Errorf("%d of %d bytes were passed on, with the error %v", len(passed), len(archive), err)
+		}
 	}
 }
 
@@ -109,6 +127,7 @@ func TestBadFilesAreRefused(t *testing.T) {
 	changed := func(change func(*Manifest)) []byte { return file(whole(t, change)...) }
 	flipped := file(good...)
 	flipped[len(flipped)-1] ^= 1
+	with := func(more entry) []byte { return file(append(slices.Clone(good), more)...) }
 	for name, test := range map[string]struct {
 		content []byte
 		want    string
@@ -126,6 +145,13 @@ func TestBadFilesAreRefused(t *testing.T) {
 		"arm64":           {changed(func(m *Manifest) { m.Architecture = "arm64" }), "on arm64, and this engine runs amd64"},
 		"no base":         {changed(func(m *Manifest) { m.Bases = nil }), "has no base"},
 		"no record":       {changed(func(m *Manifest) { m.Record = nil }), "describes no cluster"},
+		"no trailer":      {slices.Concat(file(good...), compressed(t, make([]byte, 2*maxPadding))), "truncated"},
+		"a bad meta.db":   {with(regular("nodes/0/meta.db", metadata(t, 50)[:20<<10])), "damaged: nodes/0/meta.db"},
+		"a huge meta.db":  {announced(t, good, "nodes/0/meta.db", 3<<30), "nodes/0/meta.db takes 3GiB, and may take 64MiB"},
+		"a huge list":     {announced(t, good, "nodes/0/removed", 1<<30), "may take 16MiB"},
+		"a huge file":     {announced(t, good, "nodes/0/var/zeros", 1<<40), "no room"},
+		"a long name":     {with(regular("nodes/0/var/"+strings.Repeat("a/", maxName)+"a", nil)), "a path has more than"},
+		"many values":     {file(regular(manifestName, []byte(strings.Repeat("{},", maxManifestValues+1)))), "more than 200000 values"},
 	} {
 		_, err := read(t, test.content)
 		if !errors.Is(err, failure.ErrInvalid) && !errors.Is(err, failure.ErrRefused) || !strings.Contains(err.Error(), test.want) {
@@ -148,6 +174,52 @@ func TestNoEntryLeavesItsNode(t *testing.T) {
 		}
 		if bad.body == nil && bytes.Contains(passed, []byte("escaped")) {
 			t.Errorf("%s was passed on", bad.Name)
+		}
+	}
+}
+
+// FuzzFile takes the archive before its compression, whose checksum would hide most changes.
+func FuzzFile(f *testing.F) {
+	good := whole(f, func(*Manifest) {})
+	f.Add(archiveOf(f, good...))
+	f.Add(archiveOf(f, append(good, link(tar.TypeLink, "nodes/0/var/caf\xe9", "nodes/0/var/run"))...))
+	f.Fuzz(func(t *testing.T, archive []byte) {
+		reader := newArchiveReader(bytes.NewReader(archive))
+		var manifest *Manifest
+		var passed bytes.Buffer
+		data, err := reader.readManifest()
+		if err == nil {
+			manifest, err = parseManifest(data, "amd64")
+		}
+		if err == nil {
+			err = reader.copyTo(&passed, manifest, testRoom)
+		}
+		if err != nil && !errors.Is(err, failure.ErrInvalid) && !errors.Is(err, failure.ErrRefused) {
+			t.Errorf("the error is no refusal: %v", err)
+		}
+		if !bytes.HasPrefix(archive, passed.Bytes()) {
+			t.Error("other bytes were passed on than were read")
+		}
+	})
+}
+
+func TestAnExportReplacesOnlyASnapshot(t *testing.T) {
+	for name, test := range map[string]struct {
+		content  []byte
+		replaced bool
+	}{
+		"an empty file":    {nil, true},
+		"a snapshot":       {compressed(t, archiveOf(t, whole(t, func(*Manifest) {})...)), true},
+		"a newer snapshot": {compressed(t, archiveOf(t, whole(t, func(m *Manifest) { m.Format++ })...)), true},
+		"notes":            {[]byte("my notes"), false},
+		"another archive":  {compressed(t, archiveOf(t, regular(manifestName, []byte("{}")))), false},
+	} {
+		path := filepath.Join(t.TempDir(), "file")
+		if err := os.WriteFile(path, test.content, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if err := checkReplaceable(path); (err == nil) != test.replaced || err != nil && !errors.Is(err, failure.ErrExists) {
+			t.Errorf("%s: got the error %v", name, err)
 		}
 	}
 }

@@ -31,7 +31,7 @@ type Target struct {
 // Fill gives each container the data of the saved one that had its role and its slot.
 func (s *Source) Fill(ctx context.Context, to Target) (err error) {
 	if s.file != nil {
-		if s.file, err = s.file.rewound(s.Architecture); err != nil {
+		if s.file, err = s.file.rewound(); err != nil {
 			return s.named(err)
 		}
 		// As the cluster's, the volume goes with it even if this command is killed.
@@ -40,22 +40,11 @@ func (s *Source) Fill(ctx context.Context, to Target) (err error) {
 	}
 	// A node gets containerd's seed from its base's store, so each base has a workspace of its own.
 	for base, image := range to.Bases {
-		containers := slices.DeleteFunc(slices.Clone(to.Containers), func(c state.Container) bool { return s.baseOf(c) != base })
-		if err := s.fillFrom(ctx, image, containers, base == 0, to.Events); err != nil {
+		if err := s.fillFrom(ctx, image, s.onBase(to.Containers, base), base == 0, to.Events); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// baseOf returns the index of a node's base, and 0 for any other container.
-func (s *Source) baseOf(c state.Container) int {
-	for _, saved := range s.Nodes() {
-		if c.IsNode() && saved.Slot == c.Slot {
-			return saved.Base
-		}
-	}
-	return 0
 }
 
 func (s *Source) fillFrom(ctx context.Context, base state.Image, containers []state.Container, first bool, events event.Sink) (err error) {
@@ -74,17 +63,24 @@ func (s *Source) fillFrom(ctx context.Context, base state.Image, containers []st
 		}
 	}
 	nodes := state.WithRole(containers, state.ControlPlane, state.Worker)
+	// files has what each goroutine makes for the nodes' volumes.
+	files := make([][]node.File, 1+len(nodes))
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(1 + parallelNodes)
-	group.Go(func() error { return fillVolumes(groupCtx, w, nodes) })
-	for _, n := range nodes {
-		group.Go(func() error {
-			return plan.Pipe(
-				func(to io.Writer) error { return w.script(groupCtx, nil, to, "read", nodeFolder(n.Slot)+"/"+layerName) },
-				func(layer io.Reader) error { return n.Unpack(groupCtx, layer) })
+	group.Go(func() (err error) {
+		files[0], err = s.fillVolumes(groupCtx, w, nodes)
+		return err
+	})
+	for i, n := range nodes {
+		group.Go(func() (err error) {
+			files[1+i], err = s.placeSettings(groupCtx, w, n)
+			return err
 		})
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return w.WriteFiles(ctx, slices.Concat(files...)...)
 }
 
 func (s *Source) importFile(ctx context.Context, w workspace, events event.Sink) error {
@@ -93,9 +89,13 @@ func (s *Source) importFile(ctx context.Context, w workspace, events event.Sink)
 		events.Send(event.Event{Type: event.Progress, Step: step, Current: current, Total: total})
 	}
 	return events.Step(step, "", func() error {
+		room, err := w.number(ctx, "room")
+		if err != nil {
+			return err
+		}
 		return plan.Pipe(
 			func(to io.Writer) error {
-				if err := s.file.copyTo(to, s.Manifest, progress); err != nil {
+				if err := s.file.copyTo(to, s.Manifest, room, progress); err != nil {
 					return s.named(err)
 				}
 				return nil
@@ -104,27 +104,32 @@ func (s *Source) importFile(ctx context.Context, w workspace, events event.Sink)
 	})
 }
 
-// fillVolumes fills the volumes that a workspace has mounted, and gives containerd its images.
-func fillVolumes(ctx context.Context, w workspace, nodes []state.Container) error {
+// fillVolumes fills the volumes that a workspace has mounted. It returns the metadata that gives each node's containerd its images.
+func (s *Source) fillVolumes(ctx context.Context, w workspace, nodes []state.Container) ([]node.File, error) {
 	const seedPath, metadata = "/tmp/seed", "io.containerd.metadata.v1.bolt/meta.db"
 	if err := w.Run(ctx, node.Command{Args: nodefs.Program("store", "seed", seedPath)}); err != nil {
-		return err
+		return nil, err
 	}
 	var seed bytes.Buffer
 	if err := w.script(ctx, nil, &seed, "restore", seedPath); err != nil {
-		return err
+		return nil, err
 	}
 	var files []node.File
 	for _, n := range nodes {
-		saved, err := w.read(ctx, nodeFolder(n.Slot)+"/"+imagesName)
+		name := nodeFolder(n.Slot) + "/" + imagesName
+		data, err := w.read(ctx, name)
 		if err != nil {
-			return err
+			return nil, err
+		}
+		saved, err := readMetadata(name, data)
+		if err != nil {
+			return nil, s.named(err)
 		}
 		merged, err := withImages(seed.Bytes(), saved)
 		if err != nil {
-			return fmt.Errorf("the images of %s: %w", n.Name(), err)
+			return nil, fmt.Errorf("the images of %s: %w", n.Name(), err)
 		}
 		files = append(files, node.File{Path: mountsPath + "/" + nodeFolder(n.Slot) + "/lib/containerd/" + metadata, Mode: 0o644, Data: merged})
 	}
-	return w.WriteFiles(ctx, files...)
+	return files, nil
 }

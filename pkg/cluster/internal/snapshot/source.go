@@ -58,11 +58,7 @@ func openEntry(ctx context.Context, e engine.Engine, architecture string, entry 
 		return nil, err
 	}
 	s.holder = &holder
-	manifest, err := holder.read(ctx, manifestName)
-	if err == nil {
-		s.Manifest, err = parseManifest(manifest, architecture)
-	}
-	if err != nil {
+	if s.Manifest, err = holder.readManifest(ctx, architecture); err != nil {
 		return nil, errors.Join(s.named(err), s.Close(ctx))
 	}
 	return s, nil

@@ -3,11 +3,15 @@ package snapshot
 import (
 	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/node"
 )
@@ -23,20 +27,36 @@ const (
 type workspace struct{ engine.Tool }
 
 func openWorkspace(ctx context.Context, e engine.Engine, image string, data engine.Mount, mounts ...engine.Mount) (workspace, error) {
+	tool, err := e.StartTool(ctx, workspaceSpec(image, data, mounts...))
+	return workspace{tool}, err
+}
+
+func workspaceSpec(image string, data engine.Mount, mounts ...engine.Mount) engine.Spec {
 	data.Target, data.NoCopy = dataPath, true
-	tool, err := e.StartTool(ctx, engine.Spec{
+	return engine.Spec{
 		Name: randomName("kjoin-snapshot"), Image: image, Volumes: append(mounts, data),
 		// It needs the user IDs and the extended attributes that a node has.
 		Privileged: true,
 		// A base may declare /var as a volume, and Docker would copy all that is in it.
 		Tmpfs: []string{"/run", "/tmp", "/var"},
-	})
-	return workspace{tool}, err
+	}
 }
 
 // script runs one of the commands of images/node/scripts/snapshot.
 func (w workspace) script(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
-	return w.Run(ctx, node.Command{Args: nodefs.Script("snapshot", args...), Stdin: stdin, Stdout: stdout})
+	return withDiskAdvice(w.Run(ctx, node.Command{Args: nodefs.Script("snapshot", args...), Stdin: stdin, Stdout: stdout}))
+}
+
+const freeSpace = "free some space; `docker system df` shows what uses it"
+
+// withDiskAdvice names a full disk as the cause of a script's failure, where it is.
+func withDiskAdvice(err error) error {
+	exit, ok := errors.AsType[*node.ExitError](err)
+	// tar gives no reason for a write that was cut short.
+	if !ok || !strings.Contains(exit.Output, "No space left on device") && !strings.Contains(exit.Output, "Wrote only") {
+		return err
+	}
+	return failure.WithFix(fmt.Errorf("the engine's disk is full: %s", engine.LastLines(exit.Output, 3)), freeSpace)
 }
 
 // read returns a small file of the snapshot.
@@ -49,10 +69,10 @@ func (w workspace) write(ctx context.Context, name string, content io.Reader) er
 	return w.script(ctx, content, nil, "write", name)
 }
 
-// size returns how many bytes the snapshot takes on the disk.
-func (w workspace) size(ctx context.Context) (int64, error) {
+// number runs a command that prints one.
+func (w workspace) number(ctx context.Context, command string) (int64, error) {
 	var output bytes.Buffer
-	if err := w.script(ctx, nil, &output, "size"); err != nil {
+	if err := w.script(ctx, nil, &output, command); err != nil {
 		return 0, err
 	}
 	return strconv.ParseInt(string(bytes.TrimSpace(output.Bytes())), 10, 64)

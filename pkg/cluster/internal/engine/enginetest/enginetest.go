@@ -27,7 +27,7 @@ func Run(t *testing.T, e engine.Engine, image string) {
 		"states":            suite.states,
 		"pauses":            suite.pauses,
 		"renames":           suite.renames,
-		"changes":           suite.changes,
+		"unpacks":           suite.unpacks,
 		"tools":             suite.tools,
 		"files":             suite.files,
 		"commands":          suite.commands,

@@ -1,13 +1,12 @@
 package enginetest
 
 import (
+	"archive/tar"
 	"bytes"
-	"io"
-	"slices"
+	"testing/fstest"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
-	"github.com/kjoin/kjoin/pkg/node"
 )
 
 // The tests in this file check what saving and replacing a container rest on.
@@ -29,24 +28,16 @@ func (s suite) renames() {
 	want(s, "the new name", s.inspect(a).Name, s.name("c"))
 }
 
-func (s suite) changes() {
-	from, to := s.mustCreate("a", engine.Spec{}), s.mustCreate("b", engine.Spec{})
-	s.must(from.WriteFiles(s.ctx, node.File{Path: "/new/deep/file", Mode: 0o600, Data: []byte("text")}))
-	changes, err := s.Changes(s.ctx, from.ID)
-	s.must(err)
-	for _, path := range []string{"/new", "/new/deep", "/new/deep/file"} {
-		want(s, path+" is added", slices.Contains(changes, engine.Change{Path: path, Added: true}), true)
-	}
-	archive, err := s.Pack(s.ctx, from.ID, "/new/deep")
-	s.must(err)
-	packed, err := io.ReadAll(archive)
-	s.must(err)
-	s.must(archive.Close())
-	s.must(to.Unpack(s.ctx, bytes.NewReader(packed)))
-	data, err := to.ReadFile(s.ctx, "/deep/file")
+func (s suite) unpacks() {
+	c := s.mustCreate("a", engine.Spec{})
+	var archive bytes.Buffer
+	writer := tar.NewWriter(&archive)
+	s.must(writer.AddFS(fstest.MapFS{"new/deep/file": {Data: []byte("text")}}))
+	s.must(writer.Close())
+	s.must(c.Unpack(s.ctx, &archive))
+	data, err := c.ReadFile(s.ctx, "/new/deep/file")
 	s.must(err)
 	want(s, "the copy", string(data), "text")
-	s.wantError("pack what is missing", errorOf(s.Pack(s.ctx, from.ID, "/missing")), failure.ErrNotFound)
 }
 
 func (s suite) tools() {

@@ -15,6 +15,7 @@ import (
 
 // The kinds of Item, in the order in which they are listed.
 const (
+	Leftover   = "leftover"
 	Cluster    = "cluster"
 	Snapshot   = "snapshot"
 	Base       = "node image"
@@ -45,7 +46,7 @@ func List(ctx context.Context, b backend.Backend) ([]Item, error) {
 	}
 	s := survey{Backend: b, usage: usage, users: map[string][]string{}}
 	// Clusters and snapshots come first, since they say what is needed.
-	for _, add := range []func(context.Context) error{s.addClusters, s.addSnapshots, s.addImages, s.addPullCaches} {
+	for _, add := range []func(context.Context) error{s.addLeftovers, s.addClusters, s.addSnapshots, s.addImages, s.addPullCaches} {
 		if err := add(ctx); err != nil {
 			return nil, err
 		}
@@ -53,8 +54,12 @@ func List(ctx context.Context, b backend.Backend) ([]Item, error) {
 	if size := nodeimage.CacheSize(); size > 0 {
 		s.items = append(s.items, Item{Kind: BuildCache, Name: nodeimage.CacheFolder(), Size: size, remove: b.Images.EmptyCache})
 	}
-	kinds := []string{Cluster, Snapshot, Base, Store, Companion, PullCache, BuildCache}
-	slices.SortFunc(s.items, func(a, b Item) int {
+	kinds := []string{Leftover, Cluster, Snapshot, Base, Store, Companion, PullCache, BuildCache}
+	slices.SortStableFunc(s.items, func(a, b Item) int {
+		// A container that was left keeps a volume that was left in use.
+		if a.Kind == Leftover && b.Kind == Leftover {
+			return 0
+		}
 		return cmp.Or(slices.Index(kinds, a.Kind)-slices.Index(kinds, b.Kind), strings.Compare(a.Name, b.Name))
 	})
 	return s.items, nil
@@ -63,24 +68,35 @@ func List(ctx context.Context, b backend.Backend) ([]Item, error) {
 // Prune removes the items that are Prunable, and returns those that it has removed, even after an error.
 func Prune(ctx context.Context, b backend.Backend) (removed []Item, err error) {
 	err = nodeimage.WhileUnused(func() error {
-		items, err := List(ctx, b)
-		if err != nil {
+		removed, err = pruneOnce(ctx, b)
+		if err != nil || !slices.ContainsFunc(removed, func(item Item) bool { return item.Kind == Leftover }) {
 			return err
 		}
-		for _, item := range items {
-			if !item.Prunable() {
-				continue
-			}
-			switch err := item.remove(ctx); {
-			case errors.Is(err, engine.ErrConflict):
-				b.Events.Noticef("the %s %s stays: a container has come to use it", item.Kind, item.Name)
-			case err != nil:
-				return err
-			default:
-				removed = append(removed, item)
-			}
-		}
-		return nil
+		// A container that was left may have been all that used an image.
+		more, err := pruneOnce(ctx, b)
+		removed = append(removed, more...)
+		return err
 	})
 	return removed, err
+}
+
+func pruneOnce(ctx context.Context, b backend.Backend) (removed []Item, err error) {
+	items, err := List(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range items {
+		if !item.Prunable() {
+			continue
+		}
+		switch err := item.remove(ctx); {
+		case errors.Is(err, engine.ErrConflict):
+			b.Events.Noticef("the %s %s stays: a container has come to use it", item.Kind, item.Name)
+		case err != nil:
+			return removed, err
+		default:
+			removed = append(removed, item)
+		}
+	}
+	return removed, nil
 }

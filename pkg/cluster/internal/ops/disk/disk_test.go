@@ -1,12 +1,14 @@
 package disk_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -122,5 +124,37 @@ func TestPruneWithoutAHomeLeavesTheUsersTemporaryFiles(t *testing.T) {
 		w.Must(err)
 		_, err = os.Stat(own)
 		w.Must(err)
+	})
+}
+
+func TestPruneSeesWhatAKilledSnapshotLeft(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		w.MustMake(fake.Config("demo", 1, 0))
+		before := w.Snapshot()
+		_, err := w.Create(t.Context(), engine.Spec{
+			Name: "helper", Image: w.Spec("demo-control-plane").Image, Labels: engine.WithTemporaryLabels(nil, true),
+			Volumes: []engine.Mount{{Volume: "half", Target: "/snapshot", Labels: map[string]string{"io.kjoin.snapshot": "killed"}}},
+		})
+		w.Must(err)
+		// Its command may be on another machine, and about to start it.
+		wantPruned(t, w)
+		time.Sleep(time.Hour)
+		wantPruned(t, w, "leftover helper", "leftover half")
+		w.WantSnapshot(before)
+	})
+}
+
+func TestPruneStartsNoContainer(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		w.MustMake(fake.Config("demo", 1, 0))
+		_, err := snapshots.Create(t.Context(), w.Backend, "demo", "saved")
+		w.Must(err)
+		w.Intercept(func(_ context.Context, call fake.Call) error {
+			if call.Op == "Create" {
+				t.Error("prune needs a container, for which a full disk has no room")
+			}
+			return nil
+		})
+		wantPruned(t, w)
 	})
 }

@@ -23,8 +23,8 @@ type survey struct {
 	users map[string][]string
 }
 
-// anyCompanion stands in users for the image of every companion.
-const anyCompanion = "any companion"
+// anyCompanion stands in users for the image of every companion, and anyImage for every image.
+const anyCompanion, anyImage = "any companion", "any image"
 
 func (s *survey) need(user string, needed ...string) {
 	for _, each := range needed {
@@ -39,6 +39,14 @@ func (s *survey) sizeOf(volumes ...string) (size int64) {
 		size += s.usage.Volumes[volume]
 	}
 	return size
+}
+
+func (s *survey) addLeftovers(ctx context.Context) error {
+	leftovers, err := snapshot.Leftovers(ctx, s.Engine)
+	for _, left := range leftovers {
+		s.items = append(s.items, Item{Kind: Leftover, Name: left.Name, Size: left.Size + s.sizeOf(left.Name), remove: left.Remove})
+	}
+	return err
 }
 
 func (s *survey) addClusters(ctx context.Context) error {
@@ -85,24 +93,20 @@ func (s *survey) addSnapshots(ctx context.Context) error {
 	}
 	for _, entry := range entries {
 		s.items = append(s.items, Item{Kind: Snapshot, Name: entry.Name, Size: entry.Size})
-		source, err := snapshot.Open(ctx, s.Engine, s.Host.Architecture, entry.Name)
-		// The snapshot, or the base in which it can be read, is gone.
-		if errors.Is(err, failure.ErrNotFound) {
-			continue
-		} else if err != nil {
-			return err
-		}
 		user := Snapshot + " " + entry.Name
-		for _, base := range source.Bases {
-			s.need(user, base.ID)
-		}
-		s.needNodeImages(user, source.Record)
-		if len(source.Containers) > len(source.Nodes()) || source.Record.Config.PullCache != nil {
+		needs, err := snapshot.ReadNeeds(ctx, s.Engine, s.Host.Architecture, entry)
+		switch {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		// The snapshot, or the base in which it can be read, is gone.
+		case errors.Is(err, failure.ErrNotFound):
+		case err != nil:
+			s.Events.Noticef("all images are kept for the snapshot %s, which cannot be read now: %v", entry.Name, failure.Describe(err).Err)
+			s.need(user, anyImage)
+		case needs.Companions:
 			s.need(user, anyCompanion)
 		}
-		if err := source.Close(ctx); err != nil {
-			return err
-		}
+		s.need(user, needs.Bases...)
 	}
 	return nil
 }
@@ -118,6 +122,9 @@ func (s *survey) addImages(ctx context.Context) error {
 		item, owned := Item{Kind: Base, Name: nodeimage.DisplayName(image), Size: image.Size, Users: s.users[image.ID]}, s.Images.Owns(ctx, image)
 		if nodeimage.IsCompanion(image) {
 			item.Kind, item.Users = Companion, slices.Concat(item.Users, s.users[anyCompanion])
+		}
+		if len(item.Users) == 0 {
+			item.Users = s.users[anyImage]
 		}
 		if owned && len(item.Users) == 0 && !image.InUse && !nodeimage.IsDefaultFromBinaries(image) {
 			item.remove = func(ctx context.Context) error { return s.removeImage(ctx, image) }

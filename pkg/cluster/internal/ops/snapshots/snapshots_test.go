@@ -14,6 +14,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/fake"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/disk"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/remove"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/snapshots"
@@ -228,6 +229,56 @@ func TestStoredFilesOpen(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAFileOutlivesItsNodeImage(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		const built = "kjoin.invalid/node:v1.34.1"
+		w.Must(w.Import(t.Context(), strings.NewReader(""), built, nil))
+		cfg, file := fake.Config("demo", 1, 0), filepath.Join(t.TempDir(), "saved.tar.zst")
+		cfg.Nodes[0].Image = built
+		w.MustMake(cfg)
+		mark(w, "saved")
+		w.Must(save(t.Context(), w))
+		w.Must(snapshot.Export(t.Context(), w, "amd64", "saved", file))
+		_, clusterErr := remove.Cluster(t.Context(), w.Backend, "demo", remove.ClusterOptions{})
+		_, snapshotErr := snapshot.Delete(t.Context(), w, "saved")
+		_, pruneErr := disk.Prune(t.Context(), w.Backend)
+		w.Must(errors.Join(clusterErr, snapshotErr, pruneErr))
+		_, err := w.Image(t.Context(), built)
+		w.WantError(err, failure.ErrNotFound)
+		w.Must(clone(t.Context(), w, file, "again"))
+		if got := marks(w, "again"); got != "saved" {
+			t.Errorf("the nodes are marked %q", got)
+		}
+	})
+}
+
+func TestAStoppedClusterIsFrozenAndStoppedAgain(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		w.MustMake(fake.Config("demo", 1, 0))
+		w.Must(w.Stop(t.Context(), "demo-control-plane", 0))
+		w.Forget()
+		w.Must(save(t.Context(), w))
+		w.WantOrder("Start demo-control-plane", "Pause demo-control-plane", "save-layer save", "Stop demo-control-plane")
+	})
+}
+
+func TestNoSnapshotIsTakenOfANodeThatRuns(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		w.MustMake(fake.Config("demo", 1, 0))
+		before := w.Snapshot()
+		w.Intercept(func(ctx context.Context, call fake.Call) error {
+			if call.Has("save-layer save") {
+				return w.Unpause(ctx, "demo-control-plane")
+			}
+			return nil
+		})
+		if err := save(t.Context(), w); err == nil || !strings.Contains(err.Error(), "demo-control-plane is running and not paused") {
+			t.Errorf("got the error %v", err)
+		}
+		w.WantSnapshot(before)
+	})
 }
 
 func TestRefusalsChangeNothing(t *testing.T) {

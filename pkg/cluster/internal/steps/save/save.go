@@ -23,6 +23,7 @@ const unnoticedPause = 5 * time.Second
 
 // Cluster saves a locked cluster. Its containers are paused while their data is copied, so
 // the snapshot holds what a power cut at one moment would have left on all of them.
+// Each container then runs, or is paused or stopped, as it was before.
 func Cluster(ctx context.Context, cluster *backend.Cluster, name string) (entry snapshot.Entry, err error) {
 	if err := cluster.CheckNotSpread("a snapshot"); err != nil {
 		return entry, err
@@ -38,7 +39,7 @@ func Cluster(ctx context.Context, cluster *backend.Cluster, name string) (entry 
 	}
 	defer func() { err = errors.Join(err, draft.Close(ctx)) }()
 	began := time.Now()
-	if err := cluster.Events.Step("save data", "", func() error { return whilePaused(ctx, containers, draft.Copy) }); err != nil {
+	if err := cluster.Events.Step("save data", "", func() error { return copyData(ctx, cluster, containers, draft) }); err != nil {
 		return entry, err
 	}
 	paused := time.Since(began)
@@ -48,17 +49,35 @@ func Cluster(ctx context.Context, cluster *backend.Cluster, name string) (entry 
 	return entry, err
 }
 
-// whilePaused runs work with the containers that run paused.
-func whilePaused(ctx context.Context, containers []state.Container, work func(context.Context) error) error {
-	// The load balancer holds no data, and clients wait on it as well as on a paused server.
-	running := slices.DeleteFunc(slices.Clone(containers), func(c state.Container) bool { return !c.Running() || c.Role == state.Balancer })
-	err := freeze.Pause(ctx, running)
-	if err == nil {
-		err = work(ctx)
+// copyData fills a draft while no process of the containers can run.
+func copyData(ctx context.Context, cluster *backend.Cluster, containers []state.Container, draft *snapshot.Draft) (err error) {
+	var running, stopped []state.Container
+	for _, c := range containers {
+		switch {
+		// The load balancer holds no data, and clients wait on it as well as on a paused server.
+		case c.Paused() || c.Role == state.Balancer:
+		case c.Running():
+			running = append(running, c)
+		case c.IsNode():
+			stopped = append(stopped, c)
+		}
 	}
-	cleanup, cancel := deadline.ForCleanup(ctx, time.Minute)
-	defer cancel()
-	return errors.Join(err, freeze.Resume(cleanup, running))
+	frozen := slices.Concat(running, stopped)
+	defer func() {
+		cleanup, cancel := deadline.ForCleanup(ctx, time.Minute)
+		defer cancel()
+		err = errors.Join(err, freeze.Resume(cleanup, frozen), boot.Release(cleanup, cluster, stopped))
+	}()
+	if err := boot.Hold(ctx, cluster, stopped); err != nil {
+		return err
+	}
+	if err := draft.Prepare(ctx); err != nil {
+		return err
+	}
+	if err := freeze.Pause(ctx, frozen); err != nil {
+		return err
+	}
+	return draft.Copy(ctx)
 }
 
 // awaitUsable waits for a cluster that was usable before a long pause. The snapshot is whole, so a failure only warns.

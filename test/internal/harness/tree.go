@@ -1,0 +1,48 @@
+package harness
+
+import (
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// changeBase gives some of the base's paths another type, attributes or content, and removes others.
+const changeBase = `rmdir /srv; mkdir /var/srv; ln -s /var/srv /srv; echo kept >/srv/file
+rm -r /etc/apt/apt.conf.d; mkdir /var/apt.conf.d; echo kept >/var/apt.conf.d/70debconf; ln -s /var/apt.conf.d /etc/apt/apt.conf.d
+rm -r /usr/share/base-files; echo file >/usr/share/base-files
+rm /etc/issue; mkdir /etc/issue; echo folder >/etc/issue/a.crt
+rm -r /etc/skel; mkdir /etc/skel; rm -r /etc/debian_version /usr/share/dpkg
+chown 7:7 /usr/bin/yes; chmod 4711 /usr/bin/yes; ln /usr/bin/yes /opt/yes; chmod 700 /home
+echo >>/var/lib/dpkg/status`
+
+// OnDisk are the paths that MakeTrees changes on a node's disk, and InMemory the others.
+var (
+	OnDisk = []string{
+		"/mnt/data", "/etc/data", "/var/data", "/srv", "/var/srv", "/etc/apt", "/var/apt.conf.d", "/usr/share/base-files", "/etc/issue",
+		"/etc/skel", "/etc/debian_version", "/usr/share/dpkg", "/usr/bin/yes", "/opt/yes", "/home", "/var/lib/dpkg/status",
+	}
+	InMemory = []string{"/tmp/data", "/dev/shm/data", "/run/data"}
+)
+
+// MakeTrees fills a node with random trees of files. KJOIN_TEST_SEED repeats the trees of an earlier run.
+func (c *Cluster) MakeTrees(t testing.TB, node string) {
+	t.Helper()
+	seed := os.Getenv("KJOIN_TEST_SEED")
+	if seed == "" {
+		seed = strconv.FormatUint(rand.Uint64(), 10)
+	}
+	t.Logf("KJOIN_TEST_SEED=%s", seed)
+	architecture := Docker(t, "version", "--format", "{{.Server.Arch}}")
+	program, err := build("test/internal/tree", "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+architecture)
+	Check(t, err)
+	Docker(t, "cp", program, c.Node(node)+":/usr/local/bin/tree")
+	c.OnNode(t, node, changeBase+"; tree make "+seed+" /mnt/data /etc/data /var/data "+strings.Join(InMemory, " "))
+}
+
+// DescribeTrees returns a line for each file at or below some paths of a node that MakeTrees has filled.
+func (c *Cluster) DescribeTrees(t testing.TB, node string, paths []string) []string {
+	t.Helper()
+	return strings.Split(c.OnNode(t, node, "tree describe "+strings.Join(paths, " ")), "\n")
+}
