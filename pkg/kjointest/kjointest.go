@@ -27,6 +27,9 @@ import (
 // cleanupTimeout applies separately to saving the logs and to deleting the cluster.
 const cleanupTimeout = 2 * time.Minute
 
+// tempPrefix starts the name of each kubeconfig's folder.
+const tempPrefix = "kjointest-"
+
 // Cluster is a usable cluster, with every method of [cluster.Cluster].
 type Cluster struct {
 	*cluster.Cluster
@@ -38,6 +41,7 @@ type Cluster struct {
 
 	provider *cluster.Provider
 	progress *progress
+	mark     mark
 	logDir   string
 	keep     bool
 	// snapshot is the one that a shared cluster is reset to, if it is reset.
@@ -67,7 +71,7 @@ func open(t testing.TB, prefix string, options Options) (_ *Cluster, err error) 
 		return nil, err
 	}
 	ctx := t.Context()
-	folder, err := os.MkdirTemp("", "kjointest-") //nolint:usetesting // a shared cluster outlives the test that opens it
+	folder, err := os.MkdirTemp("", tempPrefix) //nolint:usetesting // a shared cluster outlives the test that opens it
 	if err != nil {
 		return nil, err
 	}
@@ -85,10 +89,14 @@ func open(t testing.TB, prefix string, options Options) (_ *Cluster, err error) 
 	if c.provider, err = cluster.Connect(ctx, options.Provider); err != nil {
 		return nil, err
 	}
-	if c.keep {
-		if err := c.startIfStopped(ctx, cfg.Name, options.Wait); err != nil {
-			return nil, err
-		}
+	marks := marksFolder()
+	if err := deleteAbandoned(marks, func(name string) (bool, error) { return c.deleteWithSnapshot(ctx, name) }); err != nil {
+		t.Logf("kjointest: warning: delete the clusters of interrupted tests: %v", err)
+	}
+	if !c.keep {
+		c.mark = newMark(marks, cfg.Name, folder)
+	} else if err := c.startIfStopped(ctx, cfg.Name, options.Wait); err != nil {
+		return nil, err
 	}
 	how := cluster.CreateOptions{Wait: options.Wait, Kubeconfig: c.KubeconfigPath, LogDir: c.logDir, IfAbsent: c.keep}
 	if options.Snapshot != "" {
@@ -157,6 +165,9 @@ func (c *Cluster) close() (err error) {
 	if c.snapshot != "" {
 		_, deleteErr := c.provider.DeleteSnapshot(ctx, c.snapshot)
 		err = errors.Join(err, deleteErr)
+	}
+	if err == nil {
+		c.mark.remove()
 	}
 	if c.provider != nil {
 		err = errors.Join(err, c.provider.Close())

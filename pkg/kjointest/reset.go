@@ -50,9 +50,12 @@ func (s *turns) setHolder(name string) {
 	s.holder = name
 }
 
+// resetSnapshot names the snapshot that a cluster is reset to.
+func resetSnapshot(cluster string) string { return "kjointest-" + cluster }
+
 // saveFirstState takes the snapshot that the cluster is reset to.
 func (c *Cluster) saveFirstState(ctx context.Context) error {
-	name := "kjointest-" + c.Name()
+	name := resetSnapshot(c.Name())
 	// A run that was killed may have left one of a reused cluster.
 	_, err := c.provider.DeleteSnapshot(ctx, name)
 	if err == nil {
