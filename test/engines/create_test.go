@@ -19,7 +19,7 @@ func TestRefusals(t *testing.T) {
 	refusal := func(engines string) string {
 		began := time.Now()
 		defer func() { t.Logf("refused after %.1fs", time.Since(began).Seconds()); assertGone(t, name) }()
-		return cli.Fail(t, 1, "create", "cluster", "--name", name, "--engines", engines).Stderr
+		return cli.Fail(t, 1, "create", "cluster", "--name", name, "--config", inClear(t, cli), "--engines", engines).Stderr
 	}
 	harness.Contains(t, refusal("one,default"), "the engine default is in no Swarm", "swarm join-token")
 	harness.Contains(t, refusal("two,one"), "two, is no manager")
@@ -34,10 +34,22 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestTheOverlayIsEncryptedOrRefused(t *testing.T) {
+	cli := harness.NewCLI(t)
+	name := cli.Reserve(t, "encrypted")
+	result := cli.Try(t, "create", "cluster", "--name", name, "--engines", "one,two", "--workers", "1")
+	if result.Code == 0 {
+		harness.Contains(t, harness.Docker(t, "--context", "one", "network", "inspect", "kjoin-"+name), `"encrypted"`)
+		return
+	}
+	harness.Contains(t, result.Stderr, "cannot encrypt the overlay network", "encryptOverlay to false")
+	assertGone(t, name)
+}
+
 // A command on fifteen nodes of one engine needs more connections at once than sshd's MaxStartups allows.
 func TestManyNodesOverSSH(t *testing.T) {
 	cli := harness.NewCLI(t)
-	c := cli.Create(t, "many", "--engines", "one,two")
+	c := cli.Create(t, "many", "--config", inClear(t, cli), "--engines", "one,two")
 	image := harness.RandomImage(t, 1<<20)
 	c.Kjoin(t, "load", "docker-image", image)
 	added := strings.Fields(c.Kjoin(t, "add", "node", "--count", "15", "--engine", "two").Stdout)
@@ -60,6 +72,7 @@ func TestAnImageOfTheCurrentEngineOverTCP(t *testing.T) {
 kind: Cluster
 apiVersion: kjoin/v1alpha1
 engines: [one-tcp, two-tcp, three-tcp]
+networking: {encryptOverlay: false}
 nodes:
 - role: control-plane
 - {role: worker, engine: two-tcp, extraPortMappings: [{hostPort: 20080, containerPort: 80}]}

@@ -23,9 +23,8 @@ func (e *Engine) StartRestarter(ctx context.Context, cluster state.Identity) err
 	restarter, err := cluster.Create(ctx, e.Engine, engine.Spec{
 		Name: cluster.NameOf(state.Restarter) + "-" + e.Name, Image: e.Base, StopSignal: "SIGKILL",
 		Command: nodefs.Script("restarter", restarterSocket, cluster.Selector()), Labels: state.RestarterLabels(e.Name),
-		// SELinux denies an unprivileged container access to the socket.
-		Privileged: true,
-		Binds:      []engine.Bind{{Source: e.Host.Socket(), Target: restarterSocket, MustExist: true}},
+		SocketClient: true,
+		Binds:        []engine.Bind{{Source: e.Host.Socket(), Target: restarterSocket, MustExist: true}},
 	}, state.Restarter)
 	if err == nil {
 		err = restarter.Start(ctx)
