@@ -52,7 +52,7 @@ func (w *imageBuild) base(ctx context.Context, request *Request) (string, error)
 	// A version that has no published image is the same version when it is built.
 	unpublished := errors.Is(pullErr, failure.ErrNotFound) && first.Version == last.Version
 	if !unpublished && !errors.Is(pullErr, engine.ErrNoRegistry) {
-		return ref, pullErr
+		return ref, w.withPackagesAsFix(pullErr)
 	}
 	if last.Source == Registry {
 		err = pullErr
@@ -99,6 +99,16 @@ func (w *imageBuild) buildInstead(pullErr error, what string, build func() (stri
 	return ref, nil
 }
 
+// withPackagesAsFix adds the way round a registry that keeps failing to the fix of a pull's error.
+func (b Builder) withPackagesAsFix(pullErr error) error {
+	if !errors.Is(pullErr, errKeepsFailing) || b.Source != "" || !b.canBuild() {
+		return pullErr
+	}
+	described := failure.Describe(pullErr)
+	described.Fix += "; or set KJOIN_IMAGE_SOURCE=packages to build the image here"
+	return described
+}
+
 // canBuild reports whether this host's system and architecture are the engine's.
 func (b Builder) canBuild() bool { return runtime.GOOS == "linux" && runtime.GOARCH == b.Architecture }
 
@@ -110,9 +120,9 @@ func (w *imageBuild) unlessPresent(ctx context.Context, ref string, build func()
 }
 
 // needTools checks that this host can build for the engine.
-func (w *imageBuild) needTools(tools ...string) error {
-	if !w.canBuild() {
-		return failure.WithFix(fmt.Errorf("building from packages needs a linux/%s host", w.Architecture),
+func (b Builder) needTools(tools ...string) error {
+	if !b.canBuild() {
+		return failure.WithFix(fmt.Errorf("building from packages needs a linux/%s host", b.Architecture),
 			"choose a version that has a kindest/node image")
 	}
 	var missing []string

@@ -73,7 +73,7 @@ func (b Builder) Companion(ctx context.Context, program Companion) (string, erro
 			ref, err = build()
 			return err
 		}
-		ref, err = program.official, w.Ensure(ctx, program.official)
+		ref, err = program.official, w.withPackagesAsFix(w.Ensure(ctx, program.official))
 		if w.Source != Registry && errors.Is(err, engine.ErrNoRegistry) {
 			ref, err = w.buildInstead(err, program.name, build)
 		}

@@ -93,6 +93,9 @@ func (b Builder) Stores(ctx context.Context) (map[string][]string, error) {
 
 // Owns reports whether kjoin has made an image, and the user has given it no name of their own.
 func (b Builder) Owns(ctx context.Context, image engine.ImageUsage) bool {
+	if b.isIrreplaceable(image) {
+		return false
+	}
 	if len(image.Names) > 0 {
 		// A pulled image that has lost its own tag still has its digest.
 		return !slices.ContainsFunc(image.Names, func(name string) bool { return !strings.HasPrefix(name, repository) })
@@ -100,6 +103,16 @@ func (b Builder) Owns(ctx context.Context, image engine.ImageUsage) bool {
 	// An image that the user has built on one of kjoin's has the label too, and more layers.
 	found, err := b.Engine.Image(ctx, image.ID)
 	return err == nil && image.Labels[labelOrigin] != "" && len(found.Layers) == 1
+}
+
+// isIrreplaceable reports whether an image is a base that the user has loaded on a host that cannot build it.
+// Only a base that was built here has the name with its recipe's hash.
+func (b Builder) isIrreplaceable(image engine.ImageUsage) bool {
+	hasName := func(prefix string) bool {
+		return slices.ContainsFunc(image.Names, func(name string) bool { return strings.HasPrefix(name, prefix) })
+	}
+	loaded := Source(image.Labels[labelOrigin]) == Packages && hasName(DefaultName("")) && !hasName(repository+"base:")
+	return loaded && b.needTools("mmdebstrap", "go", condaClient()) != nil
 }
 
 // IsDefaultFromBinaries reports whether an image has the default name of its version and was built

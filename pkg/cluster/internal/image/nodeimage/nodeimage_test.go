@@ -140,6 +140,18 @@ func TestPackagesDoesNotTakeAnImageFromTheRegistry(t *testing.T) {
 	})
 }
 
+func TestALoadedBaseIsTheUsersWhereItCannotBeBuilt(t *testing.T) {
+	run(t, func(t *testing.T, _ *fake.World, b nodeimage.Builder) {
+		image := engine.ImageUsage{Labels: map[string]string{"io.kjoin.image.origin": "packages"}}
+		if image.Names = []string{nodeimage.DefaultName(version)}; b.Owns(t.Context(), image) {
+			t.Error("prune would remove a loaded base")
+		}
+		if image.Names = append(image.Names, "kjoin.invalid/base:"+version); !b.Owns(t.Context(), image) {
+			t.Error("prune would keep a base that was built here")
+		}
+	})
+}
+
 func TestUnfitBases(t *testing.T) {
 	run(t, func(t *testing.T, w *fake.World, b nodeimage.Builder) {
 		w.AddImage("arm", engine.Image{Architecture: "arm64"})

@@ -3,7 +3,6 @@ package nodeimage
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -40,7 +39,7 @@ func (b Builder) pull(ctx context.Context, ref string) error {
 				return failure.WithFix(err, "check the engine's network and proxy, or bring the image with `docker load`")
 			}
 			if tries > len(pullPauses) {
-				return errPullKeepsFailing(err, tries)
+				return errAfterLastTry(err, tries)
 			}
 			pause := pullPauses[tries-1]
 			if reached {
@@ -64,12 +63,15 @@ func isFinal(err error) bool {
 	return errors.Is(err, failure.ErrNotFound) || errors.Is(err, engine.ErrPullDenied) || failure.Describe(err).Fix != ""
 }
 
-func errPullKeepsFailing(last error, tries int) error {
+// errKeepsFailing is the kind of a pull's error after its last try.
+var errKeepsFailing = errors.New("the pull keeps failing")
+
+func errAfterLastTry(last error, tries int) error {
 	if errors.Is(last, engine.ErrUnreachable) {
 		return last
 	}
 	// The last error loses its kind, because an earlier try has reached the registry.
-	return failure.WithFix(fmt.Errorf("%d tries failed, the last with: %s", tries, last.Error()),
+	return failure.WithFix(failure.Errorf(errKeepsFailing, "%d tries failed, the last with: %s", tries, last.Error()),
 		"try again later; for a rate limit, run `docker login`")
 }
 
@@ -92,7 +94,7 @@ func (b Builder) askRegistry(ctx context.Context, ref string) error {
 // reports false if the engine reaches no registry, and then says that standIn serves.
 func (b Builder) pullOverStandIn(ctx context.Context, ref, standIn string) (pulled bool, err error) {
 	if err = b.askRegistry(ctx, ref); err == nil {
-		_, err = b.localOrPulled(ctx, ref)
+		err = b.withPackagesAsFix(b.Ensure(ctx, ref))
 	}
 	if !errors.Is(err, engine.ErrNoRegistry) {
 		return err == nil, err

@@ -12,15 +12,21 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 )
 
 // ownAddons returns the objects that kjoin adds to a new cluster, whatever its distribution.
 func ownAddons(record *state.Record, image state.Image, events event.Sink) (objects []runtime.Object, err error) {
-	if image.Provisioner == "" || image.Helper == "" {
-		events.Warnf("the node image holds no local-path provisioner, so the cluster has no StorageClass")
-	} else {
+	const noProvisioner = "the node image holds no local-path provisioner"
+	switch {
+	case image.Provisioner != "" && image.Helper != "":
 		objects, err = storage(image, record.Config.SharedStorage)
+	case record.Config.SharedStorage:
+		err := failure.Errorf(failure.ErrRefused, "%s, which shared storage needs", noProvisioner)
+		return nil, failure.WithFix(err, "use another node image, or leave shared storage out")
+	default:
+		events.Warnf("%s, so the cluster has no StorageClass", noProvisioner)
 	}
 	if record.EnforcesNetworkPolicy() && err == nil {
 		var account []runtime.Object
