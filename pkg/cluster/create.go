@@ -81,10 +81,6 @@ func (p *Provider) Create(ctx context.Context, cfg *config.Cluster, options Crea
 	return &Cluster{provider: p, name: resolved.Name}, nil
 }
 
-func (p *Provider) ensure(ctx context.Context, resolved *config.Cluster, options CreateOptions, makeIt func() error) error {
-	return p.ensureAsked(ctx, lifecycle.Asked{Cluster: resolved}, options, makeIt)
-}
-
 // ensureAsked makes a cluster or, with IfAbsent, accepts one of its name.
 func (p *Provider) ensureAsked(ctx context.Context, asked lifecycle.Asked, options CreateOptions, makeIt func() error) error {
 	if !options.IfAbsent {

@@ -4,8 +4,10 @@ package e2e
 
 import (
 	"net"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -19,6 +21,29 @@ import (
 func (c *networked) addPort(t *testing.T, args ...string) string {
 	t.Helper()
 	return strings.TrimSpace(c.CLI.Run(t, append([]string{"add", "port", "--name", c.Name()}, args...)...).Stdout)
+}
+
+// killAddPort kills `add port` as soon as its port is open, and then deletes that port.
+func (c *networked) killAddPort(t *testing.T) {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	harness.Check(t, err)
+	address := free.Addr().String()
+	harness.Check(t, free.Close())
+	_, number, _ := net.SplitHostPort(address)
+	command := c.CLI.Command(t.Context(), "add", "port", address+":30080", "--name", c.Name())
+	harness.Check(t, command.Start())
+	running := []string{"ps", "--quiet", "--filter", "name=" + c.Node("port-"+number)}
+	for began := time.Now(); harness.Docker(t, running...) == ""; {
+		if time.Since(began) > harness.Patience {
+			t.Fatalf("%s was not published", address)
+		}
+	}
+	// The command may have ended meanwhile.
+	_ = command.Process.Kill()
+	_ = command.Wait()
+	harness.Contains(t, c.Kjoin(t, "get", "ports").Stdout, address)
+	c.Kjoin(t, "delete", "port", number)
+	harness.Equal(t, "the port's container", harness.Docker(t, running...), "")
 }
 
 func (c *networked) checkPorts(t *testing.T) {
@@ -60,6 +85,14 @@ func (c *networked) checkPorts(t *testing.T) {
 	}
 	listed := list()
 	harness.Contains(t, listed, web, "default/web:80", "nodes:30080")
+	complete := func(args ...string) string {
+		return c.CLI.Run(t, slices.Concat([]string{"__complete"}, args[:2], []string{"--name", c.Name()}, args[2:], []string{""})...).Stdout
+	}
+	harness.Contains(t, complete("delete", "port"), number+"\n")
+	harness.Contains(t, complete("add", "port", "--service"), "\nweb\n", "kube-system/kube-dns\n")
+	harness.Contains(t, complete("add", "node", "--kubernetes-version"), "1.34\n", "v1.34.3\n")
+	c.killAddPort(t)
+	harness.Equal(t, "ports and containers after a killed add", list(), listed)
 	busy, err := net.Listen("tcp", "127.0.0.1:0")
 	harness.Check(t, err)
 	defer busy.Close()

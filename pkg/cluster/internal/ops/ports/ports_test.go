@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/fake"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
@@ -100,6 +101,65 @@ func TestAFailureAtAnyCallChangesNothing(t *testing.T) {
 			if got := stored(t, w); len(got) > 0 {
 				t.Fatalf("after a failure at call %d, the record has %q", at, got)
 			}
+		}
+	})
+}
+
+// wantListedOrClosed checks that each forwarder that runs is a stored port's.
+func wantListedOrClosed(t *testing.T, w *fake.World) *backend.Cluster {
+	t.Helper()
+	cluster, err := w.Backend.Open(t.Context(), "demo")
+	w.Must(err)
+	for _, forwarder := range cluster.With(state.Forwarder) {
+		listed := slices.ContainsFunc(cluster.Record.Ports, func(port state.Port) bool { return cluster.ForwarderName(port) == forwarder.Name() })
+		if forwarder.Running() && !listed {
+			t.Errorf("%s is open, and not listed", forwarder.Name())
+		}
+	}
+	return cluster
+}
+
+func TestAPortIsListedOrClosedWhereverItsCommandEnds(t *testing.T) {
+	mappings := []config.PortMapping{{HostPort: 18080, ContainerPort: 80}, {HostPort: 18081, ContainerPort: 81}}
+	both := []ports.Selector{{Port: 18080}, {Port: 18081}}
+	var before []string
+	fake.Sweep(t, func(w *fake.World) {
+		w.MustMake(fake.Config("demo", 3, 0))
+		before = w.Snapshot()
+	}, func(ctx context.Context, w *fake.World) error {
+		if _, err := ports.Add(ctx, w.Backend, "demo", mappings, ""); err != nil {
+			return err
+		}
+		return ports.Delete(ctx, w.Backend, "demo", both)
+	}, func(t *testing.T, w *fake.World, _ fake.Fault, _ fake.Outcome) {
+		// The lock names this process, which lives on.
+		w.Must(w.Remove(t.Context(), "demo-lock"))
+		wantListedOrClosed(t, w)
+		w.Must(lifecycle.Start(t.Context(), w.Backend, "demo", nil, lifecycle.StartOptions{}))
+		for _, port := range wantListedOrClosed(t, w).Record.Ports {
+			w.Must(ports.Delete(t.Context(), w.Backend, "demo", []ports.Selector{{Port: port.HostPort}}))
+		}
+		w.WantSnapshot(before)
+	})
+}
+
+func TestAnAddThatWasKilledBeforeItsPortOpenedCanRunAgain(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		w.MustMake(fake.Config("demo", 1, 0))
+		var killed atomic.Bool
+		w.Intercept(func(_ context.Context, call fake.Call) error {
+			if killed.CompareAndSwap(false, call.Has("Start demo-port")); killed.Load() && !call.Has("-lock") {
+				return fake.ErrInjected
+			}
+			return nil
+		})
+		_, err := add(t, w, "18080:80", "")
+		w.WantError(err, fake.ErrInjected)
+		w.Intercept(nil)
+		_, err = add(t, w, "18080:80", "")
+		w.Must(err)
+		if got := stored(t, w); len(got) != 1 || !wantListedOrClosed(t, w).With(state.Forwarder)[0].Running() {
+			t.Errorf("the ports are %q, in %q", got, w.Snapshot())
 		}
 	})
 }
