@@ -125,7 +125,7 @@ func TestConfigExternalCloudOnANetworkWithoutSubnet(t *testing.T) {
 	}
 	// An engine may allow fixed addresses on any network.
 	if c.Describe(t).Network != network {
-		harness.Contains(t, result.Stderr, "warning: the network "+network+" was created without --subnet")
+		harness.Contains(t, result.Stderr, "the network "+network, "as their second network")
 		harness.Equal(t, "network", c.Describe(t).Network, "kjoin-"+name)
 	}
 }

@@ -58,16 +58,6 @@ func clusterFile(t *testing.T, cli harness.CLI, fields string) string {
 	return cli.WriteFile(t, harness.Name("cluster")+".yaml", "kind: Cluster\napiVersion: kjoin/v1alpha1\n"+fields+"\n")
 }
 
-func TestConfigFailingHookShowsItsOutput(t *testing.T) {
-	inLane(t)
-	cli := harness.NewCLI(t)
-	name := cli.Reserve(t, "hook")
-	file := clusterFile(t, cli, `hooks: {preKubeadm: ['echo out $((6*7)); echo err $((7*7)) >&2; exit 3']}`)
-	result := cli.Fail(t, 1, "create", "cluster", "--name", name, "--config", file)
-	harness.Contains(t, result.Stderr, "error: preKubeadm hook "+name+"-control-plane", "exited with 3", "out 42", "err 49")
-	harness.AssertGone(t, name, cli.Kubeconfig)
-}
-
 func TestConfigGPUsAreRefusedWithoutSupport(t *testing.T) {
 	if harness.TryDocker("run", "--rm", "--pull=never", "--network=none", "--gpus=all", harness.ProbeImage(t), "echo").Code == 0 {
 		t.Skip("this engine has a GPU")

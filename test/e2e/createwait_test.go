@@ -33,9 +33,11 @@ func TestCreateRetainsAFailedCluster(t *testing.T) {
 	inLane(t)
 	cli := harness.NewCLI(t)
 	name := cli.Reserve(t, "kept")
-	config := cli.WriteFile(t, "bad.yaml", `{kind: Cluster, apiVersion: kjoin/v1alpha1, hooks: {preKubeadm: ["echo evidence | tee /left; exit 3"]}}`)
+	const hook = `echo evidence >/left; echo out $((6*7)); echo err $((7*7)) >&2; exit 3`
+	config := clusterFile(t, cli, "hooks: {preKubeadm: ['"+hook+"']}")
 	result := cli.Fail(t, 1, "create", "cluster", "--name", name, "--config", config, "--retain")
 	harness.Contains(t, result.Stderr, "error: preKubeadm hook "+name+"-control-plane", "kjoin delete cluster --name "+name)
+	harness.Contains(t, result.Stderr, "exited with 3", "out 42", "err 49")
 	c := cli.Open(t, name)
 	assertState(t, c, "incomplete")
 	harness.Equal(t, "the hook's file", c.OnNode(t, "control-plane", "cat /left"), "evidence")

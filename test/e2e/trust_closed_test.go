@@ -65,15 +65,20 @@ func TestTrustTokenAfterFailedCreate(t *testing.T) {
 	})
 }
 
-func TestTrustTokenAfterCreateAndAdd(t *testing.T) {
+// TestTrustCreateAndAdd checks that creates and adds leave no token, and that they get past a refused port.
+func TestTrustCreateAndAdd(t *testing.T) {
 	inLane(t)
 	cli := harness.NewCLI(t)
-	c := cli.Create(t, "closed", "--workers", "1", "--config", failingWorker(t, cli, "3"))
+	name, file := cli.Reserve(t, "closed"), failingWorker(t, cli, "3")
+	runWithRefusedPort(t, cli, "create", "cluster", "--name", name, "--workers", "1", "--config", file)
+	c := cli.Open(t, name)
 	assertTokenRefused(t, c)
 	c.Kjoin(t, "add", "node")
 	assertTokenRefused(t, c)
 	harness.Contains(t, cli.Fail(t, 1, "add", "node", "--name", c.Name()).Stderr, "error: preKubeadm hook "+c.Node("worker3"))
 	assertTokenRefused(t, c)
+	runWithRefusedPort(t, cli, "add", "port", "30080", "--name", name)
+	c.AssertNodes(t, "control-plane", "worker", "worker2")
 }
 
 func TestTrustExposedRegistryWarns(t *testing.T) {

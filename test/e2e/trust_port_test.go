@@ -15,11 +15,11 @@ import (
 	"github.com/kjoin/kjoin/test/internal/harness"
 )
 
-// TestTrustARefusedPortIsPickedAgain takes a port once kjoin has picked it. To kjoin,
-// that is how a port looks that is in use on a remote engine's machine.
-func TestTrustARefusedPortIsPickedAgain(t *testing.T) {
-	inLane(t)
-	var takeNext atomic.Bool
+// runWithRefusedPort runs a command, and takes the first port that it picks. The command must pick another.
+// To kjoin, that is how a port looks that is in use on a remote engine's machine.
+func runWithRefusedPort(t *testing.T, cli harness.CLI, args ...string) {
+	t.Helper()
+	var taken atomic.Bool
 	hostPort := regexp.MustCompile(`"HostPort":"(\d+)"`)
 	proxy := startEngineProxy(t, func(_ http.ResponseWriter, r *http.Request) bool {
 		if !strings.HasSuffix(r.URL.Path, "/containers/create") {
@@ -27,19 +27,13 @@ func TestTrustARefusedPortIsPickedAgain(t *testing.T) {
 		}
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
-		if match := hostPort.FindSubmatch(body); match != nil && takeNext.Swap(false) {
+		if match := hostPort.FindSubmatch(body); match != nil && !taken.Swap(true) {
 			if listener, err := net.Listen("tcp", "127.0.0.1:"+string(match[1])); err == nil {
 				t.Cleanup(func() { _ = listener.Close() })
 			}
 		}
 		return false
 	})
-	cli := harness.NewCLI(t)
-	name, proxied := cli.Reserve(t, "port"), cli
-	proxied.Env = []string{"DOCKER_HOST=" + proxy.host}
-	for _, command := range [][]string{{"create", "cluster", "--wait", "0"}, {"add", "port", "30080"}} {
-		takeNext.Store(true)
-		harness.Contains(t, proxied.Run(t, append(command, "--name", name)...).Stderr, "is in use on the engine's machine")
-	}
-	cli.Open(t, name).NodeObject(t, "control-plane")
+	cli.Env = []string{"DOCKER_HOST=" + proxy.host}
+	harness.Contains(t, cli.Run(t, args...).Stderr, "is in use on the engine's machine")
 }
