@@ -13,9 +13,12 @@ cluster: build
 test: test-unit
 	$(MAKE) test-e2e
 
-# The race detector needs cgo. `make lint` runs the analyzers of go vet.
+# The race detector needs cgo, and by default sleeps for a second as each program exits.
+RACE := $(if $(filter -race,$(UNITFLAGS)),CGO_ENABLED=1 GORACE=atexit_sleep_ms=0)
+
+# `make lint` runs the analyzers of go vet.
 test-unit:
-	$(GOSETTINGS) && $(if $(filter -race,$(UNITFLAGS)),CGO_ENABLED=1) GOGC=400 go test -vet off $(UNITFLAGS) ./...
+	$(GOSETTINGS) && $(RACE) GOGC=400 go test -vet off $(UNITFLAGS) ./...
 
 test-e2e: build
 	$(ENGINE) && bin/kjoin build node-image && go test -vet off -tags e2e -count 1 -p 1 -timeout 60m -v $(E2EFLAGS) ./pkg/cluster/internal/engine/enginetest ./test/e2e/...
