@@ -82,14 +82,17 @@ func (p *Provider) Create(ctx context.Context, cfg *config.Cluster, options Crea
 }
 
 // ensureAsked makes a cluster or, with IfAbsent, accepts one of its name.
-func (p *Provider) ensureAsked(ctx context.Context, asked lifecycle.Asked, options CreateOptions, makeIt func() error) error {
+func (p *Provider) ensureAsked(
+	ctx context.Context, asked lifecycle.Asked, options CreateOptions, makeIt func() error,
+) error {
 	if !options.IfAbsent {
 		return makeIt()
 	}
 	waiting := lifecycle.StartOptions{Wait: options.Wait, NoWait: options.NoWait, Kubeconfig: options.Kubeconfig, NoKubeconfig: options.NoKubeconfig}
 	existed, err := lifecycle.Ensure(ctx, p.backend, asked, waiting, makeIt)
 	if err == nil && existed && !options.NoKubeconfig {
-		_, err = (&Cluster{provider: p, name: asked.Name}).ExportKubeconfig(ctx, KubeconfigOptions{Path: options.Kubeconfig})
+		found := &Cluster{provider: p, name: asked.Name}
+		_, err = found.ExportKubeconfig(ctx, KubeconfigOptions{Path: options.Kubeconfig})
 	}
 	return err
 }

@@ -90,7 +90,8 @@ func open(t testing.TB, prefix string, options Options) (_ *Cluster, err error) 
 		return nil, err
 	}
 	marks := marksFolder()
-	if err := deleteAbandoned(marks, func(name string) (bool, error) { return c.deleteWithSnapshot(ctx, name) }); err != nil {
+	remove := func(name string) (bool, error) { return c.deleteWithSnapshot(ctx, name) }
+	if err := deleteAbandoned(marks, remove); err != nil {
 		t.Logf("kjointest: warning: delete the clusters of interrupted tests: %v", err)
 	}
 	if !c.keep {

@@ -35,7 +35,10 @@ func setVerbose(t *testing.T, verbose bool) {
 }
 
 func TestWarningsAreAlwaysLoggedAndProgressWhenVerbose(t *testing.T) {
-	for verbose, want := range map[bool][]string{false: {"warning: low disk"}, true: {"Starting nodes", "a notice", "warning: low disk"}} {
+	for verbose, want := range map[bool][]string{
+		false: {"warning: low disk"},
+		true:  {"Starting nodes", "a notice", "warning: low disk"},
+	} {
 		setVerbose(t, verbose)
 		recorder, p := &logRecorder{TB: t}, newProgress()
 		p.follow(recorder)
@@ -65,7 +68,8 @@ func TestWarningsOfASharedClusterOutliveItsFirstTest(t *testing.T) {
 	}
 	p.report(cluster.Event{Type: cluster.Warning, Message: "after both"})
 	got := slices.Concat(first.lines, second.lines, []string{fallback.String()})
-	if diff := cmp.Diff([]string{"warning: first", "warning: second", "kjointest: warning: after both\n"}, got); diff != "" {
+	want := []string{"warning: first", "warning: second", "kjointest: warning: after both\n"}
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("the lines differ (-want +got):\n%s", diff)
 	}
 }

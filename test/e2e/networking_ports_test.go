@@ -86,7 +86,8 @@ func (c *networked) checkPorts(t *testing.T) {
 	listed := list()
 	harness.Contains(t, listed, web, "default/web:80", "nodes:30080")
 	complete := func(args ...string) string {
-		return c.CLI.Run(t, slices.Concat([]string{"__complete"}, args[:2], []string{"--name", c.Name()}, args[2:], []string{""})...).Stdout
+		line := slices.Concat([]string{"__complete"}, args[:2], []string{"--name", c.Name()}, args[2:], []string{""})
+		return c.CLI.Run(t, line...).Stdout
 	}
 	harness.Contains(t, complete("delete", "port"), number+"\n")
 	harness.Contains(t, complete("add", "port", "--service"), "\nweb\n", "kube-system/kube-dns\n")

@@ -27,7 +27,8 @@ func TestKindsNetworkWithoutASubnet(t *testing.T) {
 		plain := harness.Container(t, network, "serve 80")
 		harness.Contains(t, harness.Docker(t, "exec", plain, "/probe", "resolve", c.Node("api")), ".")
 		for _, node := range []string{"control-plane", "worker"} {
-			harness.Equal(t, "what "+node+" reaches", c.OnNode(t, node, "curl -sS --retry 5 --retry-connrefused http://"+plain), plain)
+			harness.Equal(t, "what "+node+" reaches",
+				c.OnNode(t, node, "curl -sS --retry 5 --retry-connrefused http://"+plain), plain)
 			harness.Contains(t, harness.Docker(t, "exec", plain, "/probe", "resolve", c.Node(node)), ".")
 		}
 		c.AssertNodes(t, "control-plane", "worker")
@@ -37,7 +38,8 @@ func TestKindsNetworkWithoutASubnet(t *testing.T) {
 		c.Kjoin(t, "add", "node")
 		assertOnIt(t)
 		plain := harness.Container(t, network, "serve 80")
-		harness.Equal(t, "what a pod reaches", c.Run(t, harness.Pod{Node: "worker", Script: "retry fetch http://" + plain}), plain)
+		harness.Equal(t, "what a pod reaches",
+			c.Run(t, harness.Pod{Node: "worker", Script: "retry fetch http://" + plain}), plain)
 	})
 	harness.Stage(t, "disconnect and reconnect", func(t *testing.T) {
 		c.Kjoin(t, "disconnect", "node", "worker")

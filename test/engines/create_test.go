@@ -19,7 +19,8 @@ func TestRefusals(t *testing.T) {
 	refusal := func(engines string) string {
 		began := time.Now()
 		defer func() { t.Logf("refused after %.1fs", time.Since(began).Seconds()); assertGone(t, name) }()
-		return cli.Fail(t, 1, "create", "cluster", "--name", name, "--config", inClear(t, cli), "--engines", engines).Stderr
+		return cli.Fail(t, 1, "create", "cluster", "--name", name,
+			"--config", inClear(t, cli), "--engines", engines).Stderr
 	}
 	harness.Contains(t, refusal("one,default"), "the engine default is in no Swarm", "swarm join-token")
 	harness.Contains(t, refusal("two,one"), "two, is no manager")

@@ -29,7 +29,8 @@ var sixNodes = []string{"control-plane", "control-plane2", "control-plane3", "wo
 
 func TestThreeEngines(t *testing.T) {
 	cli := harness.NewCLI(t)
-	c := cli.Create(t, "spread", "--config", inClear(t, cli), "--engines", all, "--control-planes", "3", "--workers", "3")
+	c := cli.Create(t, "spread", "--config", inClear(t, cli), "--engines", all,
+		"--control-planes", "3", "--workers", "3")
 	c.AssertNodes(t, sixNodes...)
 	// on names each engine's nodes by role.
 	on := map[string]string{}
@@ -39,8 +40,10 @@ func TestThreeEngines(t *testing.T) {
 		harness.Equal(t, "the zone of "+short, c.NodeObject(t, short).Labels[corev1.LabelTopologyZone], n.Engine)
 		harness.Equal(t, "the container on "+n.Engine, harness.Docker(t, "--context", n.Engine, "inspect", "--format", "{{.State.Status}}", n.Name), "running")
 	}
-	restarter := harness.Docker(t, "--context", "two", "exec", c.Node("restarter-two"), "grep", "-E", "CapBnd|NoNewPrivs", "/proc/1/status")
-	harness.Equal(t, "the restarter's rights", strings.Fields(restarter), []string{"CapBnd:", "0000000000000000", "NoNewPrivs:", "1"})
+	restarter := harness.Docker(t, "--context", "two", "exec", c.Node("restarter-two"),
+		"grep", "-E", "CapBnd|NoNewPrivs", "/proc/1/status")
+	harness.Equal(t, "the restarter's rights",
+		strings.Fields(restarter), []string{"CapBnd:", "0000000000000000", "NoNewPrivs:", "1"})
 	harness.Equal(t, "the pairs of an engine and a role", len(on), 6)
 
 	server, client := c.Listen(t, on["three worker"]), c.Listen(t, on["two worker"])

@@ -21,7 +21,8 @@ import (
 
 // inClear returns a config file that turns the overlay's encryption off, since a test machine's kernel may lack ESP.
 func inClear(t *testing.T, cli harness.CLI) string {
-	return cli.WriteFile(t, "clear.yaml", "kind: Cluster\napiVersion: kjoin/v1alpha1\nnetworking: {encryptOverlay: false}\n")
+	return cli.WriteFile(t, "clear.yaml",
+		"kind: Cluster\napiVersion: kjoin/v1alpha1\nnetworking: {encryptOverlay: false}\n")
 }
 
 // moveEtcdLeader moves etcd's leadership to a control plane. The loss of the leader stops all writes until an election.

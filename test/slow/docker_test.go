@@ -49,7 +49,8 @@ func TestOrdinaryDockerUse(t *testing.T) {
 	worker := c.Node("worker")
 
 	t.Run("another config", func(t *testing.T) {
-		result := cli.Fail(t, 1, command("create", "cluster", "--if-absent", "--workers", "2", "--kubernetes-version", "v1.33.1")...)
+		result := cli.Fail(t, 1,
+			command("create", "cluster", "--if-absent", "--workers", "2", "--kubernetes-version", "v1.33.1")...)
 		harness.Contains(t, result.Stderr, "is not as asked", "not v1.33.1", "worker nodes is 1, not 2")
 	})
 	t.Run("a flooded console", func(t *testing.T) {

@@ -27,7 +27,8 @@ func TestPullsOnAnEngineWithNoUplink(t *testing.T) {
 
 	t.Run("a bare create takes the image from packages", func(t *testing.T) {
 		progress := cli.Run(t, "create", "cluster", "--name", cli.Reserve(t, "bare"), "--workers", "3").Stderr
-		harness.Contains(t, progress, "reaches no registry", config.DefaultKubernetesVersion+", 1 control plane and 3 workers")
+		harness.Contains(t, progress, "reaches no registry",
+			config.DefaultKubernetesVersion+", 1 control plane and 3 workers")
 	})
 	t.Run("a rate limit ends in the pull's own error", func(t *testing.T) {
 		registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

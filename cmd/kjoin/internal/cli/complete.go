@@ -28,7 +28,9 @@ func completeFlag(command *cobra.Command, flag string, complete cobra.Completion
 
 // listForCompletion ignores errors and times out, because shell completion
 // cannot show an error and must not hang.
-func listForCompletion[T cluster.Info | cluster.SnapshotInfo | string](ctx context.Context, list func(context.Context, *cluster.Provider) ([]T, error)) []T {
+func listForCompletion[T cluster.Info | cluster.SnapshotInfo | string](
+	ctx context.Context, list func(context.Context, *cluster.Provider) ([]T, error),
+) []T {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	provider, err := cluster.Connect(ctx, cluster.Options{})

@@ -28,7 +28,8 @@ var (
 	// a status after it is a proxy's refusal to connect.
 	noConnection = regexp.MustCompile(`dial tcp|proxyconnect|waiting for connection|x509: |` +
 		`/v2/": context deadline exceeded|` +
-		`": (Forbidden|Proxy Authentication Required|Method Not Allowed|Bad Gateway|Service Unavailable|Gateway Timeout)`)
+		`": (Forbidden|Proxy Authentication Required|Method Not Allowed|` +
+		`Bad Gateway|Service Unavailable|Gateway Timeout)`)
 	// laterRequest matches the requests that an engine sends only after the registry has answered one.
 	laterRequest = regexp.MustCompile(`/blobs/|[?&]scope=|download failed|pulling image configuration|failed to copy`)
 )

@@ -27,7 +27,7 @@ func TestPullFailuresGetTheirKind(t *testing.T) {
 			ping + "dial tcp: lookup a.invalid on 127.0.0.1:53: server misbehaving",
 			ping + "dial tcp 192.0.2.1:443: connect: network is unreachable",
 			ping + "dial tcp 192.0.2.1:443: connect: permission denied",
-			ping + "net/http: request canceled while waiting for connection (Client.Timeout exceeded while awaiting headers)",
+			ping + "net/http: request canceled while waiting for connection (Client.Timeout exceeded)",
 			ping + "context deadline exceeded",
 			ping + "proxyconnect tcp: dial tcp 127.0.0.1:1: connect: connection refused",
 			ping + "Forbidden",

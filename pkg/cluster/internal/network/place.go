@@ -87,7 +87,8 @@ func (p Placement) createNetwork(ctx context.Context, name string, bits int, lab
 			return engine.Network{}, err
 		}
 		network := engine.Network{
-			Name: name, Labels: labels, MTU: p.Networking.MTU, Overlay: p.Cluster.Spread(), Encrypted: IsEncrypted(p.Networking),
+			Name: name, Labels: labels, MTU: p.Networking.MTU,
+			Overlay: p.Cluster.Spread(), Encrypted: IsEncrypted(p.Networking),
 		}
 		for _, other := range existing {
 			if other.Name == name {
@@ -188,7 +189,8 @@ func (p Placement) checkOverlap(network engine.Network) error {
 	ranges := slices.Concat(p.Ranges.PodSubnets, p.Ranges.ServiceSubnets)
 	for _, subnet := range network.Subnets {
 		if at := slices.IndexFunc(ranges, subnet.Prefix.Overlaps); at >= 0 {
-			err := failure.Errorf(failure.ErrRefused, "the subnet %s of the network %s overlaps the pod or service range %s",
+			err := failure.Errorf(failure.ErrRefused,
+				"the subnet %s of the network %s overlaps the pod or service range %s",
 				subnet.Prefix, network.Name, ranges[at])
 			return failure.WithFix(err, "choose another network, podSubnet or serviceSubnet")
 		}

@@ -26,7 +26,7 @@ func (b Builder) CopyFrom(ctx context.Context, other Builder, base state.Image, 
 	if err != nil {
 		return base, err
 	}
-	spare := repository + "copy:" + hash(original.Layers...)
+	spare := CopyName(original.Layers)
 	if found, err := b.WithLayers(ctx, original.Layers, "", base.Ref, spare, base.ID); !errors.Is(err, failure.ErrNotFound) {
 		return found, err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
@@ -26,7 +25,7 @@ func (b Builder) WithLayers(ctx context.Context, layers []string, pull string, n
 			missing = failure.Errorf(failure.ErrNotFound, "the engine's %s is another image", ref)
 		}
 	}
-	if pull == "" || strings.HasPrefix(pull, repository) {
+	if !CanPull(pull) {
 		return state.Image{}, missing
 	}
 	found, err := b.localOrPulled(ctx, pull)

@@ -36,7 +36,7 @@ func (b Builder) pull(ctx context.Context, ref string) error {
 			}
 			reached = reached || !errors.Is(err, engine.ErrNoRegistry)
 			if !reached && tries > 1 {
-				return failure.WithFix(err, "check the engine's network and proxy, or bring the image with `docker load`")
+				return failure.WithFix(err, "check the engine's network and proxy, or use `docker load`")
 			}
 			if tries > len(pullPauses) {
 				return errAfterLastTry(err, tries)

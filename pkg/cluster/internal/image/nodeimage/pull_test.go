@@ -45,14 +45,17 @@ func failPulls(w *fake.World, errs ...error) {
 }
 
 func TestAPullIsTriedAgain(t *testing.T) {
-	for _, errs := range [][]error{{errLimited, errLimited, errLimited}, {errOffline}, {errLimited, errOffline, errOffline}} {
+	for _, errs := range [][]error{
+		{errLimited, errLimited, errLimited}, {errOffline}, {errLimited, errOffline, errOffline},
+	} {
 		online(t, func(t *testing.T, w *fake.World, b nodeimage.Builder) {
 			failPulls(w, errs...)
 			if image, err := b.ForVersion(t.Context(), ""); err != nil || image.ID != "newest" {
 				t.Errorf("after %v: got %+v, %v", errs, image, err)
 			}
 			failPulls(w, errs...)
-			if ref, err := b.Companion(t.Context(), nodeimage.HAProxy()); err != nil || !strings.HasPrefix(ref, "haproxy:") {
+			ref, err := b.Companion(t.Context(), nodeimage.HAProxy())
+			if err != nil || !strings.HasPrefix(ref, "haproxy:") {
 				t.Errorf("after %v: got %s, %v", errs, ref, err)
 			}
 		})
@@ -60,7 +63,8 @@ func TestAPullIsTriedAgain(t *testing.T) {
 }
 
 func TestARegistryThatAnswersGivesItsOwnError(t *testing.T) {
-	denied, missing := failure.Errorf(engine.ErrPullDenied, "unauthorized"), failure.Errorf(failure.ErrNotFound, "manifest unknown")
+	denied := failure.Errorf(engine.ErrPullDenied, "unauthorized")
+	missing := failure.Errorf(failure.ErrNotFound, "manifest unknown")
 	for cause, tries := range map[error]int{errLimited: 4, denied: 1, missing: 1} {
 		online(t, func(t *testing.T, w *fake.World, b nodeimage.Builder) {
 			w.Fail(cause, "Pull")
@@ -81,7 +85,9 @@ func TestARegistryThatAnswersGivesItsOwnError(t *testing.T) {
 func TestAnImageFromPackagesStandsInOnlyWhileNoRegistryAnswers(t *testing.T) {
 	refused := func(context.Context) error { return errOffline }
 	dropped := func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }
-	for limit, pull := range map[time.Duration]func(context.Context) error{time.Second: refused, 6 * time.Second: dropped} {
+	for limit, pull := range map[time.Duration]func(context.Context) error{
+		time.Second: refused, 6 * time.Second: dropped,
+	} {
 		online(t, func(t *testing.T, w *fake.World, b nodeimage.Builder) {
 			addFromPackages(w)
 			w.Intercept(func(ctx context.Context, call fake.Call) error {

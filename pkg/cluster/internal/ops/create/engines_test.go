@@ -131,7 +131,9 @@ func TestTheOverlayIsEncryptedUnlessThatIsTurnedOff(t *testing.T) {
 			wantEncrypted(want)
 
 			// An older release stored nothing for an overlay that is not encrypted.
-			w.Must(state.UpdateRecord(t.Context(), w, "demo", func(r *state.Record) { r.Config.Networking.OverlayEncrypted = nil }))
+			w.Must(state.UpdateRecord(t.Context(), w, "demo", func(r *state.Record) {
+				r.Config.Networking.OverlayEncrypted = nil
+			}))
 			_, err := w.Add(t.Context(), "demo", config.Worker, 1)
 			w.Must(err)
 			pruneAndStart()

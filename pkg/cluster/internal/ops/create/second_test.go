@@ -23,7 +23,8 @@ func TestNodesStayOnTheirSecondNetwork(t *testing.T) {
 		}
 		wantAllOnBoth := func(when string) {
 			t.Helper()
-			for _, name := range []string{"control-plane", "control-plane2", "worker", "external-load-balancer", "registry"} {
+			names := []string{"control-plane", "control-plane2", "worker", "external-load-balancer", "registry"}
+			for _, name := range names {
 				wantNetworks(when, "demo-"+name, "kjoin-demo", "shared")
 			}
 		}

@@ -52,7 +52,8 @@ func (a Asked) check(ctx context.Context, cluster *backend.Cluster) error {
 	}
 	err := failure.Errorf(failure.ErrRefused, "the cluster %q exists, but is not as asked: %s",
 		cluster.Name, strings.Join(c.found, "; "))
-	return failure.WithRemedy(err, "ask for what it has, choose another name, or delete it", cluster.Remedy(failure.DeleteCluster))
+	return failure.WithRemedy(err, "ask for what it has, choose another name, or delete it",
+		cluster.Remedy(failure.DeleteCluster))
 }
 
 // comparison collects how a cluster differs from a config.
@@ -107,7 +108,8 @@ func (c *comparison) compareWithSnapshot(from *snapshot.Manifest) {
 
 func (c *comparison) compareWithConfig(ctx context.Context) error {
 	c.fields = differentFields("", settingsOf(*c.Record.Config), settingsOf(c.askedWithDefaults()))
-	if on, shared := c.Record.Network, c.asked.Networking.Network; shared != "" && shared != on.Name && shared != on.Second {
+	on, shared := c.Record.Network, c.asked.Networking.Network
+	if shared != "" && shared != on.Name && shared != on.Second {
 		c.addf("it is not on the network %s", shared)
 	}
 	c.comparePorts()
@@ -131,7 +133,8 @@ func (c *comparison) comparePorts() {
 	for _, mapping := range c.asked.Ports {
 		published := slices.ContainsFunc(c.Record.Ports, func(port state.Port) bool {
 			return port.Service == nil && port.Port == int(mapping.ContainerPort) && port.Protocol == mapping.Protocol &&
-				port.HostAddress.String() == mapping.ListenAddress && (mapping.HostPort == 0 || port.HostPort == int(mapping.HostPort))
+				port.HostAddress.String() == mapping.ListenAddress &&
+				(mapping.HostPort == 0 || port.HostPort == int(mapping.HostPort))
 		})
 		if !published {
 			c.fields = append(c.fields, "ports")
@@ -155,7 +158,9 @@ func (c *comparison) compareNode(ctx context.Context, n state.Container, wanted 
 	// kjoin labels each node of a spread cluster with its engine.
 	for _, each := range []*config.Node{&has, &wanted} {
 		each.Labels = maps.Clone(each.Labels)
-		maps.DeleteFunc(each.Labels, func(key, value string) bool { return key == corev1.LabelTopologyZone && value == n.EngineName })
+		maps.DeleteFunc(each.Labels, func(key, value string) bool {
+			return key == corev1.LabelTopologyZone && value == n.EngineName
+		})
 	}
 	c.fields = append(c.fields, differentFields("nodes.", encode(has), encode(wanted))...)
 	return nil
@@ -224,7 +229,8 @@ func (c *comparison) askedWithDefaults() config.Cluster {
 		networking.EnforceNetworkPolicy = cmp.Or(networking.EnforceNetworkPolicy, new(!networking.DisableDefaultCNI))
 	}
 	if made.Networking.LoadBalancerServices != nil {
-		networking.LoadBalancerServices = cmp.Or(networking.LoadBalancerServices, new(c.Distro.HasKubeProxy() && !c.Record.KindLabels))
+		byDefault := c.Distro.HasKubeProxy() && !c.Record.KindLabels
+		networking.LoadBalancerServices = cmp.Or(networking.LoadBalancerServices, &byDefault)
 	}
 	if asked.LocalRegistry != nil && made.LocalRegistry != nil {
 		asked.LocalRegistry = new(*asked.LocalRegistry)

@@ -24,8 +24,11 @@ const listingLag = 2 * time.Second
 var errVanished = errors.New("the cluster is gone")
 
 // Ensure calls create. If the name is taken, it waits until that cluster is usable instead, and reports
-// that it existed. It refuses a cluster that is not as asked. It first waits for a command that creates or changes that cluster.
-func Ensure(ctx context.Context, b backend.Backend, asked Asked, options StartOptions, create func() error) (existed bool, err error) {
+// that it existed. It refuses a cluster that is not as asked.
+// It first waits for a command that creates or changes that cluster.
+func Ensure(
+	ctx context.Context, b backend.Backend, asked Asked, options StartOptions, create func() error,
+) (existed bool, err error) {
 	for range mostRaces {
 		if err = create(); !errors.Is(err, failure.ErrExists) {
 			return false, err
@@ -111,7 +114,9 @@ func findHolder(ctx context.Context, b backend.Backend, name string) (*state.Clu
 
 // awaitUsable refuses a cluster that the user has left stopped. With mayStart, another command
 // has stopped it under this one, which then starts it so that both succeed.
-func awaitUsable(ctx context.Context, cluster *backend.Cluster, asked Asked, options StartOptions, mayStart bool) error {
+func awaitUsable(
+	ctx context.Context, cluster *backend.Cluster, asked Asked, options StartOptions, mayStart bool,
+) error {
 	if err := asked.check(ctx, cluster); err != nil {
 		return err
 	}

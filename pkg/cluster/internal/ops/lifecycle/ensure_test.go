@@ -24,7 +24,8 @@ import (
 func ensure(t *testing.T, w *fake.World, cfg *config.Cluster) error {
 	resolved, _, err := cfg.Resolve()
 	if err == nil {
-		_, err = lifecycle.Ensure(t.Context(), w.Backend, lifecycle.Asked{Cluster: resolved}, lifecycle.StartOptions{}, func() error {
+		asked := lifecycle.Asked{Cluster: resolved}
+		_, err = lifecycle.Ensure(t.Context(), w.Backend, asked, lifecycle.StartOptions{}, func() error {
 			return w.Make(t.Context(), cfg, create.Options{NoKubeconfig: true})
 		})
 	}
@@ -132,12 +133,20 @@ func TestEnsureRefusesWhatDiffers(t *testing.T) {
 			{"", func(c *config.Cluster) { c.Nodes[0].Image = nodeimage.DefaultName(version) }},
 			{"", func(c *config.Cluster) { c.Networking.EnforceNetworkPolicy = new(true) }},
 			{"", func(c *config.Cluster) { slices.Reverse(c.Nodes) }},
-			{"it runs Kubernetes " + version + ", not v1.31.0", func(c *config.Cluster) { c.KubernetesVersion = "v1.31.0" }},
-			{"it runs Kubernetes " + version + " from another image than other", func(c *config.Cluster) { c.Nodes[1].Image = "other" }},
-			{"the number of its worker nodes is 1, not 2", func(c *config.Cluster) { c.Nodes = append(c.Nodes, c.Nodes[1]) }},
+			{"it runs Kubernetes " + version + ", not v1.31.0", func(c *config.Cluster) {
+				c.KubernetesVersion = "v1.31.0"
+			}},
+			{"it runs Kubernetes " + version + " from another image than other", func(c *config.Cluster) {
+				c.Nodes[1].Image = "other"
+			}},
+			{"the number of its worker nodes is 1, not 2", func(c *config.Cluster) {
+				c.Nodes = append(c.Nodes, c.Nodes[1])
+			}},
 			{"the number of its worker nodes is 1, not 0", func(c *config.Cluster) { c.Nodes = c.Nodes[:1] }},
 			{"its config differs in ports", func(c *config.Cluster) { c.Ports[1].HostPort++ }},
-			{"its config differs in networking.loadBalancerServices", func(c *config.Cluster) { c.Networking.LoadBalancerServices = nil }},
+			{"its config differs in networking.loadBalancerServices", func(c *config.Cluster) {
+				c.Networking.LoadBalancerServices = nil
+			}},
 			{"its config differs in networking.podSubnet, nodes.labels", func(c *config.Cluster) {
 				c.Networking.PodSubnet, c.Nodes[1].Labels = "10.1.0.0/16", map[string]string{"a": "b"}
 			}},

@@ -206,7 +206,9 @@ func store(ctx context.Context, cluster *backend.Cluster, ports []state.Port) er
 // A killed command leaves such a port, and must be able to run again.
 func dropUnopened(ctx context.Context, cluster *backend.Cluster, mappings []config.PortMapping) error {
 	keep := slices.DeleteFunc(slices.Clone(cluster.Record.Ports), func(port state.Port) bool {
-		asked := slices.ContainsFunc(mappings, func(m config.PortMapping) bool { return int(m.HostPort) == port.HostPort })
+		asked := slices.ContainsFunc(mappings, func(m config.PortMapping) bool {
+			return int(m.HostPort) == port.HostPort
+		})
 		forwarders := cluster.Named(cluster.ForwarderName(port)).Containers
 		return asked && (len(forwarders) == 0 || forwarders[0].State == "created")
 	})

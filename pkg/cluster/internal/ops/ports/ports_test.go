@@ -111,7 +111,9 @@ func wantListedOrClosed(t *testing.T, w *fake.World) *backend.Cluster {
 	cluster, err := w.Backend.Open(t.Context(), "demo")
 	w.Must(err)
 	for _, forwarder := range cluster.With(state.Forwarder) {
-		listed := slices.ContainsFunc(cluster.Record.Ports, func(port state.Port) bool { return cluster.ForwarderName(port) == forwarder.Name() })
+		listed := slices.ContainsFunc(cluster.Record.Ports, func(port state.Port) bool {
+			return cluster.ForwarderName(port) == forwarder.Name()
+		})
 		if forwarder.Running() && !listed {
 			t.Errorf("%s is open, and not listed", forwarder.Name())
 		}

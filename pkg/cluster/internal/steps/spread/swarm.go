@@ -51,8 +51,8 @@ func (engines Engines) CheckSwarm() error {
 // addESPState asks the kernel for what Swarm asks of it: ESP in transport mode, with AES-GCM.
 // The state lives in a container's own network namespace, so its addresses and its key mean nothing.
 var addESPState = []string{
-	"ip", "xfrm", "state", "add", "src", "192.0.2.1", "dst", "192.0.2.2", "proto", "esp", "spi", "256", "mode", "transport",
-	"aead", "rfc4106(gcm(aes))", "0x" + strings.Repeat("01", 20), "64",
+	"ip", "xfrm", "state", "add", "src", "192.0.2.1", "dst", "192.0.2.2", "proto", "esp", "spi", "256",
+	"mode", "transport", "aead", "rfc4106(gcm(aes))", "0x" + strings.Repeat("01", 20), "64",
 }
 
 // CheckEncryption refuses engines whose kernels cannot encrypt an overlay. Docker only logs that failure.
@@ -68,9 +68,10 @@ func (engines Engines) CheckEncryption(ctx context.Context, cluster state.Identi
 		}
 		err = tool.Run(ctx, node.Command{Args: addESPState})
 		if exit, ok := errors.AsType[*node.ExitError](err); ok {
-			err = failure.Errorf(failure.ErrRefused, "the kernel of the engine %s cannot encrypt the overlay network with IPsec's ESP: %s",
+			err = failure.Errorf(failure.ErrRefused,
+				"the kernel of the engine %s cannot encrypt the overlay network with IPsec's ESP: %s",
 				e.Name, strings.TrimSpace(exit.Output))
-			err = failure.WithFix(err, "use a kernel with the module esp4; or, if you trust the network between the machines, "+
+			err = failure.WithFix(err, "use a kernel with the module esp4; or, if you trust the machines' network, "+
 				"set networking.encryptOverlay to false in a config file")
 		}
 		return cmp.Or(err, tool.Close(ctx))
