@@ -38,7 +38,10 @@ func needSubcommand(command *cobra.Command) {
 
 func unknownCommand(parent *cobra.Command, name string) error {
 	hint := ""
-	if similar := parent.SuggestionsFor(name); len(similar) > 0 {
+	if name == "restart" && !parent.HasParent() {
+		// The nearest spelling is restore, which discards the cluster's state.
+		hint = `; run "stop" and then "start"`
+	} else if similar := parent.SuggestionsFor(name); len(similar) > 0 {
 		hint = `; did you mean "` + strings.Join(similar, `" or "`) + `"?`
 	}
 	return usagef("`%s` has no command %q%s", parent.CommandPath(), name, hint)

@@ -41,6 +41,10 @@ func Archive(ctx context.Context, b backend.Backend, name string, nodes []string
 			return nil, err
 		}
 	}
+	if !slices.ContainsFunc(cluster.Complete, state.Container.Running) && len(cluster.Outages) == 0 {
+		return nil, failure.WithRemedy(failure.Errorf(failure.ErrRefused, "no node of the cluster %q is running", name),
+			"start it", cluster.Remedy(failure.StartCluster))
+	}
 	if err := cluster.ErrOutages(cluster.Record); err != nil && len(nodes) == 0 {
 		return nil, failure.WithRemedy(err, "start that engine, or name the other nodes", cluster.Remedy(failure.ChooseNodes))
 	}
@@ -48,12 +52,8 @@ func Archive(ctx context.Context, b backend.Backend, name string, nodes []string
 	var targets []imageload.Node
 	var relays []relay
 	for _, n := range containers {
-		if n.Paused() {
-			return nil, cluster.CheckRunning(n)
-		}
-		if !n.Running() {
-			return nil, failure.WithRemedy(failure.Errorf(failure.ErrRefused, "the node %s is not running", n.Name()),
-				"start it, or name the other nodes", cluster.Remedy(failure.ChooseNodes))
+		if err := cluster.CheckRunning(n); err != nil {
+			return nil, err
 		}
 		if at := slices.IndexFunc(relays, func(r relay) bool { return r.from.EngineName == n.EngineName }); at >= 0 && cluster.Spread() {
 			relays[at].to = append(relays[at].to, n)

@@ -62,7 +62,11 @@ func Node(ctx context.Context, n node.Node, options Options) (fault, err error) 
 	if err != nil {
 		return nil, err
 	}
-	return parseReport(string(out)).fault(options), nil
+	found := parseReport(string(out))
+	if fault = found.fault(options); fault != nil && found.k0s {
+		return k0sFault{fault}, nil
+	}
+	return fault, nil
 }
 
 // fault checks causes before their effects: the disk, the units, then the containers.

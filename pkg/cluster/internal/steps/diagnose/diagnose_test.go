@@ -148,7 +148,7 @@ func TestWithKnownFix(t *testing.T) {
 	for message, want := range map[string]string{
 		"inotify: Too many open files":   "on the engine's machine, run `sudo sysctl fs.inotify.max_user_instances=8192`",
 		"write: no space left on device": "free some space; `docker system df` shows what uses it",
-		kubeletError:                     "correct the argument in kubeadmConfigPatches or k0sConfigPatches",
+		kubeletError:                     "correct the argument in kubeadmConfigPatches",
 		"unrecognized feature gate: X":   "correct featureGates for this Kubernetes version",
 		"something else":                 "",
 	} {
@@ -156,6 +156,9 @@ func TestWithKnownFix(t *testing.T) {
 		if fix := failure.Describe(err).Fix; fix != want || err.Error() != message {
 			t.Errorf("%q: got %q with fix %q, want fix %q", message, err, fix, want)
 		}
+	}
+	if fix := failure.Describe(WithKnownFix(k0sFault{errors.New(kubeletError)})).Fix; fix != "correct the argument in k0sConfigPatches" {
+		t.Errorf("the fix for k0s is %q", fix)
 	}
 	if err := WithKnownFix(nil); err != nil {
 		t.Errorf("got %v for nil", err)

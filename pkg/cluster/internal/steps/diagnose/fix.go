@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/kjoin/kjoin/pkg/internal/failure"
@@ -12,9 +13,14 @@ var knownFixes = []struct{ symptom, fix string }{
 	{"cannot be pulled", "correct the image's name or imageRepository in the patches, or make its registry reachable from the nodes"},
 	{"load required plugin", "correct containerdConfigPatches"},
 	{"hostpath type check failed", "give the node that path with extraMounts, or correct extraVolumes in kubeadmConfigPatches"},
-	{"unknown flag", "correct the argument in kubeadmConfigPatches or k0sConfigPatches"},
+	{"unknown flag", "correct the argument in kubeadmConfigPatches"},
 	{"feature gate", "correct featureGates for this Kubernetes version"},
 }
+
+// k0sFault is the fault of a node that runs k0s, whose patches are in another field of the config.
+type k0sFault struct{ error }
+
+func (f k0sFault) Unwrap() error { return f.error }
 
 // WithKnownFix adds advice to an error that quotes a node's output, if the
 // output shows a well-known mistake in the host or the config. It returns nil for nil.
@@ -24,9 +30,13 @@ func WithKnownFix(err error) error {
 	}
 	text := strings.ToLower(err.Error())
 	for _, known := range knownFixes {
-		if strings.Contains(text, known.symptom) {
-			return failure.WithFix(err, known.fix)
+		if !strings.Contains(text, known.symptom) {
+			continue
 		}
+		if errors.As(err, new(k0sFault)) {
+			known.fix = strings.ReplaceAll(known.fix, "kubeadmConfigPatches", "k0sConfigPatches")
+		}
+		return failure.WithFix(err, known.fix)
 	}
 	return err
 }

@@ -21,6 +21,8 @@ type report struct {
 	kubelet []journalLine
 	// running names the containers of kube-system that run. It is nil if containerd did not say.
 	running []string
+	// k0s says that the node runs k0s.
+	k0s bool
 }
 
 // disk is the file system of /var.
@@ -66,6 +68,8 @@ func parseReport(output string) (r report) {
 			r.now = time.Unix(seconds, 0)
 		} else if title == "kubelet <==" {
 			r.kubelet = journalLines(body)
+		} else if title == "k0s <==" {
+			r.k0s = true
 		} else if title == "running <==" {
 			r.running = containerNames(body)
 		} else if _, err := fmt.Sscanf(path.Base(title), "%d.log <==", &log.restarts); err == nil {
