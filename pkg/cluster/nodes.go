@@ -57,7 +57,8 @@ func (c *Cluster) AddNodes(ctx context.Context, options AddOptions) ([]string, e
 
 // DeleteNodeOptions say how far deleting a node may go.
 type DeleteNodeOptions struct {
-	// Force accepts the loss of local volumes, and of pods that a disruption budget protects.
+	// Force accepts the loss of local volumes, of emptyDir volumes, of pods that no controller
+	// owns, and of pods that a disruption budget protects.
 	Force bool
 	// Wait is the time limit. 0 is five minutes.
 	Wait time.Duration
@@ -79,11 +80,17 @@ func errNoNodes() error { return failure.Errorf(ErrInvalid, "no node is named") 
 type StopOptions struct {
 	// Nodes are those to stop. None is the whole cluster.
 	Nodes []string
+	// Force is a power cut: pods get no signal and no time to end.
+	Force bool
 }
 
-// Stop halts a cluster or some of its nodes. They keep their addresses and
-// ports, and stay stopped when Docker restarts.
+// Stop halts a cluster or some of its nodes, once their pods have had their grace periods,
+// up to 30 s. The nodes keep their addresses and ports, and stay stopped when Docker restarts.
+// Without Force, it fails with [ErrRefused] rather than lose an etcd that is kept in memory.
 func (c *Cluster) Stop(ctx context.Context, options StopOptions) error {
+	if options.Force {
+		return lifecycle.PowerOff(ctx, c.provider.backend, c.name, options.Nodes)
+	}
 	return lifecycle.Stop(ctx, c.provider.backend, c.name, options.Nodes)
 }
 

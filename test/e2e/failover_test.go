@@ -23,6 +23,7 @@ func TestFailover(t *testing.T) {
 	c := harness.NewCLI(t).Create(t, "failover", "--control-planes", "3", "--workers", "2")
 	nodes := append([]string{"worker", "worker2"}, threeControlPlanes...)
 	c.AssertNodes(t, nodes...)
+	assertDNSIsSpread(t, c)
 	witness := newWitness(t, c, "worker")
 
 	harness.Stage(t, "each control plane has a kubectl for its own API server", func(t *testing.T) {
@@ -33,6 +34,8 @@ func TestFailover(t *testing.T) {
 			harness.Contains(t, c.OnNode(t, node.Name, "kubectl get --raw /api"), `"`+node.Addresses[0]+`:6443"`)
 		}
 	})
+
+	harness.Stage(t, "DNS outlives the first control plane", func(t *testing.T) { checkDNSWithout(t, c, "control-plane", "worker2") })
 
 	// A node that was NotReady for a moment has a later transition, so one look
 	// at the end covers the minute after each fault.

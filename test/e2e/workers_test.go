@@ -39,6 +39,7 @@ func TestWorkersComeAndGo(t *testing.T) {
 		harness.Equal(t, "the worker's label", c.NodeObject(t, "worker").Labels["model"], "first")
 		c.Kjoin(t, "create", "cluster", "--if-absent", "--config", filepath.Join(cli.Dir, "cluster.yaml"))
 		c.AssertNodes(t, "control-plane", "worker")
+		assertDNSIsSpread(t, c)
 	})
 	witness := newWitness(t, c, "worker")
 
@@ -64,15 +65,24 @@ func TestWorkersComeAndGo(t *testing.T) {
 	})
 	harness.Stage(t, "disconnect and reconnect", func(t *testing.T) { checkDisconnect(t, c) })
 	harness.Stage(t, "stop and start a node", func(t *testing.T) {
-		c.Kjoin(t, "stop", "node", c.Node("worker"))
+		saver := newSaver(t, c, "worker")
+		harness.Docker(t, "stop", c.Node("worker"))
+		c.Kjoin(t, "start", "node", "worker", "--wait", "0")
+		saver.check(t, gracefulEnd)
+
+		c.Kjoin(t, "stop", "node", c.Node("worker"), "--force")
 		assertState(t, c, cluster.Degraded)
+		refused(t, c, "delete node worker", "no controller would make the pod default/probe")
 		c.Kjoin(t, "start", "node", c.Node("worker"))
+		saver.check(t, "started")
 		harness.Check(t, heartbeatsAreFresh(t, c))
 		assertState(t, c, cluster.Running)
 		witness.check(t)
 	})
-	harness.Stage(t, "a disruption budget blocks", func(t *testing.T) {
-		budget := protect(t, c, c.Launch(t, harness.Pod{Node: "worker3", Script: "sleep"}))
+	harness.Stage(t, "a pod that no controller owns blocks, and a disruption budget", func(t *testing.T) {
+		pod := c.Launch(t, harness.Pod{Node: "worker3", Script: "sleep"})
+		refused(t, c, "delete node worker3", "no controller would make the pod default/"+pod.Name, "--force")
+		budget := protect(t, c, pod)
 		refused(t, c, "delete node worker3", budget, "--force")
 		harness.Equal(t, "cordoned", c.NodeObject(t, "worker3").Spec.Unschedulable, false)
 		c.Kjoin(t, "delete", "node", "worker3", "--force")
@@ -105,6 +115,7 @@ func TestWorkersComeAndGo(t *testing.T) {
 		c.AssertNodes(t, "control-plane", "worker")
 		volumes := harness.Docker(t, "volume", "ls", "--quiet", "--filter", "label=io.kjoin.cluster="+c.Name())
 		harness.Equal(t, "volumes", len(strings.Fields(volumes)), 2)
+		assertDNSIsSpread(t, c)
 		witness.check(t)
 	})
 	harness.Stage(t, "a local volume blocks", func(t *testing.T) {
@@ -113,6 +124,17 @@ func TestWorkersComeAndGo(t *testing.T) {
 		harness.Contains(t, c.Kjoin(t, "delete", "node", "worker", "--force").Stderr, "default/"+witness.claim)
 		c.AssertNodes(t, "control-plane")
 		c.AssertDNS(t, "")
+	})
+	harness.Stage(t, "DNS spreads to a second node", func(t *testing.T) {
+		c.Kjoin(t, "add", "node")
+		assertDNSIsSpread(t, c)
+	})
+	harness.Stage(t, "the pods of a paused cluster get their grace period", func(t *testing.T) {
+		saver := newSaver(t, c, "worker")
+		c.Kjoin(t, "pause", "cluster")
+		c.Kjoin(t, "stop", "cluster")
+		c.Kjoin(t, "start", "cluster")
+		saver.check(t, gracefulEnd)
 	})
 }
 

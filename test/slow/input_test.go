@@ -132,7 +132,7 @@ func TestInputIsKept(t *testing.T) {
 		changes, err := pods.Watch(t.Context(), metav1.SingleObject(evicted.ObjectMeta))
 		harness.Check(t, err)
 		defer changes.Stop()
-		c.Kjoin(t, "delete", "node", "worker")
+		c.Kjoin(t, "delete", "node", "worker", "--force")
 		for change := range changes.ResultChan() {
 			if change.Type == watch.Deleted {
 				harness.Contains(t, fmt.Sprint(change.Object.(*corev1.Pod).Status.Conditions), "EvictionByEvictionAPI")

@@ -46,7 +46,7 @@ func Script(name string, args ...string) []string {
 	return command("scripts/", name, args)
 }
 
-// Program is Script for one of images/node/files, in a container that is not a node.
+// Program is Script for one of images/node/files, in a container that may lack that file.
 func Program(name string, args ...string) []string { return command("files/", name, args) }
 
 func command(folder, name string, args []string) []string {

@@ -101,7 +101,8 @@ func (a *app) deleteNode() *cobra.Command {
 	})
 	command.Long = `Drain nodes, then remove their etcd members, Node objects and containers.
 The last control plane, and one that etcd's quorum needs, are refused.`
-	command.Flags().BoolVar(&force, "force", false, "accept the loss of local volumes, and of pods that a disruption budget protects")
+	command.Flags().BoolVar(&force, "force", false,
+		"accept the loss of local and emptyDir volumes, and of pods that no controller owns or that a disruption budget protects")
 	wait.add(command, "how long that may take; 0 is the default")
 	return command
 }

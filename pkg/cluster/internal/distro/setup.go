@@ -50,6 +50,8 @@ type InitOptions struct {
 	SigningKey func() (private, public []byte, err error)
 	// Addons are created beside kube-proxy and CoreDNS.
 	Addons []runtime.Object
+	// HoldDNS creates CoreDNS as kube.HoldDNS leaves it.
+	HoldDNS bool
 	// OnConnect receives the connection to the API, which the caller must close.
 	OnConnect func(kube.API)
 }

@@ -193,7 +193,12 @@ func (d *docker) Run(ctx context.Context, spec Spec) (io.ReadCloser, error) {
 }
 
 func (d *docker) Stop(ctx context.Context, name string, grace time.Duration) error {
-	return d.explain(d.api.ContainerStop(ctx, name, container.StopOptions{Timeout: new(int(grace.Seconds()))}))
+	options := container.StopOptions{Timeout: new(int(grace.Seconds()))}
+	if grace == 0 {
+		// Docker would still send the container's own stop signal first.
+		options.Signal = "SIGKILL"
+	}
+	return d.explain(d.api.ContainerStop(ctx, name, options))
 }
 
 func (d *docker) Remove(ctx context.Context, name string) error {

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
@@ -21,6 +22,8 @@ type Spec struct {
 	Labels  map[string]string
 	// StopSignal replaces the image's, unless it is empty.
 	StopSignal string
+	// StopLimit is how long `docker stop` and the engine's shutdown wait for the container; 0 is the engine's default.
+	StopLimit time.Duration
 	// Privileged also gives the container a cgroup namespace of its own.
 	Privileged bool
 	// HostPID lets it see the processes of the engine's machine, and so of other containers.
@@ -87,6 +90,9 @@ func (s Spec) config() *container.Config {
 		// With a terminal, Docker would not close the input when its writer has gone.
 		Tty: !s.readsInput, OpenStdin: s.readsInput, StdinOnce: s.readsInput, AttachStdin: s.readsInput,
 		ExposedPorts: nat.PortSet{},
+	}
+	if s.StopLimit > 0 {
+		config.StopTimeout = new(int(s.StopLimit.Seconds()))
 	}
 	for _, port := range s.Ports {
 		config.ExposedPorts[port.key()] = struct{}{}

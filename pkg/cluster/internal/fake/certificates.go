@@ -2,15 +2,12 @@ package fake
 
 import (
 	"bytes"
-	"context"
 	"encoding/base64"
 	"fmt"
 	"io"
 	"regexp"
 	"strings"
 	"time"
-
-	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 )
 
 var certificateLines = regexp.MustCompile(`(?m)^-----BEGIN CERTIFICATE-----\n[^-]*-----END CERTIFICATE-----\n|^ *client-certificate-data: .*\n`)
@@ -37,8 +34,4 @@ func (w *World) replaceCertificates(c *container, input io.Reader) error {
 	}
 	w.clusterOf(c).nodes[c.spec.Hostname].Heartbeat = time.Now().Add(kubeletStartup)
 	return err
-}
-
-func (a api) DNSReplicas(ctx context.Context) ([]kube.DNSReplica, error) {
-	return a.w.DNS, a.call(ctx, "DNSReplicas", "", nil)
 }

@@ -176,8 +176,8 @@ func (w *World) Start(ctx context.Context, name string) error {
 }
 
 // Stop implements engine.Engine.
-func (w *World) Stop(ctx context.Context, name string, _ time.Duration) error {
-	return w.doOn(ctx, "Stop", name, "", func(c *container) error { c.exit(0); return nil })
+func (w *World) Stop(ctx context.Context, name string, grace time.Duration) error {
+	return w.doOn(ctx, "Stop", name, "within "+grace.String(), func(c *container) error { c.exit(0); return nil })
 }
 
 // Remove implements engine.Engine.

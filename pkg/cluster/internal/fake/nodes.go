@@ -42,6 +42,7 @@ func (a api) Nodes(ctx context.Context) (nodes []kube.Node, err error) {
 		for _, name := range slices.Sorted(maps.Keys(k.nodes)) {
 			c := k.nodes[name].on
 			nodes = append(nodes, kube.Node{Name: name, ControlPlane: c.isControlPlane(), Cordoned: k.nodes[name].Cordoned, Addresses: c.spec.Endpoint.Addresses, Version: c.versionOf("kubelet")})
+			nodes[len(nodes)-1].Reserved = c.isControlPlane() && !k.nodes[name].TakesWorkload
 		}
 		return nil
 	})
@@ -57,7 +58,7 @@ func (a api) EditNode(ctx context.Context, name string, edit kube.NodeEdit) erro
 		if node.PodRanges == nil {
 			node.PodRanges = edit.PodRanges
 		}
-		node.Labels, node.TakesWorkload = merged(node.Labels, edit.Labels), node.TakesWorkload || edit.AllowWorkloads
+		node.Labels, node.TakesWorkload = merged(node.Labels, edit.Labels), node.TakesWorkload && !edit.Reserve || edit.AllowWorkloads
 		if edit.Unschedulable != nil {
 			node.Cordoned = *edit.Unschedulable
 		}
@@ -75,6 +76,11 @@ func (a api) MarkNodesDown(ctx context.Context, except string) error {
 
 func (a api) LocalClaims(ctx context.Context, node string) ([]string, error) {
 	return a.w.Claims[node], a.call(ctx, "LocalClaims", node, nil)
+}
+
+func (a api) Losses(ctx context.Context, node string) (losses kube.Losses, err error) {
+	err = a.call(ctx, "Losses", node, func(*cluster) error { losses = a.w.Losses[node]; return nil })
+	return losses, err
 }
 
 func (a api) Drain(ctx context.Context, node string, options kube.DrainOptions) error {

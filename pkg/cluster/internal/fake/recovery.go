@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
@@ -24,6 +25,10 @@ func (w *World) runRecovery(c *container, command node.Command) (string, error) 
 		return c.versionOf(args[2]), nil
 	case args[0] == "transfer", args[0] == "upgrade", args[0] == "hold-controller-manager", args[0] == "store" && args[1] == "seed":
 		return "", nil
+	case args[0] == "stop-pods":
+		return "", nil
+	case args[0] == "stat" && args[len(args)-1] == nodefs.Booted:
+		return fmt.Sprintln(c.started.Unix()), nil
 	case args[0] == "realpath":
 		return args[1] + "\n", nil
 	case args[0] == "check-resolver" && c.bootedOffline:

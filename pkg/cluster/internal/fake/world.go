@@ -36,6 +36,8 @@ type World struct {
 	// Claims has the claims with data on each node, and Budgets the nodes whose drain is blocked.
 	Claims  map[string][]string
 	Budgets map[string]bool
+	// Losses has what the pods of each node would lose with it.
+	Losses map[string]kube.Losses
 	// FloodedConsoles rotates what nodes print as they boot out of their logs.
 	FloodedConsoles bool
 	// DNS has the pods of cluster DNS. It does not answer if the first is stuck.

@@ -22,20 +22,28 @@ type DNSReplica struct {
 // stuckReasons are those of a container that the kubelet has tried to run, and failed.
 var stuckReasons = []string{"CrashLoopBackOff", "ImagePullBackOff", "ErrImagePull", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError"}
 
-func (c *client) DNSReplicas(ctx context.Context) (replicas []DNSReplica, err error) {
-	var pods *corev1.PodList
+func (c *client) dnsPods(ctx context.Context) (pods []corev1.Pod, err error) {
 	err = retryCall(ctx, func() error {
-		pods, err = c.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: "k8s-app=kube-dns"})
+		list, err := c.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: "k8s-app=kube-dns"})
+		if err == nil {
+			pods = list.Items
+		}
 		return err
 	})
-	if err != nil {
-		return nil, err
+	return pods, err
+}
+
+func (c *client) DNSReplicas(ctx context.Context) (replicas []DNSReplica, err error) {
+	pods, err := c.dnsPods(ctx)
+	for _, pod := range pods {
+		replicas = append(replicas, DNSReplica{Host: hostOf(pod), Stuck: whyStuck(pod)})
 	}
-	for _, pod := range pods.Items {
-		host, _ := netip.ParseAddr(pod.Status.HostIP)
-		replicas = append(replicas, DNSReplica{Host: host, Stuck: whyStuck(pod)})
-	}
-	return replicas, nil
+	return replicas, err
+}
+
+func hostOf(pod corev1.Pod) netip.Addr {
+	host, _ := netip.ParseAddr(pod.Status.HostIP)
+	return host
 }
 
 func whyStuck(pod corev1.Pod) string {

@@ -39,8 +39,11 @@ func (c *client) podsOn(ctx context.Context, node string) ([]corev1.Pod, error) 
 // isNotEvicted reports whether a pod belongs to its node, or has ended.
 func isNotEvicted(pod corev1.Pod) bool {
 	owner := metav1.GetControllerOf(&pod)
-	return owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node") ||
-		pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	return owner != nil && (owner.Kind == "DaemonSet" || owner.Kind == "Node") || hasEnded(pod)
+}
+
+func hasEnded(pod corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
 func (c *client) Drain(ctx context.Context, node string, options DrainOptions) error {
@@ -105,15 +108,11 @@ func (c *client) evict(ctx context.Context, pod corev1.Pod, dryRun bool) error {
 }
 
 func (c *client) LocalClaims(ctx context.Context, node string) (claims []string, err error) {
-	var volumes *corev1.PersistentVolumeList
-	err = retryCall(ctx, func() error {
-		volumes, err = c.CoreV1().PersistentVolumes().List(ctx, metav1.ListOptions{})
-		return err
-	})
+	volumes, err := c.volumes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, volume := range volumes.Items {
+	for _, volume := range volumes {
 		discarded := volume.Status.Phase != corev1.VolumeBound && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
 		if claim := volume.Spec.ClaimRef; claim != nil && !discarded && pinnedTo(volume, node) {
 			claims = append(claims, claim.Namespace+"/"+claim.Name)

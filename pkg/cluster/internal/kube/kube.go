@@ -51,6 +51,13 @@ type API interface {
 	// WhyNoDNS says why cluster DNS cannot come up, or returns "" if it can.
 	WhyNoDNS(ctx context.Context) (string, error)
 	DNSReplicas(ctx context.Context) ([]DNSReplica, error)
+	// ReleaseDNS gives CoreDNS the replicas that HoldDNS has kept back.
+	ReleaseDNS(ctx context.Context) error
+	// SpreadDNS returns when CoreDNS is ready on two nodes, if two can run it. It moves a replica if it must.
+	SpreadDNS(ctx context.Context) error
+	// WithdrawDNS takes the replicas on the nodes with some addresses out of their Service, unless no other
+	// is ready. Kubernetes would do so most of a minute after a node has gone. The kubelets undo it when they are back.
+	WithdrawDNS(ctx context.Context, hosts []netip.Addr) error
 
 	Services(ctx context.Context, namespace string) ([]corev1.Service, error)
 	// EndpointPorts returns the ports of a Service's endpoints.
@@ -75,6 +82,8 @@ type API interface {
 
 	// LocalClaims names the claims whose data is on a node.
 	LocalClaims(ctx context.Context, node string) ([]string, error)
+	// Losses says what else would go for good with a node.
+	Losses(ctx context.Context, node string) (Losses, error)
 	// Drain evicts a node's pods and waits for them to end; see DrainOptions.
 	Drain(ctx context.Context, node string, options DrainOptions) error
 

@@ -24,6 +24,8 @@ type Node struct {
 	ControlPlane bool
 	Cordoned     bool
 	Ready        bool
+	// Reserved says that it has the taint that keeps ordinary pods off a control plane.
+	Reserved bool
 	// Version is the kubelet's.
 	Version   string
 	Addresses []netip.Addr
@@ -35,7 +37,9 @@ type NodeEdit struct {
 	Labels    map[string]string
 	// AllowWorkloads lets ordinary pods, and load balancers' traffic, onto a control plane.
 	AllowWorkloads bool
-	Unschedulable  *bool
+	// Reserve undoes AllowWorkloads.
+	Reserve       bool
+	Unschedulable *bool
 }
 
 func (c *client) listNodes(ctx context.Context) (list *corev1.NodeList, err error) {
@@ -54,9 +58,7 @@ func (c *client) Nodes(ctx context.Context) ([]Node, error) {
 	var nodes []Node
 	for _, item := range list.Items {
 		node := Node{Name: item.Name, Cordoned: item.Spec.Unschedulable, Version: item.Status.NodeInfo.KubeletVersion}
-		node.Ready = slices.ContainsFunc(item.Status.Conditions, func(condition corev1.NodeCondition) bool {
-			return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue
-		})
+		node.Ready, node.Reserved = isReady(item), slices.ContainsFunc(item.Spec.Taints, isControlPlaneTaint)
 		_, node.ControlPlane = item.Labels[controlPlaneKey]
 		for _, address := range item.Status.Addresses {
 			if ip, err := netip.ParseAddr(address.Address); err == nil {
@@ -66,6 +68,12 @@ func (c *client) Nodes(ctx context.Context) ([]Node, error) {
 		nodes = append(nodes, node)
 	}
 	return nodes, nil
+}
+
+func isReady(node corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
+		return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue
+	})
 }
 
 func (c *client) EditNode(ctx context.Context, name string, edit NodeEdit) error {
@@ -97,12 +105,18 @@ func (e NodeEdit) apply(node *corev1.Node) {
 	maps.Copy(node.Labels, e.Labels)
 	if e.AllowWorkloads {
 		delete(node.Labels, corev1.LabelNodeExcludeBalancers)
-		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == controlPlaneKey })
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isControlPlaneTaint)
+	}
+	if e.Reserve && !slices.ContainsFunc(node.Spec.Taints, isControlPlaneTaint) {
+		node.Labels[corev1.LabelNodeExcludeBalancers] = ""
+		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: controlPlaneKey, Effect: corev1.TaintEffectNoSchedule})
 	}
 	if e.Unschedulable != nil {
 		node.Spec.Unschedulable = *e.Unschedulable
 	}
 }
+
+func isControlPlaneTaint(taint corev1.Taint) bool { return taint.Key == controlPlaneKey }
 
 // isStartupTaint reports whether a taint is one that goes when its node is Ready.
 func isStartupTaint(taint corev1.Taint) bool {

@@ -19,7 +19,7 @@ import (
 
 // createAddons creates CoreDNS and some more objects, and waits for k0s to create kube-proxy.
 // k0s's own CoreDNS would be ready only after 30 s.
-func (d driver) createAddons(ctx context.Context, api kube.API, controlPlane node.Node, more []runtime.Object) error {
+func (d driver) createAddons(ctx context.Context, api kube.API, controlPlane node.Node, options distro.InitOptions) error {
 	names, err := node.Output(ctx, controlPlane, nodefs.Script(name, "coredns-image")...)
 	if err != nil {
 		return err
@@ -32,7 +32,10 @@ func (d driver) createAddons(ctx context.Context, api kube.API, controlPlane nod
 	if err != nil {
 		return err
 	}
-	if err := api.Create(ctx, append(objects, more...)); err != nil || !d.HasKubeProxy() {
+	if options.HoldDNS {
+		kube.HoldDNS(objects)
+	}
+	if err := api.Create(ctx, append(objects, options.Addons...)); err != nil || !d.HasKubeProxy() {
 		return err
 	}
 	if err := api.AwaitObject(ctx, "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"); err != nil {

@@ -33,7 +33,7 @@ func (d driver) Init(s distro.Setup, spec machine.Spec, booted plan.Result[state
 	})
 	ready := plan.Call(step("await API"), api, kube.API.AwaitReady)
 	added := plan.With2(s.Plan.Step("add-ons", "", ready), api, booted, func(ctx context.Context, api kube.API, n state.Container) error {
-		return d.createAddons(ctx, api, n, options.Addons)
+		return d.createAddons(ctx, api, n, options)
 	})
 	// A node that asks for its certificate sooner is refused, and backs off.
 	allowed := plan.With(step("allow joins", ready), api, func(ctx context.Context, api kube.API) error {

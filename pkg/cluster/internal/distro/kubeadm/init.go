@@ -42,6 +42,9 @@ func (d driver) Init(given distro.Setup, spec machine.Spec, booted plan.Result[s
 	uploaded := plan.Call(step("upload config", api), started, actions.Bootstrap.UploadConfig)
 	allowed := plan.Call(step("allow joins", api), started, actions.Bootstrap.AllowJoins)
 	added := plan.With2(s.Plan.Step("add-ons", ""), api, addons, func(ctx context.Context, api kube.API, addons []runtime.Object) error {
+		if options.HoldDNS {
+			kube.HoldDNS(addons)
+		}
 		return api.Create(ctx, append(addons, options.Addons...))
 	})
 	var inherited *plan.Step

@@ -2,6 +2,7 @@ package create_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -101,8 +102,10 @@ func TestNoWaitForDNSThatCannotCome(t *testing.T) {
 			if notices := w.Messages(event.Notice); !strings.Contains(notices, why) || len(w.Calls("await-dns")) > 0 {
 				t.Errorf("%s: the notices are %q, and the waits %q", why, notices, w.Calls("await-dns"))
 			}
-			if waits := w.Calls("API.AwaitNode"); len(waits) != 2 {
-				t.Errorf("%s: the waits for heartbeats are %q", why, waits)
+			for _, node := range []string{"demo-control-plane", "demo-worker"} {
+				if !slices.ContainsFunc(w.History(), func(call fake.Call) bool { return call.Op == fake.Step && call.Has(node, "ready") }) {
+					t.Errorf("%s: there was no wait for a heartbeat of %s", why, node)
+				}
 			}
 		})
 	}

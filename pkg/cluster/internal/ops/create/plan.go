@@ -36,6 +36,8 @@ type planner struct {
 	preload func(context.Context, state.Container) error
 	// down has the addresses of the cluster's nodes that do not run, or cannot be reached.
 	down []netip.Addr
+	// dnsReleased, when set, is the step after which CoreDNS has all its replicas.
+	dnsReleased *plan.Step
 }
 
 // newNode holds the steps of one node that the command makes.
@@ -70,10 +72,14 @@ func (c command) runCreatePlan(ctx context.Context, record *state.Record, onConn
 	var bootstrap distro.BootstrapNode
 	first.booted = p.boot(first.Spec)
 	p.Stage = "start the control plane"
-	bootstrap, first.NodeSteps = p.setup.Init(p.setup, first.Spec, first.booted, distro.InitOptions{SigningKey: c.SigningKey, Addons: addons, OnConnect: onConnect})
+	bootstrap, first.NodeSteps = p.setup.Init(p.setup, first.Spec, first.booted, distro.InitOptions{
+		SigningKey: c.SigningKey, Addons: addons, HoldDNS: c.dnsHosts() != nil, OnConnect: onConnect,
+	})
 	joining, revoked := p.join(bootstrap, slices.DeleteFunc(slices.Clone(c.request.Nodes), isBootstrap))
 	noWorkers := !slices.ContainsFunc(c.request.Nodes, func(spec machine.Spec) bool { return !spec.IsControlPlane() })
-	made, done := p.finish(bootstrap, append([]newNode{first}, joining...), noWorkers)
+	nodes := append([]newNode{first}, joining...)
+	p.dnsReleased = p.releaseDNS(bootstrap.API, nodes)
+	made, done := p.finish(bootstrap, nodes, noWorkers)
 	p.Stage = machine.BootStage
 	if record.Config.PullCache != nil {
 		done = append(done, p.Step(pullcache.Title, "", first.booted).Do(func(ctx context.Context) error { return pullcache.Ensure(ctx, c.Backend, record) }))
@@ -82,7 +88,7 @@ func (c command) runCreatePlan(ctx context.Context, record *state.Record, onConn
 		done = append(done, p.Step("start restarter", e.Name, first.booted).Do(func(ctx context.Context) error { return e.StartRestarter(ctx, record.Identity) }))
 	}
 	p.Stage = p.lastStage()
-	done = append(done, p.checkPolicies(bootstrap.API, append([]newNode{first}, joining...), true))
+	done = append(done, p.checkPolicies(bootstrap.API, nodes, true))
 	for _, port := range record.Ports {
 		p.Stage = "publish the ports"
 		started := plan.Make(p.Step("publish "+port.Host(), "", bootstrap.Started), func(ctx context.Context) (state.Container, error) {
@@ -180,7 +186,8 @@ func (p *planner) join(to distro.BootstrapNode, specs []machine.Spec) (nodes []n
 // finish adds the companions, the waits and the remaining hooks. It returns all the
 // containers that the plan makes, and the steps after which they are usable.
 func (p *planner) finish(bootstrap distro.BootstrapNode, nodes []newNode, noWorkers bool) (made []plan.Result[state.Container], done plan.Steps) {
-	var registered, usable plan.Steps
+	var registered, allReady plan.Steps
+	usable := plan.Steps{p.dnsReleased}
 	p.Stage = p.lastStage()
 	for _, n := range nodes {
 		installed := plan.Steps{n.Installed}
@@ -206,8 +213,10 @@ func (p *planner) finish(bootstrap distro.BootstrapNode, nodes []newNode, noWork
 		expected := waiter.CheckAddons(bootstrap.API.After(registered), bootstrap.Container)
 		usable = append(usable, waiter.ServiceAccount(expected))
 		for _, n := range nodes {
-			usable = append(usable, waiter.DNS(n.Name, n.booted.After(waiter.Node(n.Name, p.facts.ObjectName(n.Name), n.booted, expected)), expected))
+			isReady := waiter.Node(n.Name, p.facts.ObjectName(n.Name), n.booted, expected)
+			allReady, usable = append(allReady, isReady), append(usable, waiter.DNS(n.Name, n.booted.After(isReady), expected))
 		}
+		usable = append(usable, waiter.SpreadDNS(expected, allReady, p.dnsReleased))
 	}
 	done = plan.Steps{usable}
 	for _, n := range nodes {

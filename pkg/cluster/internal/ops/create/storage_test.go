@@ -107,7 +107,10 @@ func TestVolatileMemberOfSeveralIsToBeReplaced(t *testing.T) {
 		cfg, nodes := fake.Config("demo", 3, 0), []string{"control-plane3"}
 		cfg.KubeadmConfigPatches = []string{"kind: ClusterConfiguration\netcd: {local: {dataDir: /tmp/etcd}}"}
 		w.MustMake(cfg)
-		w.Must(lifecycle.Stop(t.Context(), w.Backend, "demo", nodes))
+		before := w.Snapshot()
+		w.WantError(lifecycle.Stop(t.Context(), w.Backend, "demo", nodes), failure.ErrRefused, "/tmp/etcd", failure.Force)
+		w.WantSnapshot(before)
+		w.Must(lifecycle.PowerOff(t.Context(), w.Backend, "demo", nodes))
 		if warnings := w.Messages(event.Warning); !strings.Contains(warnings, "demo-control-plane3 keeps etcd's data in /tmp/etcd") {
 			t.Errorf("the warnings are %q", warnings)
 		}

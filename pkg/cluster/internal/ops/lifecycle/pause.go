@@ -12,6 +12,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/freeze"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/pullcache"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/node"
@@ -43,11 +44,17 @@ func Pause(ctx context.Context, b backend.Backend, name string) error {
 
 // Resume lets all that is paused of a cluster go on.
 func Resume(ctx context.Context, b backend.Backend, name string) error {
-	return b.Change(ctx, name, "resume", time.Minute, func(cluster *backend.Cluster) error {
+	return b.Change(ctx, name, "resume", deadline.DefaultWait, func(cluster *backend.Cluster) error {
 		if err := checkNotStopped(cluster); err != nil {
 			return err
 		}
-		return b.Events.Step("resume "+name, "", func() error { return freeze.Resume(ctx, pausable(cluster)) })
+		return b.Events.Step("resume "+name, "", func() error {
+			if err := freeze.Resume(ctx, pausable(cluster)); err != nil {
+				return err
+			}
+			// The cache may have been deleted meanwhile.
+			return pullcache.Resume(ctx, cluster)
+		})
 	})
 }
 

@@ -163,3 +163,14 @@ func TestWhatStartCannotRenew(t *testing.T) {
 		w.WantError(start(t, w, "control-plane"), failure.ErrRefused, "the cluster's CA /etc/kubernetes/pki/ca.crt expired on", failure.DeleteCluster)
 	})
 }
+
+func TestAKubeconfigThatKeepsItsOldCertificateFailsTheStart(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		newCertified(t, w)
+		time.Sleep(200 * day)
+		// A folder in the lock's place cannot be broken.
+		w.Must(os.MkdirAll(filepath.Join(w.Kubeconfig+".lock", "held"), 0o700))
+		w.WantError(start(t, w), nil, "the cluster has started", "could not be renewed", failure.ExportKubeconfig)
+		w.WantOrder("Start demo-worker", "await-dns")
+	})
+}

@@ -30,5 +30,6 @@ func start(ctx context.Context, cluster *backend.Cluster, wanted []state.Contain
 	if err := checkEtcdData(ctx, cluster, wanted); err != nil {
 		return err
 	}
+	options.SpreadDNS = true
 	return boot.Start(ctx, cluster, wanted, options)
 }

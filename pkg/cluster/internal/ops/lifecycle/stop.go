@@ -9,17 +9,60 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
 )
 
-// Stop stops some nodes or, with no names, the whole cluster. It goes through
-// Docker, which then leaves them stopped when it restarts.
+// stopLimit is how long ending the pods, and then halting the nodes, may take.
+const stopLimit = 2 * machine.HaltLimit
+
+// Stop stops some nodes or, with no names, the whole cluster, once their pods have ended.
+// It goes through Docker, which then leaves them stopped when it restarts.
 func Stop(ctx context.Context, b backend.Backend, name string, nodes []string) error {
-	return onEach(ctx, b, name, "stop", nodes, func(cluster *backend.Cluster, c state.Container) error {
-		if err := warnOfVolatileEtcd(ctx, cluster, c); err != nil {
+	return b.Change(ctx, name, "stop", stopLimit, func(cluster *backend.Cluster) error {
+		containers, err := selectToStop(cluster, nodes)
+		if err != nil {
 			return err
 		}
-		return boot.Stop(ctx, c)
+		if err := refuseLossOfEtcd(ctx, cluster, containers); err != nil {
+			return err
+		}
+		if err := stopRestarters(ctx, cluster, nodes); err != nil {
+			return err
+		}
+		return boot.Stop(ctx, cluster, containers)
 	})
+}
+
+// PowerOff is Stop as a power cut: nothing gets a signal or time to end.
+func PowerOff(ctx context.Context, b backend.Backend, name string, nodes []string) error {
+	return b.Change(ctx, name, "stop", stopLimit, func(cluster *backend.Cluster) error {
+		containers, err := selectToStop(cluster, nodes)
+		if err != nil {
+			return err
+		}
+		if err := warnOfLossOfEtcd(ctx, cluster, containers); err != nil {
+			return err
+		}
+		if err := stopRestarters(ctx, cluster, nodes); err != nil {
+			return err
+		}
+		return boot.PowerOff(ctx, cluster, containers)
+	})
+}
+
+func selectToStop(cluster *backend.Cluster, nodes []string) ([]state.Container, error) {
+	if len(nodes) == 0 {
+		return pausable(cluster), nil
+	}
+	return cluster.Select(nodes)
+}
+
+// stopRestarters comes first when the whole cluster stops, since a restarter could start a node again.
+func stopRestarters(ctx context.Context, cluster *backend.Cluster, nodes []string) error {
+	if len(nodes) > 0 {
+		return nil
+	}
+	return boot.PowerOff(ctx, cluster, cluster.With(state.Restarter))
 }
 
 // Disconnect takes nodes off the network. They keep running.
@@ -43,23 +86,15 @@ func Reconnect(ctx context.Context, b backend.Backend, name string, nodes []stri
 	})
 }
 
-// onEach locks a cluster, and runs one step on each of the chosen containers at once.
+// onEach locks a cluster, and runs one step on each of some nodes at once.
 func onEach(ctx context.Context, b backend.Backend, name, step string, nodes []string, do func(*backend.Cluster, state.Container) error) error {
 	return b.Change(ctx, name, step, time.Minute, func(cluster *backend.Cluster) error {
 		containers, err := cluster.Select(nodes)
 		if err != nil {
 			return err
 		}
-		run := func(c state.Container) error {
+		return plan.Each(containers, func(c state.Container) error {
 			return b.Events.Step(step, c.Name(), func() error { return do(cluster, c) })
-		}
-		if len(nodes) == 0 {
-			containers = append(containers, cluster.With(state.PullCache)...)
-			// A restarter that still ran could start a node again.
-			if err := plan.Each(cluster.With(state.Restarter), run); err != nil {
-				return err
-			}
-		}
-		return plan.Each(containers, run)
+		})
 	})
 }

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -55,13 +56,31 @@ func (m volatileMember) hasLostData(ctx context.Context) bool {
 	return err == nil && firstBoot < m.details.StartedAt.Unix()-1
 }
 
-// warnOfVolatileEtcd says what stopping a container loses.
-func warnOfVolatileEtcd(ctx context.Context, cluster *backend.Cluster, stopping state.Container) error {
-	members, err := volatileMembers(ctx, cluster, []state.Container{stopping})
+// etcdLosses says, for each of some containers, what stopping it would lose.
+func etcdLosses(ctx context.Context, cluster *backend.Cluster, stopping []state.Container) (losses []string, err error) {
+	members, err := volatileMembers(ctx, cluster, stopping)
 	for _, member := range members {
-		if member.hasProcesses() {
-			cluster.Events.Warnf("%s keeps etcd's data in %s; the stop loses that data, and the node cannot start again", member.Name(), member.where)
+		if member.hasProcesses() && !member.hasLostData(ctx) {
+			losses = append(losses, fmt.Sprintf(
+				"%s keeps etcd's data in %s; the stop loses that data, and the node cannot start again", member.Name(), member.where))
 		}
+	}
+	return losses, err
+}
+
+func refuseLossOfEtcd(ctx context.Context, cluster *backend.Cluster, stopping []state.Container) error {
+	losses, err := etcdLosses(ctx, cluster, stopping)
+	if err != nil || len(losses) == 0 {
+		return err
+	}
+	return failure.WithRemedy(failure.Errorf(failure.ErrRefused, "%s", strings.Join(losses, "\n")),
+		"pause the cluster instead, or accept the loss", cluster.Remedy(failure.Force))
+}
+
+func warnOfLossOfEtcd(ctx context.Context, cluster *backend.Cluster, stopping []state.Container) error {
+	losses, err := etcdLosses(ctx, cluster, stopping)
+	for _, loss := range losses {
+		cluster.Events.Warnf("%s", loss)
 	}
 	return err
 }

@@ -13,13 +13,14 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/ready"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/removal"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // NodeOptions say how far deleting a node may go.
 type NodeOptions struct {
-	// Force accepts the loss of local volumes and of pods that will not be evicted.
+	// Force accepts the loss of data that is only on a node, and of pods that cannot be moved.
 	Force bool
 	// Wait is the time limit; 0 is deadline.DefaultWait.
 	Wait time.Duration
@@ -74,7 +75,20 @@ func (r nodeRemoval) run(ctx context.Context, names []string) error {
 	if err := r.Forget(ctx, r.nodes); err != nil {
 		return err
 	}
-	return r.removalPlan().Run(ctx, r.Events)
+	if err := r.removalPlan().Run(ctx, r.Events); err != nil || !r.othersAreUp() {
+		return err
+	}
+	return r.Events.Step("spread DNS", "", func() error { return ready.SpreadDNS(ctx, r.API, r.Events) })
+}
+
+// othersAreUp reports whether every node that stays runs and can be reached.
+func (r nodeRemoval) othersAreUp() bool {
+	for _, address := range r.DownAddresses() {
+		if !slices.ContainsFunc(r.nodes, func(n removal.Node) bool { return slices.Contains(n.Object.Addresses, address) }) {
+			return false
+		}
+	}
+	return true
 }
 
 // connect reaches the API through a control plane that stays.

@@ -155,6 +155,9 @@ func TestFailedDrainUncordons(t *testing.T) {
 		if fix := failure.Describe(err).Fix; fix != "" {
 			t.Errorf("an interruption comes with the advice %q", fix)
 		}
+		if w.Node("demo-control-plane").TakesWorkload {
+			t.Error("the control plane takes ordinary pods, though its workers stay")
+		}
 		w.WantSnapshot(before)
 	})
 }
@@ -187,4 +190,50 @@ func TestDeletingANodeCanBeRepeatedAfterAFailure(t *testing.T) {
 			w.Want("container", "demo-control-plane", "demo-external-load-balancer", "demo-state")
 		})
 	}
+}
+
+func TestPodsThatWouldBeLostBlock(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		cfg := fake.Config("demo", 1, 4)
+		cfg.Nodes[4].ExtraMounts = []config.Mount{{HostPath: t.TempDir(), ContainerPath: "/mnt/host"}}
+		w.MustMake(cfg)
+		w.Losses = map[string]kube.Losses{
+			"demo-worker":  {Unowned: []string{"shop/bare"}},
+			"demo-worker2": {EmptyDirs: []string{"shop/cache"}},
+			"demo-worker3": {HostPaths: map[string]string{"shop/db": "/mnt/host/db"}},
+			"demo-worker4": {HostPaths: map[string]string{"shop/db": "/mnt/host/db", "shop/files": "/var/local-path-shared/files"}},
+		}
+		w.Budgets["demo-worker2"] = true
+		w.Crash("demo-worker", false)
+		before := w.Snapshot()
+		w.WantError(deleteNodes(t, w, false, "worker"), failure.ErrRefused, "no controller", "shop/bare", failure.Force)
+		w.WantError(deleteNodes(t, w, false, "worker2"), failure.ErrRefused, "emptyDir", "shop/cache", "budget", failure.Force)
+		w.WantError(deleteNodes(t, w, false, "worker3"), failure.ErrRefused, "the claim shop/db", failure.Force)
+		w.WantSnapshot(before)
+
+		// Its volumes outlive it, and nothing is left to keep of the other.
+		w.Vanish("demo-worker3")
+		w.Must(deleteNodes(t, w, false, "worker4", "worker3"))
+		w.Forget()
+		w.Must(deleteNodes(t, w, true, "worker", "worker2"))
+		w.WantOrder("Remove demo-worker ", "SpreadDNS")
+		if warnings := w.Messages(event.Warning); !strings.Contains(warnings, "shop/bare is lost") {
+			t.Errorf("the warnings are %q", warnings)
+		}
+	})
+}
+
+func TestAPodThatArrivesBeforeTheCordonBlocks(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		w.MustMake(fake.Config("demo", 1, 2))
+		before := w.Snapshot()
+		w.Intercept(func(_ context.Context, call fake.Call) error {
+			if call.Op == "API.EditNode" {
+				w.Losses = map[string]kube.Losses{"demo-worker": {Unowned: []string{"shop/late"}}}
+			}
+			return nil
+		})
+		w.WantError(deleteNodes(t, w, false, "worker"), failure.ErrRefused, "shop/late")
+		w.WantSnapshot(before)
+	})
 }

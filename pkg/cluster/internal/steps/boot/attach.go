@@ -3,7 +3,6 @@ package boot
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
@@ -14,24 +13,6 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/node"
 )
-
-// stopGrace is how long Docker waits for a node that does not halt by itself.
-const stopGrace = 30 * time.Second
-
-// Stop halts a container, whether it runs or is paused.
-func Stop(ctx context.Context, c state.Container) error {
-	// A frozen process handles no signal.
-	if c.Paused() {
-		if err := c.Engine.Unpause(ctx, c.ID); err != nil {
-			return err
-		}
-	}
-	if c.Role == state.Balancer {
-		// It holds no data, and would wait for its clients.
-		return c.Engine.Stop(ctx, c.ID, 0)
-	}
-	return c.Engine.Stop(ctx, c.ID, stopGrace)
-}
 
 // RestoreNetwork makes the cluster's network again if it was removed.
 func RestoreNetwork(ctx context.Context, cluster *backend.Cluster) error {
@@ -65,7 +46,7 @@ func Reconnect(ctx context.Context, cluster *backend.Cluster, c state.Container)
 	}
 	// Its DNS rules, its flavour of iptables and its /etc/hosts all come from a boot with no network.
 	cluster.Events.Noticef("restarting %s, which booted while it was off the network", c.Name())
-	if err := Stop(ctx, c); err != nil {
+	if err := Stop(ctx, cluster, []state.Container{c}); err != nil {
 		return err
 	}
 	return c.Start(ctx)

@@ -34,6 +34,8 @@ type Options struct {
 	// the cluster's entry with a certificate that runs out.
 	Kubeconfig   string
 	NoKubeconfig bool
+	// SpreadDNS moves a replica of CoreDNS if all are on one node, as they may be after another was down.
+	SpreadDNS bool
 	// OnBooted, if not nil, runs for each control plane that has booted, before its API is used.
 	OnBooted func(ctx context.Context, controlPlane state.Container) error
 	// OnAPI, if not nil, runs once the API is ready, before the nodes are waited for.
@@ -59,6 +61,8 @@ type startPlan struct {
 	started map[string]plan.Result[startedNode]
 	// api is set once the plan has connected.
 	api kube.API
+	// kubeconfigErr says why the host's kubeconfig keeps a certificate that runs out.
+	kubeconfigErr error
 }
 
 // startedNode is a container that runs.
@@ -101,7 +105,7 @@ func Start(ctx context.Context, cluster *backend.Cluster, wanted []state.Contain
 	if p.api != nil {
 		p.api.Close()
 	}
-	return err
+	return cmp.Or(err, p.kubeconfigErr)
 }
 
 func (p *startPlan) wants(c state.Container) bool {
@@ -223,6 +227,9 @@ func (p *startPlan) addWaits(controlPlanes []state.Container) {
 		}
 	}
 	enforcement.Checker{Events: p.Events, Record: p.Record}.Add(&p.Plan, api, booted)
+	if p.options.SpreadDNS && allRun {
+		waiter.SpreadDNS(expected, resolving)
+	}
 	for _, c := range state.WithRole(p.wanted, state.Forwarder) {
 		plan.With(p.Step("await port", c.Name(), resolving), p.container(c), publish.Sync)
 	}

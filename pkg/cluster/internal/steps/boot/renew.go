@@ -2,6 +2,7 @@ package boot
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
@@ -41,7 +42,8 @@ func (p *startPlan) renew(ctx context.Context, n state.Container, controlPlanes 
 }
 
 // renewKubeconfig looks at the host's kubeconfig even if the node had nothing to renew:
-// an earlier start may have used another file. A file that cannot be changed only warns.
+// an earlier start may have used another file. A file that cannot be changed fails the
+// command only at its end, so that the cluster still starts.
 func (p *startPlan) renewKubeconfig(ctx context.Context, controlPlane state.Container, renewal distro.Renewal) error {
 	var files []string
 	export := p.Remedy(failure.ExportKubeconfig)
@@ -52,7 +54,8 @@ func (p *startPlan) renewKubeconfig(ctx context.Context, controlPlane state.Cont
 		}
 		entry.Name = p.Context
 		if files, err = kubeconfig.RenewClient(ctx, p.options.Kubeconfig, entry, renewal.Now); err != nil {
-			p.Events.Advisef(event.Warning, export, "the certificate in your kubeconfig could not be renewed: %v; export it again", err)
+			err = fmt.Errorf("the cluster has started, but the certificate in your kubeconfig could not be renewed: %w", err)
+			p.kubeconfigErr = failure.WithRemedy(err, "export it again", export)
 			return context.Cause(ctx)
 		}
 	}

@@ -3,6 +3,7 @@ package machine
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -12,6 +13,9 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/node"
 )
+
+// HaltLimit is how long a node may take to halt: up to 30 s for its pods, and then its own programs.
+const HaltLimit = 45 * time.Second
 
 // Create creates a node's container, with kjoin's programs and settings in it.
 func (f Factory) Create(ctx context.Context, n Spec) (state.Container, error) {
@@ -48,6 +52,7 @@ func (f Factory) containerSpec(n Spec, image string) engine.Spec {
 		Name: n.Name, Image: image, Privileged: true, Command: []string{nodefs.Entrypoint},
 		// systemd halts on this signal.
 		StopSignal: "SIGRTMIN+3",
+		StopLimit:  HaltLimit,
 		Labels:     state.NodeLabels(n.Slot, n.Image.Version, n.Site.Name),
 		Env:        f.variables(n),
 		Endpoint:   Endpoint(f.Record, state.Role(n.Config.Role), n.Slot),

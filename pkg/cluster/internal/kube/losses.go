@@ -1,0 +1,77 @@
+package kube
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Losses is what the pods on a node would lose with it. Each name starts with its namespace.
+type Losses struct {
+	// Unowned are the pods that no controller would make again.
+	Unowned []string
+	// EmptyDirs are the other pods that have such a volume.
+	EmptyDirs []string
+	// HostPaths has the folder of each claim whose volume is a hostPath that any node may mount.
+	HostPaths map[string]string
+}
+
+func (c *client) Losses(ctx context.Context, node string) (losses Losses, err error) {
+	var pods []corev1.Pod
+	if err := retryCall(ctx, func() (err error) { pods, err = c.podsOn(ctx, node); return err }); err != nil {
+		return losses, err
+	}
+	var claims []string
+	for _, pod := range pods {
+		for _, volume := range pod.Spec.Volumes {
+			if claim := volume.PersistentVolumeClaim; claim != nil {
+				claims = append(claims, pod.Namespace+"/"+claim.ClaimName)
+			}
+		}
+		switch name := pod.Namespace + "/" + pod.Name; {
+		case isNotEvicted(pod) || pod.DeletionTimestamp != nil || isStorageHelper(pod):
+		case metav1.GetControllerOf(&pod) == nil:
+			losses.Unowned = append(losses.Unowned, name)
+		case slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.EmptyDir != nil }):
+			losses.EmptyDirs = append(losses.EmptyDirs, name)
+		}
+	}
+	if len(claims) > 0 {
+		losses.HostPaths, err = c.hostPaths(ctx, claims)
+	}
+	return losses, err
+}
+
+// isStorageHelper reports whether a pod is one with which the provisioner makes or removes a volume's folder.
+func isStorageHelper(pod corev1.Pod) bool {
+	return pod.Namespace == "local-path-storage" && strings.HasPrefix(pod.Name, "helper-pod-")
+}
+
+func (c *client) hostPaths(ctx context.Context, claims []string) (map[string]string, error) {
+	volumes, err := c.volumes(ctx)
+	folders := map[string]string{}
+	for _, volume := range volumes {
+		claim, spec := volume.Spec.ClaimRef, volume.Spec
+		if claim == nil || spec.HostPath == nil || spec.NodeAffinity != nil {
+			continue
+		}
+		if name := claim.Namespace + "/" + claim.Name; slices.Contains(claims, name) {
+			folders[name] = spec.HostPath.Path
+		}
+	}
+	return folders, err
+}
+
+func (c *client) volumes(ctx context.Context) (volumes []corev1.PersistentVolume, err error) {
+	err = retryCall(ctx, func() error {
+		list, err := c.CoreV1().PersistentVolumes().List(ctx, metav1.ListOptions{})
+		if err == nil {
+			volumes = list.Items
+		}
+		return err
+	})
+	return volumes, err
+}
