@@ -47,7 +47,9 @@ func (u *upgrade) run(ctx context.Context) (err error) {
 	if err := u.step(ctx, "wait for the add-ons", "", u.awaitAddons); err != nil {
 		return err
 	}
-	if err := boot.Start(ctx, u.Cluster, u.LongRunning(), boot.Options{Wait: u.limit, NoKubeconfig: true}); err != nil {
+	// The drains may have left all of CoreDNS on one node.
+	options := boot.Options{Wait: u.limit, NoKubeconfig: true, SpreadDNS: true}
+	if err := boot.Start(ctx, u.Cluster, u.LongRunning(), options); err != nil {
 		return err
 	}
 	return state.UpdateRecord(ctx, u.Engine, u.Name, u.record)

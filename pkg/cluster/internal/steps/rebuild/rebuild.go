@@ -5,7 +5,6 @@ package rebuild
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -22,7 +21,6 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/publish"
-	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // Snapshot is a snapshot with the images that its containers run.
@@ -38,11 +36,9 @@ type Snapshot struct {
 func WithImages(ctx context.Context, b backend.Backend, source *snapshot.Source) (Snapshot, error) {
 	s := Snapshot{Backend: b, Source: source, companions: map[state.Role]string{}}
 	for _, base := range source.Bases {
-		image, err := b.Images.WithLayers(ctx, base.Layers, base.Pull,
-			base.Ref, nodeimage.DefaultName(base.Version), nodeimage.OfficialName(base.Version), base.ID)
+		image, err := source.FindBase(ctx, b.Images, base)
 		if err != nil {
-			return s, failure.WithFix(fmt.Errorf("the snapshot %s needs the node image that it was made with, %s: %w", source.Name, base.Ref, err),
-				"copy that image from the engine that made the snapshot, with `docker save` and `docker load`")
+			return s, err
 		}
 		s.Bases = append(s.Bases, image)
 	}

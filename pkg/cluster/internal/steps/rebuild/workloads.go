@@ -53,7 +53,8 @@ func awaitWorkloads(ctx context.Context, cluster *backend.Cluster, saved *worklo
 	defer cancel()
 	failed, err := saved.Await(limited)
 	if len(failed) > 0 {
-		cluster.Events.Warnf("a boot ends the pods whose restartPolicy is Never, and nothing replaces these: %s", strings.Join(failed, ", "))
+		cluster.Events.Warnf("these pods have failed, as those whose restartPolicy is Never do at a boot: %s",
+			strings.Join(failed, ", "))
 	}
 	switch {
 	case errors.Is(err, failure.ErrTimeout) && ctx.Err() == nil:

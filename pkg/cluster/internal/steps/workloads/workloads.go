@@ -85,7 +85,7 @@ func readiness(pod corev1.Pod) (ready bool, changed metav1.Time) {
 }
 
 // Await returns when the pods, or those that replace them, are Ready at the same time and behind
-// their Services. It returns the names of the pods that have failed and that nothing replaces.
+// their Services. It returns the names of the pods that have failed and are not replaced.
 func (s *Saved) Await(ctx context.Context) (failed []string, err error) {
 	if len(s.pods) == 0 {
 		return nil, nil
@@ -133,7 +133,7 @@ func (s *Saved) check(saved corev1.Pod, pods []corev1.Pod, now *progress) {
 	s.ended[saved.UID] = cmp.Or(s.ended[saved.UID], time.Now())
 	switch {
 	case replaced:
-	case metav1.GetControllerOf(&saved) != nil && time.Since(s.ended[saved.UID]) < replacePatience:
+	case isReplacedAtOnce(&saved) && time.Since(s.ended[saved.UID]) < replacePatience:
 		now.pending = append(now.pending, nameOf(saved)+" (not replaced yet)")
 	case same >= 0 && pods[same].Status.Phase == corev1.PodFailed:
 		now.failed = append(now.failed, nameOf(saved))
@@ -142,6 +142,12 @@ func (s *Saved) check(saved corev1.Pod, pods []corev1.Pod, now *progress) {
 
 func hasEnded(pod corev1.Pod) bool {
 	return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// isReplacedAtOnce is false for a pod without a controller, and for that of a Job, which backs off or gives up.
+func isReplacedAtOnce(pod *corev1.Pod) bool {
+	controller := metav1.GetControllerOfNoCopy(pod)
+	return controller != nil && controller.Kind != "Job"
 }
 
 func haveOneController(a, b *corev1.Pod) bool {
