@@ -25,6 +25,7 @@ func TestFourNodes(t *testing.T) {
 	}
 	c := cli.Open(t, name)
 	c.AssertNodes(t, fourNodes...)
+	assertDNSIsSpread(t, c)
 	harness.Stage(t, "usable", func(t *testing.T) { checkUsable(t, c) })
 	harness.Stage(t, "systemd keeps the devices cgroup that the kubelet makes for a pod", func(t *testing.T) {
 		// One of three workers has no CoreDNS, whose container would keep it too.

@@ -30,6 +30,8 @@ type Record struct {
 	Proxy        Proxy        `json:"proxy,omitzero"`
 	// PasswordVariables says where the passwords in Config came from.
 	PasswordVariables PasswordVariables `json:"passwordVariables,omitempty"`
+	// EarlierProxies are the URLs with logins that a clone's origins had. Its data may still hold them.
+	EarlierProxies []string `json:"earlierProxies,omitempty"`
 	// ClonedFrom is when the snapshot was taken that the cluster was created from, if that is known.
 	ClonedFrom time.Time `json:"clonedFrom,omitzero"`
 	// Ports are those that are published now. Config has none of them.

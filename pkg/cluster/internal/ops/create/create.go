@@ -54,10 +54,7 @@ type Options struct {
 // Cluster creates a cluster from a resolved config. It works in stages, and each makes
 // a new value: the request, the images, the facts, the placement and the plan.
 func Cluster(ctx context.Context, b backend.Backend, resolved *config.Cluster, options Options) error {
-	limit, warnAfter := cmp.Or(options.Wait, deadline.DefaultWait), time.Duration(0)
-	if b.Conventions.WaitOnlyWarns {
-		limit, warnAfter = deadline.DefaultWait+options.Wait, cmp.Or(options.Wait, deadline.DefaultWait/2)
-	}
+	limit, warnAfter := options.limits(b.Conventions)
 	guessed, err := newRequest(b, resolved, options, limit)
 	if err != nil {
 		return err
