@@ -149,7 +149,8 @@ func (p *Provider) clone(ctx context.Context, source *snapshot.Source, options C
 	if err != nil {
 		return err
 	}
-	return p.ensureAsked(ctx, lifecycle.Asked{Cluster: cfg, Snapshot: source.Manifest}, options.CreateOptions, func() error {
+	asked := lifecycle.Asked{Cluster: cfg, Snapshot: source.Manifest}
+	return p.ensureAsked(ctx, asked, options.CreateOptions, func() error {
 		return create.Clone(ctx, p.backend, source, cfg, options.internal())
 	})
 }

@@ -17,7 +17,8 @@ var (
 	passwordLine = regexp.MustCompile(`^(\s*)password\s*=`)
 )
 
-// SetPasswords returns the text of a ConfigFile with the passwords of some registries. All other lines stay as they are.
+// SetPasswords returns the text of a ConfigFile with the passwords of some registries.
+// All other lines stay as they are.
 func SetPasswords(text string, registries []config.Registry) string {
 	lines := map[string][]byte{}
 	for _, registry := range registries {

@@ -116,7 +116,9 @@ func TestAPatchsMirrorForAllHostsStaysInUse(t *testing.T) {
 func TestTheLocalRegistryIsNotCachedAsAMirror(t *testing.T) {
 	in := withPullCache(withRegistries(), "one")
 	in.PullCache.ListedOnly = true
-	in.Cluster.Registries = []config.Registry{{Host: "localhost:5002", PlainHTTP: true, Mirrors: []string{in.LocalRegistry.Endpoint}}}
+	in.Cluster.Registries = []config.Registry{
+		{Host: "localhost:5002", PlainHTTP: true, Mirrors: []string{in.LocalRegistry.Endpoint}},
+	}
 	if out, _ := mustRender(t, in); len(out.Caches) > 0 {
 		t.Errorf("these are cached: %q", upstreamsOf(out))
 	}

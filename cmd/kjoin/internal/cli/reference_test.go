@@ -30,7 +30,8 @@ plain anywhere else. '-v' prints a line for each step.
 | 2 | Bad usage or config |
 | 130 | Interrupted. The first SIGINT or SIGTERM undoes the work so far; a second exits at once |
 
-A node is named in full ('demo-worker2'), which needs no '--name', or without its cluster ('worker2').
+A node is named in full ('demo-worker2'), without its cluster ('worker2'), or as 'kubectl' shows it. A full name
+selects its cluster, unless '--name' or 'KJOIN_CLUSTER_NAME' has chosen one.
 
 | Variable | Meaning |
 |---|---|

@@ -95,7 +95,8 @@ func (b Backend) Change(ctx context.Context, name, command string, limit time.Du
 	if err := plan.Each(cluster.incompleteBalancers, func(c state.Container) error { return c.Remove(ctx) }); err != nil {
 		return err
 	}
-	// A killed `add port` may have left a container that the Record lacks. An engine that is down may have a newer Record.
+	// A killed `add port` may have left a container that the Record lacks.
+	// An engine that is down may have a newer Record.
 	if len(cluster.Outages) == 0 {
 		if err := cluster.RemoveForwarders(ctx, cluster.Record.Ports); err != nil {
 			return err

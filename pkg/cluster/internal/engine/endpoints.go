@@ -13,7 +13,8 @@ import (
 func (d Details) Endpoint(network string) Endpoint {
 	endpoint := Endpoint{Network: network}
 	var raw container.InspectResponse
-	if json.Unmarshal(d.Raw, &raw) != nil || raw.NetworkSettings == nil || raw.NetworkSettings.Networks[network] == nil {
+	if json.Unmarshal(d.Raw, &raw) != nil || raw.NetworkSettings == nil ||
+		raw.NetworkSettings.Networks[network] == nil {
 		return endpoint
 	}
 	settings := raw.NetworkSettings.Networks[network]

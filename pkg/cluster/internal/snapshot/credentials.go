@@ -39,7 +39,8 @@ func credentialsOf(record *state.Record) (all []credential) {
 	}
 	for _, registry := range record.Config.Registries {
 		if registry.Password != "" {
-			all = append(all, credential{"the password for " + registry.Host, passwordForms(registry.Username, registry.Password)})
+			all = append(all,
+				credential{"the password for " + registry.Host, passwordForms(registry.Username, registry.Password)})
 		}
 		for _, mirror := range registry.Mirrors {
 			addURL("the URL of a mirror of "+registry.Host, mirror)
@@ -111,7 +112,8 @@ func (s *Source) checkNoCredentials(ctx context.Context) error {
 				"an earlier kjoin saved the credentials with the nodes; restore the snapshot, and export a new one")
 		default:
 			return failure.WithFix(s.errHolds(each.what, file),
-				"remove that copy, and take a new snapshot; etcd keeps what was deleted, so a copy there needs a new cluster")
+				"remove that copy, and take a new snapshot; "+
+					"etcd keeps what was deleted, so a copy there needs a new cluster")
 		}
 	}
 	return nil

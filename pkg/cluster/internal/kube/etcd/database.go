@@ -15,7 +15,8 @@ import (
 // DatabaseFile is where a member keeps its keys, under its data folder.
 const DatabaseFile = "member/snap/db"
 
-// ReadDatabase returns the newest value of each matching key in the content of a DatabaseFile. It needs no running member.
+// ReadDatabase returns the newest value of each matching key in the content of a DatabaseFile.
+// It needs no running member.
 func ReadDatabase(content []byte, keys *regexp.Regexp) (values map[string][]byte, err error) {
 	// bbolt works only on files, and panics on a damaged one.
 	folder, err := os.MkdirTemp("", "kjoin-etcd-")

@@ -37,13 +37,16 @@ func TestACloneKnowsItsNodesByTheirObjectsNames(t *testing.T) {
 		w.MustMake(fake.Config("demo", 1, 3))
 		// The fake's kubeadm ignores such a patch.
 		w.Must(state.UpdateRecord(t.Context(), w, "demo", func(record *state.Record) {
-			record.Config.Nodes[3].KubeadmConfigPatches = []string{"{kind: JoinConfiguration, nodeRegistration: {name: patched}}"}
+			const patch = "{kind: JoinConfiguration, nodeRegistration: {name: patched}}"
+			record.Config.Nodes[3].KubeadmConfigPatches = []string{patch}
 		}))
 		w.Must(save(t.Context(), w))
 		w.Must(clone(t.Context(), w, "saved", "second"))
 		second, err := w.Backend.Open(t.Context(), "second")
 		w.Must(err)
-		for name, want := range map[string]string{"demo-worker": "second-worker", "worker": "second-worker", "patched": "second-worker3"} {
+		for name, want := range map[string]string{
+			"demo-worker": "second-worker", "worker": "second-worker", "patched": "second-worker3",
+		} {
 			if n, err := second.Node(name); err != nil || n.Name() != want {
 				t.Errorf("%s is %s, %v, want %s", name, n.Name(), err, want)
 			}
@@ -54,7 +57,8 @@ func TestACloneKnowsItsNodesByTheirObjectsNames(t *testing.T) {
 		}
 
 		w.Vanish("second-worker2")
-		w.Must(remove.Nodes(t.Context(), w.Backend, "second", []string{"demo-worker2"}, remove.NodeOptions{Force: true}))
+		w.Must(remove.Nodes(t.Context(), w.Backend, "second", []string{"demo-worker2"},
+			remove.NodeOptions{Force: true}))
 		second, err = w.Backend.Open(t.Context(), "second")
 		w.Must(err)
 		if removed := second.Removed(second.Record); len(removed) > 0 {
@@ -74,7 +78,9 @@ func (v volume) object() corev1.PersistentVolume {
 	object.Spec.ClaimRef = &corev1.ObjectReference{Namespace: "shop", Name: v.claim}
 	object.Spec.HostPath = &corev1.HostPathVolumeSource{Path: v.path}
 	if v.node != "" {
-		onNode := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{v.node}}
+		onNode := corev1.NodeSelectorRequirement{
+			Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{v.node},
+		}
 		object.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
 			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{onNode}}},
 		}}
@@ -86,10 +92,10 @@ func (v volume) object() corev1.PersistentVolume {
 func databaseOf(t *testing.T, w *fake.World, v volume) []byte {
 	value, err := json.Marshal(v.object())
 	w.Must(err)
-	key := protowire.AppendString(protowire.AppendTag(nil, 1, protowire.BytesType), "/registry/persistentvolumes/"+v.claim)
-	changes := map[string][]byte{
-		fmt.Sprintf("%017d", 1): protowire.AppendBytes(protowire.AppendTag(slices.Clone(key), 5, protowire.BytesType), value),
-	}
+	key := protowire.AppendString(protowire.AppendTag(nil, 1, protowire.BytesType),
+		"/registry/persistentvolumes/"+v.claim)
+	put := protowire.AppendBytes(protowire.AppendTag(slices.Clone(key), 5, protowire.BytesType), value)
+	changes := map[string][]byte{fmt.Sprintf("%017d", 1): put}
 	if v.deleted {
 		changes[fmt.Sprintf("%017dt", 2)] = key
 	}
@@ -111,26 +117,26 @@ func databaseOf(t *testing.T, w *fake.World, v volume) []byte {
 }
 
 func TestACloneSharesNoVolume(t *testing.T) {
-	const claims = "/var/local-path-provisioner"
+	const claims, claim = "/var/local-path-provisioner", "/var/local-path-provisioner/pvc-1"
 	for name, test := range map[string]struct {
-		mount   config.Mount
+		mount   string
 		volume  volume
 		refused bool
 	}{
-		"a claim in the mount":      {config.Mount{ContainerPath: claims}, volume{path: claims + "/pvc-1", node: "demo-worker"}, true},
-		"a volume of any node":      {config.Mount{ContainerPath: "/data"}, volume{path: "/data/"}, true},
-		"a volume around the mount": {config.Mount{ContainerPath: "/data/db"}, volume{path: "/data"}, true},
-		"a claim of another node":   {config.Mount{ContainerPath: claims}, volume{path: claims + "/pvc-1", node: "demo-control-plane"}, false},
-		"a claim that was deleted":  {config.Mount{ContainerPath: claims}, volume{path: claims + "/pvc-1", deleted: true}, false},
-		"a claim elsewhere":         {config.Mount{ContainerPath: "/src"}, volume{path: claims + "/pvc-1"}, false},
+		"a claim in the mount":      {claims, volume{path: claim, node: "demo-worker"}, true},
+		"a volume of any node":      {"/data", volume{path: "/data/"}, true},
+		"a volume around the mount": {"/data/db", volume{path: "/data"}, true},
+		"a claim of another node":   {claims, volume{path: claim, node: "demo-control-plane"}, false},
+		"a claim that was deleted":  {claims, volume{path: claim, deleted: true}, false},
+		"a claim elsewhere":         {"/src", volume{path: claim}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			fake.Run(t, func(t *testing.T, w *fake.World) {
 				folder, err := filepath.EvalSymlinks(t.TempDir())
 				w.Must(err)
-				test.mount.HostPath, test.volume.claim = folder, "db"
+				test.volume.claim = "db"
 				cfg := fake.Config("demo", 1, 1)
-				cfg.Nodes[1].ExtraMounts = []config.Mount{test.mount}
+				cfg.Nodes[1].ExtraMounts = []config.Mount{{HostPath: folder, ContainerPath: test.mount}}
 				w.MustMake(cfg)
 				database := node.File{Path: "/var/lib/etcd/member/snap/db", Data: databaseOf(t, w, test.volume)}
 				w.Must(open(w, "demo")[0].WriteFiles(t.Context(), database))
@@ -158,14 +164,14 @@ func TestACloneSharesNoVolume(t *testing.T) {
 
 // readyPod returns a pod that has just become Ready.
 func readyPod() *corev1.Pod {
+	ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}
+	running := corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}}
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "db", UID: "db"},
 		Spec:       corev1.PodSpec{NodeName: "demo-control-plane"},
 		Status: corev1.PodStatus{
-			Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}},
-			ContainerStatuses: []corev1.ContainerStatus{
-				{Name: "main", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}}},
-			},
+			Conditions:        []corev1.PodCondition{ready},
+			ContainerStatuses: []corev1.ContainerStatus{{Name: "main", State: running}},
 		},
 	}
 }
@@ -214,7 +220,8 @@ func TestARestoreKeepsTheUsersNetworks(t *testing.T) {
 		w.Must(err)
 		w.Must(w.Connect(t.Context(), "demo-worker", engine.Endpoint{Network: "mine"}))
 		w.Must(restore(t.Context(), w, "demo"))
-		if nodes := open(w, "demo"); slices.Contains(nodes[0].Networks, "mine") || !slices.Contains(nodes[1].Networks, "mine") {
+		nodes := open(w, "demo")
+		if slices.Contains(nodes[0].Networks, "mine") || !slices.Contains(nodes[1].Networks, "mine") {
 			t.Errorf("the nodes are on %q and %q", nodes[0].Networks, nodes[1].Networks)
 		}
 	})
@@ -223,7 +230,9 @@ func TestARestoreKeepsTheUsersNetworks(t *testing.T) {
 func TestOnlyAnotherNameGivesUpAChosenPort(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		cfg := fake.Config("demo", 1, 0)
-		cfg.Nodes[0].ExtraPortMappings = []config.PortMapping{{ContainerPort: 80, HostPort: 18473, ListenAddress: "127.0.0.1"}}
+		cfg.Nodes[0].ExtraPortMappings = []config.PortMapping{
+			{ContainerPort: 80, HostPort: 18473, ListenAddress: "127.0.0.1"},
+		}
 		w.MustMake(cfg)
 		w.Must(save(t.Context(), w))
 		deleteCluster(w, "demo")

@@ -33,10 +33,11 @@ func saveWithLogins(t *testing.T, w *fake.World) {
 		{Host: "b.test:5000", Username: "ci", Password: "hush-b", Mirrors: []string{"https://ci:hush-c@c.test"}},
 	}
 	w.Must(w.Make(t.Context(), cfg, create.Options{PasswordVariables: state.PasswordVariablesOf(cfg)}))
+	const apiServer = `spec: {containers: [{env: [{name: HTTPS_PROXY, value: "http://proxy.test"}]}]}`
 	n := open(w, "demo")[0]
 	w.Must(n.WriteFiles(t.Context(),
 		node.File{Path: containerd.ConfigFile, Data: []byte("# my edit\n" + w.File(n.ID, nodefs.Containerd))},
-		node.File{Path: apiServerManifest, Data: []byte(`spec: {containers: [{env: [{name: HTTPS_PROXY, value: "http://proxy.test"}]}]}`)}))
+		node.File{Path: apiServerManifest, Data: []byte(apiServer)}))
 	w.Must(save(t.Context(), w))
 	t.Setenv("A_PASSWORD", "")
 	t.Setenv("HTTPS_PROXY", "")
@@ -84,7 +85,8 @@ func TestAnExportedFileHoldsNoCredentials(t *testing.T) {
 
 		t.Setenv("HTTPS_PROXY", "http://you:other@elsewhere.test")
 		w.Must(clone(t.Context(), w, file, "third"))
-		wantParts(t, strings.Join(w.Spec("third-control-plane").Env, " "), "HTTPS_PROXY=http://you:other@elsewhere.test")
+		wantParts(t, strings.Join(w.Spec("third-control-plane").Env, " "),
+			"HTTPS_PROXY=http://you:other@elsewhere.test")
 		wantParts(t, w.File("third-control-plane", apiServerManifest), "value: http://elsewhere.test")
 	})
 }
@@ -108,7 +110,8 @@ func TestACopyOfACredentialRefusesTheExport(t *testing.T) {
 		saveWithLogins(t, w)
 		w.Programs["grep"] = func(node.Command) (string, error) { return "/snapshot/nodes/0/var/copy\n", nil }
 		file := filepath.Join(t.TempDir(), "saved.tar.zst")
-		w.WantError(snapshot.Export(t.Context(), w, "amd64", "saved", file), failure.ErrRefused, "HTTPS_PROXY, in nodes/0/var/copy")
+		w.WantError(snapshot.Export(t.Context(), w, "amd64", "saved", file), failure.ErrRefused,
+			"HTTPS_PROXY, in nodes/0/var/copy")
 		if left, err := os.ReadDir(filepath.Dir(file)); err != nil || len(left) > 0 {
 			t.Errorf("the export left %v, %v", left, err)
 		}
@@ -118,7 +121,9 @@ func TestACopyOfACredentialRefusesTheExport(t *testing.T) {
 func TestALoginInAPatchRefusesTheExport(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		cfg := fake.Config("demo", 1, 0)
-		cfg.ContainerdConfigPatches = []string{`[plugins."io.containerd.grpc.v1.cri".registry.configs."a.test".auth]` + "\npassword = 'pw'"}
+		cfg.ContainerdConfigPatches = []string{
+			`[plugins."io.containerd.grpc.v1.cri".registry.configs."a.test".auth]` + "\npassword = 'pw'",
+		}
 		w.MustMake(cfg)
 		w.Must(save(t.Context(), w))
 		err := snapshot.Export(t.Context(), w, "amd64", "saved", filepath.Join(t.TempDir(), "saved.tar.zst"))

@@ -23,22 +23,25 @@ func (u *upgrade) rollBack(ctx context.Context, cause error) (done bool, err err
 	byHand := "restore the snapshot " + u.snapshotName() + ", and then delete it"
 	frozen, kept, err := u.keepState(ctx)
 	if err != nil {
-		err = fmt.Errorf("%w; and the cluster stays as the upgrade left it, because that state could not be saved: %s", cause, err.Error())
+		err = fmt.Errorf("%w; and the cluster stays as the upgrade left it, because that state could not be saved: %s",
+			cause, err.Error())
 		return false, failure.WithFix(err, "copy out what was written since the upgrade began; then "+byHand)
 	}
 	if err := u.restore(ctx, frozen); err != nil {
 		// The old containers remain if the restore failed before it replaced them.
 		_ = freeze.Resume(ctx, frozen.LongRunning())
-		err = fmt.Errorf("%w; and returning to the snapshot failed: %s\nWhat the upgrade left is in the snapshot %s", cause, err.Error(), kept)
+		err = fmt.Errorf("%w; and returning to the snapshot failed: %s\nWhat the upgrade left is in the snapshot %s",
+			cause, err.Error(), kept)
 		return false, failure.WithFix(err, byHand)
 	}
 	described := failure.Describe(cause)
-	described.Err = fmt.Errorf("%w\nThe cluster is as it was before the upgrade. What was written since then is in the snapshot %s",
-		described.Err, kept)
+	described.Err = fmt.Errorf("%w\nThe cluster is as it was before the upgrade. "+
+		"What was written since then is in the snapshot %s", described.Err, kept)
 	return true, described
 }
 
-// keepState saves the cluster under a free name, and leaves it paused, so that it accepts no write that the snapshot lacks.
+// keepState saves the cluster under a free name, and leaves it paused, so that it accepts no write
+// that the snapshot lacks.
 func (u *upgrade) keepState(ctx context.Context) (frozen *backend.Cluster, name string, err error) {
 	if name, err = u.freeName(ctx); err != nil {
 		return nil, "", err

@@ -61,7 +61,8 @@ func Cluster(ctx context.Context, b backend.Backend, name string, options Option
 		return nil, err
 	}
 	limit := cmp.Or(options.Wait, deadline.DefaultWait)
-	err = b.Change(ctx, name, "upgrade", 3*save.Limit+limit*time.Duration(len(found.Nodes())), func(cluster *backend.Cluster) (err error) {
+	longest := 3*save.Limit + limit*time.Duration(len(found.Nodes()))
+	err = b.Change(ctx, name, "upgrade", longest, func(cluster *backend.Cluster) (err error) {
 		u := &upgrade{Cluster: cluster, steps: steps, base: base, limit: limit, objects: map[string]kube.Node{}}
 		if u.nodes, err = choose(cluster, options.Nodes, base.Version); err != nil || len(u.nodes) == 0 {
 			return err

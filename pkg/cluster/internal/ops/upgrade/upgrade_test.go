@@ -157,13 +157,15 @@ func TestAFailureOrAnInterruptGoesBack(t *testing.T) {
 
 const order = "/var/lib/order"
 
-// failAfterWrite has a node write a file during the upgrade, which then fails. The calls that hold one of also fail after that.
+// failAfterWrite has a node write a file during the upgrade, which then fails.
+// The calls that hold one of also fail after that.
 func failAfterWrite(w *fake.World, text string, also ...string) {
 	var written atomic.Bool
 	w.Intercept(func(ctx context.Context, call fake.Call) error {
 		if call.Has("kubeadm apply") {
 			written.Store(true)
-			return errors.Join(fake.ErrInjected, w.WriteFiles(ctx, "demo-control-plane", []node.File{{Path: order, Data: []byte(text)}}))
+			return errors.Join(fake.ErrInjected,
+				w.WriteFiles(ctx, "demo-control-plane", []node.File{{Path: order, Data: []byte(text)}}))
 		}
 		if written.Load() && slices.ContainsFunc(also, func(text string) bool { return call.Has(text) }) {
 			return errors.New("no space left on device")
@@ -190,7 +192,8 @@ func TestARollbackKeepsWhatItDiscards(t *testing.T) {
 		for _, name := range kept {
 			source, err := snapshot.Open(t.Context(), w, "amd64", name)
 			w.Must(err)
-			w.Must(errors.Join(snapshots.Restore(t.Context(), w.Backend, source, "demo", boot.Options{}), source.Close(t.Context())))
+			w.Must(errors.Join(snapshots.Restore(t.Context(), w.Backend, source, "demo", boot.Options{}),
+				source.Close(t.Context())))
 			if got := w.File("demo-control-plane", order); got != name {
 				t.Errorf("%s has %q", name, got)
 			}
@@ -202,7 +205,8 @@ func TestARollbackDiscardsNothingThatItCannotKeep(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		makeCluster(w, 1, 0)
 		failAfterWrite(w, "paid", "snapshot save")
-		w.WantError(upgradeTo(t.Context(), w, "34"), fake.ErrInjected, "no space left", "restore the snapshot demo-before-upgrade")
+		w.WantError(upgradeTo(t.Context(), w, "34"), fake.ErrInjected, "no space left",
+			"restore the snapshot demo-before-upgrade")
 		wantSnapshots(t, w, "demo-before-upgrade")
 		cluster, err := w.Backend.Open(t.Context(), "demo")
 		w.Must(err)

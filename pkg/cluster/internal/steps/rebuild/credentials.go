@@ -33,7 +33,8 @@ func withPasswords(from *snapshot.Source, known []config.Registry) ([]config.Reg
 		password := cmp.Or(passwordIn(known, registry), os.Getenv(variable), registry.Password)
 		if password == "" {
 			err := failure.Errorf(failure.ErrInvalid,
-				"the snapshot %s holds no passwords, and the environment variable %s is empty or not set", from.Name, variable)
+				"the snapshot %s holds no passwords, and the environment variable %s is empty or not set",
+				from.Name, variable)
 			return nil, failure.WithFix(err, "set it to the password of "+registry.Username+" at "+registry.Host)
 		}
 		registries[i].Password, registries[i].PasswordEnv = password, ""
@@ -55,7 +56,8 @@ func passwordIn(registries []config.Registry, login config.Registry) string {
 func (s Snapshot) WarnOfMissingProxy(now state.Proxy) {
 	warn := func(variable, before, now string) {
 		if before != "" && now == "" {
-			s.Events.Warnf("%s is not set, as it was for the snapshot's cluster, so this one goes without that proxy", variable)
+			s.Events.Warnf("%s is not set, as it was for the snapshot's cluster, so this one goes without that proxy",
+				variable)
 		}
 	}
 	warn("HTTP_PROXY", s.Record.Proxy.HTTP, now.HTTP)
@@ -63,7 +65,9 @@ func (s Snapshot) WarnOfMissingProxy(now state.Proxy) {
 }
 
 // giveAccess puts the Access into those of a node's files that machine.Factory does not write.
-func (p Placed) giveAccess(ctx context.Context, d distro.Distribution, n state.Container, saved snapshot.Container) error {
+func (p Placed) giveAccess(
+	ctx context.Context, d distro.Distribution, n state.Container, saved snapshot.Container,
+) error {
 	if n.Role == state.ControlPlane && p.Next.Proxy != p.Record.Proxy {
 		if err := d.ChangeProxy(ctx, n, p.Record.Proxy); err != nil {
 			return err

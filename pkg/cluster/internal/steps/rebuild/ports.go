@@ -106,8 +106,10 @@ func (p *Ports) give(s Snapshot, cluster state.Identity, saved engine.Port, curr
 	case (chosen || cluster.Name == s.Record.Name) && !p.picker[saved.HostPort] && !network.InUse(saved):
 		port = saved
 	case chosen && cluster.Name == s.Record.Name:
-		err := failure.Errorf(failure.ErrRefused, "the snapshot %s publishes the host port %d, which is in use", s.Name, saved.HostPort)
-		return port, failure.WithFix(err, "free that port, or create the cluster from the snapshot under another name, which picks another port")
+		err := failure.Errorf(failure.ErrRefused, "the snapshot %s publishes the host port %d, which is in use", s.Name,
+			saved.HostPort)
+		return port, failure.WithFix(err,
+			"free that port, or create the cluster from the snapshot under another name, which picks another port")
 	default:
 		picked, err := p.picker.Pick(config.PortMapping{
 			ListenAddress: saved.HostAddress, ContainerPort: int32(saved.ContainerPort), Protocol: config.Protocol(strings.ToUpper(saved.Protocol)), // a port fits

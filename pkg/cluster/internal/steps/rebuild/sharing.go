@@ -26,7 +26,8 @@ import (
 // share is a folder of the host that a saved node can write to, and that another cluster mounts too.
 type share struct {
 	node snapshot.Container
-	// target is where the node mounts the folder, and theirs is the part or the parent of it that the other cluster mounts.
+	// target is where the node mounts the folder, and theirs is the part or the parent of it that the
+	// other cluster mounts.
 	target, folder, theirs string
 	other                  *state.Cluster
 }
@@ -59,9 +60,11 @@ func (p Placed) checkSharing(ctx context.Context, d distro.Distribution, made []
 		}
 	}
 	if len(claims) > 0 {
-		err := failure.Errorf(failure.ErrRefused, "the cluster %q would share the data of volumes, which either cluster could erase: %s",
+		err := failure.Errorf(failure.ErrRefused,
+			"the cluster %q would share the data of volumes, which either cluster could erase: %s",
 			p.Next.Name, strings.Join(sortedSet(claims), "; "))
-		return failure.WithFix(err, "delete the other cluster first, or keep those volumes out of extraMounts, so that a snapshot holds their data")
+		return failure.WithFix(err, "delete the other cluster first, "+
+			"or keep those volumes out of extraMounts, so that a snapshot holds their data")
 	}
 	for _, folder := range sortedSet(folders) {
 		p.Events.Warnf("the cluster %q shares the host's writable folder %s", p.Next.Name, folder)
@@ -169,7 +172,9 @@ var volumeKeys = regexp.MustCompile(`^/[^/]+/persistentvolumes/`)
 
 // savedVolumes reads the PersistentVolumes from a control plane that has not started.
 // By the time that its API answered, pods would be writing to them.
-func savedVolumes(ctx context.Context, d distro.Distribution, controlPlane state.Container) ([]*corev1.PersistentVolume, error) {
+func savedVolumes(
+	ctx context.Context, d distro.Distribution, controlPlane state.Container,
+) ([]*corev1.PersistentVolume, error) {
 	facts, err := d.CreationFacts()
 	if err != nil {
 		return nil, err

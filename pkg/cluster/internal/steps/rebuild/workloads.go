@@ -44,7 +44,9 @@ func (p Placed) runsOnANode(pod corev1.Pod) bool {
 }
 
 // awaitWorkloads waits until the pods serve again. If warnAfter is not 0, it is a time limit that only warns.
-func awaitWorkloads(ctx context.Context, cluster *backend.Cluster, saved *workloads.Saved, warnAfter time.Duration) error {
+func awaitWorkloads(
+	ctx context.Context, cluster *backend.Cluster, saved *workloads.Saved, warnAfter time.Duration,
+) error {
 	limited, cancel := context.WithCancel(ctx)
 	if warnAfter > 0 {
 		cancel()
@@ -61,8 +63,9 @@ func awaitWorkloads(ctx context.Context, cluster *backend.Cluster, saved *worklo
 		cluster.Events.Warnf("the cluster was not ready: %v", err)
 		return nil
 	case errors.Is(err, failure.ErrTimeout):
-		return failure.WithFix(err, "a pod may need what no snapshot holds, such as a mounted folder's files or another server; "+
-			"to get the cluster all the same, set the time to wait to 0")
+		return failure.WithFix(err,
+			"a pod may need what no snapshot holds, such as a mounted folder's files or another server; "+
+				"to get the cluster all the same, set the time to wait to 0")
 	case err != nil || !cluster.Distro.HasKubeProxy():
 		return err
 	}

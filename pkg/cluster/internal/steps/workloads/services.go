@@ -20,6 +20,9 @@ import (
 // syncPatience is longer than kube-proxy holds a change back by default.
 const syncPatience = 3 * time.Second
 
+// sliceController manages the EndpointSlices of Services that have selectors.
+const sliceController = "endpointslice-controller.k8s.io"
+
 // checkEndpoints fails while a Service lists one of some Ready pods as not ready, or at the address that it had.
 func (s *Saved) checkEndpoints(ctx context.Context, pods []corev1.Pod) error {
 	all, err := s.api.AllEndpointSlices(ctx)
@@ -27,19 +30,22 @@ func (s *Saved) checkEndpoints(ctx context.Context, pods []corev1.Pod) error {
 		return err
 	}
 	for _, slice := range all {
-		if slice.Labels[discoveryv1.LabelManagedBy] != "endpointslice-controller.k8s.io" {
+		if slice.Labels[discoveryv1.LabelManagedBy] != sliceController {
 			continue
 		}
+		service := slice.Labels[discoveryv1.LabelServiceName]
 		for _, endpoint := range slice.Endpoints {
-			at := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return endpoint.TargetRef != nil && endpoint.TargetRef.UID == pod.UID })
+			at := slices.IndexFunc(pods, func(pod corev1.Pod) bool {
+				return endpoint.TargetRef != nil && endpoint.TargetRef.UID == pod.UID
+			})
 			if at < 0 {
 				continue
 			}
 			if !leadsTo(endpoint, pods[at]) {
-				return fmt.Errorf("the Service %s does not lead to its pod %s yet", slice.Labels[discoveryv1.LabelServiceName], nameOf(pods[at]))
+				return fmt.Errorf("the Service %s does not lead to its pod %s yet", service, nameOf(pods[at]))
 			}
 			// The wait for DNS shows that kube-proxy has its endpoints.
-			s.haveServices = s.haveServices || slice.Namespace != metav1.NamespaceSystem || slice.Labels[discoveryv1.LabelServiceName] != "kube-dns"
+			s.haveServices = s.haveServices || slice.Namespace != metav1.NamespaceSystem || service != "kube-dns"
 		}
 	}
 	return nil
@@ -49,7 +55,9 @@ func leadsTo(endpoint discoveryv1.Endpoint, pod corev1.Pod) bool {
 	if ready := endpoint.Conditions.Ready; ready != nil && !*ready {
 		return false
 	}
-	return slices.ContainsFunc(pod.Status.PodIPs, func(ip corev1.PodIP) bool { return slices.Contains(endpoint.Addresses, ip.IP) })
+	return slices.ContainsFunc(pod.Status.PodIPs, func(ip corev1.PodIP) bool {
+		return slices.Contains(endpoint.Addresses, ip.IP)
+	})
 }
 
 // AwaitProxy follows Await, and waits until kube-proxy on a node has applied the Services' new endpoints.
@@ -61,11 +69,13 @@ func (s *Saved) AwaitProxy(ctx context.Context, n node.Node) {
 	ctx, cancel := deadline.Within(ctx, syncPatience)
 	defer cancel()
 	_ = retry.Until(ctx, pause, func() error {
-		metrics, err := node.Output(ctx, n, "curl", "--silent", "--noproxy", "*", "--max-time", "2", "http://127.0.0.1:10249/metrics")
+		const url = "http://127.0.0.1:10249/metrics"
+		output, err := node.Output(ctx, n, "curl", "--silent", "--noproxy", "*", "--max-time", "2", url)
 		if err != nil {
 			return retry.Stop(err)
 		}
-		if latest(string(metrics), "last_timestamp_seconds") < latest(string(metrics), "last_queued_timestamp_seconds") {
+		metrics := string(output)
+		if latest(metrics, "last_timestamp_seconds") < latest(metrics, "last_queued_timestamp_seconds") {
 			return fmt.Errorf("kube-proxy on %s has not synced", n.Name())
 		}
 		return nil

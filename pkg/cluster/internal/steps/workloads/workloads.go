@@ -40,7 +40,8 @@ type Saved struct {
 	haveServices bool
 }
 
-// Find lists the pods as soon as a restored cluster's API is ready. onNode says whether a pod has a kubelet of the cluster.
+// Find lists the pods as soon as a restored cluster's API is ready.
+// onNode says whether a pod has a kubelet of the cluster.
 func Find(ctx context.Context, api kube.Workloads, booted time.Time, onNode func(corev1.Pod) bool) (*Saved, error) {
 	// The API's times are in whole seconds.
 	s := &Saved{api: api, booted: booted.Truncate(time.Second), ended: map[types.UID]time.Time{}}
@@ -141,7 +142,8 @@ func (s *Saved) check(saved corev1.Pod, pods []corev1.Pod, now *progress) {
 }
 
 func hasEnded(pod corev1.Pod) bool {
-	return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded ||
+		pod.Status.Phase == corev1.PodFailed
 }
 
 // isReplacedAtOnce is false for a pod without a controller, and for that of a Job, which backs off or gives up.

@@ -53,8 +53,9 @@ func status(ready corev1.ConditionStatus, since metav1.Time) edit {
 
 func crashing(p *corev1.Pod) {
 	status(corev1.ConditionFalse, after)(p)
-	p.Status.ContainerStatuses[0].State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
-	p.Status.ContainerStatuses[0].LastTerminationState.Terminated = &corev1.ContainerStateTerminated{StartedAt: after}
+	main := &p.Status.ContainerStatuses[0]
+	main.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
+	main.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{StartedAt: after}
 }
 
 func owned(p *corev1.Pod) {
@@ -66,11 +67,13 @@ func successor(p *corev1.Pod) { p.Name, p.UID, p.CreationTimestamp = "next", "ne
 func phase(phase corev1.PodPhase) edit { return func(p *corev1.Pod) { p.Status.Phase = phase } }
 
 func endpoint(address string, ready bool) []discoveryv1.EndpointSlice {
-	labels := map[string]string{discoveryv1.LabelManagedBy: "endpointslice-controller.k8s.io", discoveryv1.LabelServiceName: "sql"}
-	return []discoveryv1.EndpointSlice{{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Endpoints: []discoveryv1.Endpoint{{
+	var slice discoveryv1.EndpointSlice
+	slice.Labels = map[string]string{discoveryv1.LabelManagedBy: sliceController, discoveryv1.LabelServiceName: "sql"}
+	slice.Endpoints = []discoveryv1.Endpoint{{
 		Addresses: []string{address}, Conditions: discoveryv1.EndpointConditions{Ready: &ready},
 		TargetRef: &corev1.ObjectReference{UID: types.UID("db")},
-	}}}}
+	}}
+	return []discoveryv1.EndpointSlice{slice}
 }
 
 func TestAwait(t *testing.T) {
@@ -81,20 +84,21 @@ func TestAwait(t *testing.T) {
 		later listed
 		want  string
 	}{
-		"Ready again":                {pod(), listed{pods: pod(back)}, done},
-		"only the old status":        {pod(), listed{pods: pod()}, "shop/db (its container main does not run)"},
-		"reported before the list":   {pod(starting), listed{pods: pod(starting)}, "shop/db (not Ready)"},
-		"cannot come back":           {pod(), listed{pods: pod(crashing)}, "shop/db (CrashLoopBackOff)"},
-		"was not Ready":              {pod(status(corev1.ConditionFalse, before)), listed{pods: pod(crashing)}, done},
-		"crashed before the list":    {pod(crashing), listed{pods: pod(crashing)}, done},
-		"finished":                   {pod(), listed{pods: pod(phase(corev1.PodSucceeded))}, done},
-		"failed for good":            {pod(), listed{pods: pod(phase(corev1.PodFailed))}, "[shop/db] <nil>"},
-		"scaled away":                {pod(owned), listed{}, done},
-		"replaced":                   {pod(owned), listed{pods: pod(owned, successor, back)}, done},
-		"replaced by one that waits": {pod(owned), listed{pods: pod(owned, successor, starting)}, "shop/next (not Ready)"},
-		"behind its Service":         {pod(), listed{pod(back), endpoint("10.0.0.2", true)}, done},
-		"at its old address":         {pod(), listed{pod(back), endpoint("10.0.0.9", true)}, "the Service sql"},
-		"not ready in its Service":   {pod(), listed{pod(back), endpoint("10.0.0.2", false)}, "the Service sql"},
+		"Ready again":              {pod(), listed{pods: pod(back)}, done},
+		"only the old status":      {pod(), listed{pods: pod()}, "shop/db (its container main does not run)"},
+		"reported before the list": {pod(starting), listed{pods: pod(starting)}, "shop/db (not Ready)"},
+		"cannot come back":         {pod(), listed{pods: pod(crashing)}, "shop/db (CrashLoopBackOff)"},
+		"was not Ready":            {pod(status(corev1.ConditionFalse, before)), listed{pods: pod(crashing)}, done},
+		"crashed before the list":  {pod(crashing), listed{pods: pod(crashing)}, done},
+		"finished":                 {pod(), listed{pods: pod(phase(corev1.PodSucceeded))}, done},
+		"failed for good":          {pod(), listed{pods: pod(phase(corev1.PodFailed))}, "[shop/db] <nil>"},
+		"scaled away":              {pod(owned), listed{}, done},
+		"replaced":                 {pod(owned), listed{pods: pod(owned, successor, back)}, done},
+		"replaced, not Ready": {pod(owned), listed{pods: pod(owned, successor, starting)},
+			"shop/next (not Ready)"},
+		"behind its Service":       {pod(), listed{pod(back), endpoint("10.0.0.2", true)}, done},
+		"at its old address":       {pod(), listed{pod(back), endpoint("10.0.0.9", true)}, "the Service sql"},
+		"not ready in its Service": {pod(), listed{pod(back), endpoint("10.0.0.2", false)}, "the Service sql"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
