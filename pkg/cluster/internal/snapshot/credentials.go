@@ -37,6 +37,9 @@ func credentialsOf(record *state.Record) (all []credential) {
 	if record.Proxy.HTTP != record.Proxy.HTTPS {
 		addURL("HTTP_PROXY", record.Proxy.HTTP)
 	}
+	for _, proxy := range record.EarlierProxies {
+		addURL("the proxy of the cluster that it was cloned from", proxy)
+	}
 	for _, registry := range record.Config.Registries {
 		if registry.Password != "" {
 			all = append(all,

@@ -39,7 +39,7 @@ func (m *Manifest) withheld() []string {
 func (m *Manifest) public() *Manifest {
 	public, record, cfg := *m, *m.Record, *m.Record.Config
 	public.Record, record.Config = &record, &cfg
-	record.Proxy = record.Proxy.WithoutLogins()
+	record.Proxy, record.EarlierProxies = record.Proxy.WithoutLogins(), nil
 	cfg.Registries = m.Record.Registries()
 	for i, registry := range cfg.Registries {
 		if registry.Password != "" {

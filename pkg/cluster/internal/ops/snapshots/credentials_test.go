@@ -12,6 +12,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/fake"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/snapshots"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
@@ -114,6 +115,26 @@ func TestACopyOfACredentialRefusesTheExport(t *testing.T) {
 			"HTTPS_PROXY, in nodes/0/var/copy")
 		if left, err := os.ReadDir(filepath.Dir(file)); err != nil || len(left) > 0 {
 			t.Errorf("the export left %v, %v", left, err)
+		}
+	})
+}
+
+func TestAClonesExportSearchesForTheOriginalsProxy(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		saveWithLogins(t, w)
+		w.Must(clone(t.Context(), w, "saved", "second"))
+		_, err := snapshots.Create(t.Context(), w.Backend, "second", "again")
+		w.Must(err)
+		var searched strings.Builder
+		w.Programs["grep"] = func(command node.Command) (string, error) {
+			_, err := io.Copy(&searched, command.Stdin)
+			return "", err
+		}
+		file := filepath.Join(t.TempDir(), "again.tar.zst")
+		w.Must(snapshot.Export(t.Context(), w, "amd64", "again", file))
+		wantParts(t, searched.String(), "me:hush-proxy@")
+		if strings.Contains(decompress(w, file), "hush") {
+			t.Error("the file holds a password")
 		}
 	})
 }

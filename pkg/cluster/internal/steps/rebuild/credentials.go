@@ -52,6 +52,16 @@ func passwordIn(registries []config.Registry, login config.Registry) string {
 	return ""
 }
 
+// earlierProxies returns the URLs with logins that a saved cluster has had, and that it does not get now.
+// An export must search for them too, because etcd keeps the pods that had them.
+func earlierProxies(saved *state.Record, now state.Proxy) []string {
+	all := sortedSet(append([]string{saved.Proxy.HTTP, saved.Proxy.HTTPS}, saved.EarlierProxies...))
+	return slices.DeleteFunc(all, func(url string) bool {
+		_, login := state.SplitLogin(url)
+		return login == "" || url == now.HTTP || url == now.HTTPS
+	})
+}
+
 // WarnOfMissingProxy names the proxy variables that the snapshot's cluster had, and that a clone does not get.
 func (s Snapshot) WarnOfMissingProxy(now state.Proxy) {
 	warn := func(variable, before, now string) {

@@ -48,6 +48,7 @@ func (s Snapshot) Place(cluster state.Identity, on state.Network, access Access,
 	next, cfg := *s.Record, *s.Record.Config
 	next.Identity, next.Network, next.Config, cfg.Name = cluster, on, &cfg, cluster.Name
 	next.Proxy, cfg.Registries = access.Proxy, access.Registries
+	next.EarlierProxies = earlierProxies(s.Record, access.Proxy)
 	if cluster.ID != s.Record.Installed().ID {
 		next.Origin = s.Record.Installed()
 	}
