@@ -147,7 +147,6 @@ func (c *networked) checkOverload(t *testing.T) {
 	survives("a stalled evaluator", "many")
 	signal("CONT")
 
-	// An allowed flow that gets no answer must not be held to the evaluator's pace.
 	harness.Soon(t, "afterwards", enforced)
 	harness.Check(t, together(c.burst(t, c.far, "one")...)())
 	received := c.call(t, c.server, "received")
