@@ -21,7 +21,7 @@ func TestOnlyPodsReachDNS(t *testing.T) {
 
 	c.Kjoin(t, "stop", "cluster")
 	c.Kjoin(t, "start", "cluster")
-	c.AssertDNS(t, "worker")
+	c.AssertDNS(t, "worker2")
 
 	cli.Run(t, "restore", "snapshot", c.Snapshot(t))
 	c.AssertDNS(t, "worker")
