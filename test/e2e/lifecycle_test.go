@@ -13,7 +13,7 @@ import (
 	"github.com/kjoin/kjoin/test/internal/harness"
 )
 
-// saver is a pod that needs 5 s after SIGTERM, and then DNS and its sidecar, to save. It logs to a file of its node.
+// saver is a pod that needs 5 s after SIGTERM, and then DNS and its sidecar, to save. It logs to a file in a folder of its node.
 type saver struct {
 	cluster   *harness.Cluster
 	node, log string
@@ -22,9 +22,9 @@ type saver struct {
 // gracefulEnd is what a saver logs from its start until it has ended.
 const gracefulEnd = "started hook saved sidecar"
 
-func newSaver(t *testing.T, c *harness.Cluster, node string) saver {
+func newSaver(t *testing.T, c *harness.Cluster, node, parent string) saver {
 	t.Helper()
-	folder := "/var/" + harness.Name("saver")
+	folder := parent + "/" + harness.Name("saver")
 	untilTerm := func(last string) string {
 		return "trap '" + last + "; exit' TERM; while :; do busybox sleep 0.2; done"
 	}
@@ -81,4 +81,5 @@ func checkDNSWithout(t *testing.T, c *harness.Cluster, stopped, asking string) {
 	c.Kjoin(t, "stop", "node", stopped)
 	c.OnNode(t, asking, "for _ in {1..8}; do crictl exec "+id+" busybox timeout 2 busybox nslookup kubernetes.default.svc.cluster.local; done")
 	c.Kjoin(t, "start", "node", stopped)
+	assertDNSIsSpread(t, c)
 }

@@ -65,7 +65,7 @@ func TestWorkersComeAndGo(t *testing.T) {
 	})
 	harness.Stage(t, "disconnect and reconnect", func(t *testing.T) { checkDisconnect(t, c) })
 	harness.Stage(t, "stop and start a node", func(t *testing.T) {
-		saver := newSaver(t, c, "worker")
+		saver := newSaver(t, c, "worker", "/var")
 		harness.Docker(t, "stop", c.Node("worker"))
 		c.Kjoin(t, "start", "node", "worker", "--wait", "0")
 		saver.check(t, gracefulEnd)
@@ -129,8 +129,8 @@ func TestWorkersComeAndGo(t *testing.T) {
 		c.Kjoin(t, "add", "node")
 		assertDNSIsSpread(t, c)
 	})
-	harness.Stage(t, "the pods of a paused cluster get their grace period", func(t *testing.T) {
-		saver := newSaver(t, c, "worker")
+	harness.Stage(t, "the pods of a paused cluster get their grace period, and keep their files in /tmp", func(t *testing.T) {
+		saver := newSaver(t, c, "worker", "/tmp")
 		c.Kjoin(t, "pause", "cluster")
 		c.Kjoin(t, "stop", "cluster")
 		c.Kjoin(t, "start", "cluster")

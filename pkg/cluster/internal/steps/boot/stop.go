@@ -62,7 +62,7 @@ func stopPods(ctx context.Context, cluster *backend.Cluster, n state.Container) 
 		limited, cancel := deadline.Within(ctx, stopGrace)
 		defer cancel()
 		if err := n.Run(limited, node.Command{Args: nodefs.Program("stop-pods")}); err != nil && ctx.Err() == nil {
-			cluster.Events.Warnf("the pods of %s may not get their grace period: %v", n.Name(), err)
+			cluster.Events.Warnf("the pods of %s may not get their grace period, or may lose their files in /tmp: %v", n.Name(), err)
 		}
 		return context.Cause(ctx)
 	})
