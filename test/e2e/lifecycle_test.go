@@ -3,7 +3,7 @@
 package e2e
 
 import (
-	"slices"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -53,24 +53,26 @@ func (s saver) check(t *testing.T, want string) {
 	harness.Equal(t, "the pod's log", strings.Join(strings.Fields(log), " "), want+" started")
 }
 
-// dnsNodes returns the nodes on which CoreDNS is ready.
-func dnsNodes(t *testing.T, c *harness.Cluster) (nodes []string) {
+// dnsIsSpread fails unless CoreDNS is ready on two nodes.
+func dnsIsSpread(t *testing.T, c *harness.Cluster) error {
 	t.Helper()
 	pods, err := c.Client(t).CoreV1().Pods(metav1.NamespaceSystem).List(t.Context(), metav1.ListOptions{LabelSelector: "k8s-app=kube-dns"})
 	harness.Check(t, err)
+	var nodes []string
 	for _, pod := range pods.Items {
 		if statuses := pod.Status.ContainerStatuses; pod.DeletionTimestamp == nil && len(statuses) > 0 && statuses[0].Ready {
 			nodes = append(nodes, pod.Spec.NodeName)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(nodes)))
+	if len(nodes) != 2 || nodes[0] == nodes[1] {
+		return fmt.Errorf("CoreDNS is ready on %q, not on two nodes", nodes)
+	}
+	return nil
 }
 
 func assertDNSIsSpread(t *testing.T, c *harness.Cluster) {
 	t.Helper()
-	if nodes := dnsNodes(t, c); len(nodes) != 2 {
-		t.Errorf("CoreDNS is ready on %q, not on two nodes", nodes)
-	}
+	harness.Check(t, dnsIsSpread(t, c))
 }
 
 // checkDNSWithout stops a node, and has a pod on another resolve a name many times with no retry.

@@ -37,9 +37,9 @@ func TestWorkersComeAndGo(t *testing.T) {
 	c := cli.Create(t, "workers", "--wait", "0", "--config", cli.WriteFile(t, "cluster.yaml", fmt.Sprintf(workersConfig, switches)))
 	harness.Stage(t, "wait 0 returns when the nodes have joined", func(t *testing.T) {
 		harness.Equal(t, "the worker's label", c.NodeObject(t, "worker").Labels["model"], "first")
+		harness.Eventually(t, harness.Patience, func() error { return dnsIsSpread(t, c) })
 		c.Kjoin(t, "create", "cluster", "--if-absent", "--config", filepath.Join(cli.Dir, "cluster.yaml"))
 		c.AssertNodes(t, "control-plane", "worker")
-		assertDNSIsSpread(t, c)
 	})
 	witness := newWitness(t, c, "worker")
 

@@ -100,6 +100,7 @@ func (c *client) awaitDNSPlaced(ctx context.Context, deleted types.UID) (pods []
 }
 
 // canSpreadDNS reports whether CoreDNS has two replicas, and two nodes that would take them now.
+// It ends a HoldDNS first.
 func (c *client) canSpreadDNS(ctx context.Context) (bool, error) {
 	if why, err := c.WhyNoDNS(ctx); why != "" || err != nil {
 		return false, err
@@ -111,6 +112,13 @@ func (c *client) canSpreadDNS(ctx context.Context) (bool, error) {
 	})
 	if err != nil {
 		return false, err
+	}
+	// A create that did not wait may have left the release to a node that has stopped since.
+	if dns.Annotations[heldReplicas] != "" {
+		if err := c.ReleaseDNS(ctx); err != nil {
+			return false, err
+		}
+		return c.canSpreadDNS(ctx)
 	}
 	spec := dns.Spec.Template.Spec
 	placedByUser := spec.NodeName != "" || spec.Affinity != nil && (spec.Affinity.NodeAffinity != nil || spec.Affinity.PodAffinity != nil)

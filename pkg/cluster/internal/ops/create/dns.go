@@ -6,8 +6,12 @@ import (
 	"time"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 // holdLimit is how long CoreDNS's second replica waits for a second node to be Ready.
@@ -36,30 +40,33 @@ func (c command) dnsHosts() []string {
 }
 
 // releaseDNS adds the step that starts CoreDNS's second replica once both of dnsHosts take pods.
-func (p *planner) releaseDNS(api plan.Result[kube.API], nodes []newNode) *plan.Step {
+// The first of the nodes is the bootstrap node, whose steps create CoreDNS.
+func (p *planner) releaseDNS(bootstrap distro.BootstrapNode, nodes []newNode) *plan.Step {
 	hosts := p.dnsHosts()
 	if hosts == nil {
 		return nil
 	}
-	var joined plan.Steps
-	if p.options.NoWait {
-		// The replica starts as late as it can without making the command wait.
-		for _, n := range nodes {
-			joined = append(joined, n.Registered, n.Installed)
-		}
-		return plan.Call(p.Step("scale DNS", "", joined), api, kube.API.ReleaseDNS)
-	}
+	var objects []string
+	joined := plan.Steps{nodes[0].Registered}
 	for _, n := range nodes {
-		if isBootstrap(n.Spec) || slices.Contains(hosts, n.Name) {
-			joined = append(joined, n.Registered)
+		if slices.Contains(hosts, n.Name) {
+			objects, joined = append(objects, p.facts.ObjectName(n.Name)), append(joined, n.Registered)
 		}
 	}
-	return plan.With(p.Step("scale DNS", "", joined), api, func(ctx context.Context, api kube.API) error {
+	step := p.Step("scale DNS", "", joined)
+	if p.options.NoWait || p.warnAfter != 0 {
+		// The command may have to return before the nodes are Ready. The node's kubectl has its rights once it is installed.
+		script := nodefs.Script("release-dns", append([]string{p.setup.AdminKubeconfig()}, objects...)...)
+		return plan.With(step, bootstrap.Container.After(nodes[0].Installed), func(ctx context.Context, n state.Container) error {
+			return n.Run(ctx, node.Command{Args: script})
+		})
+	}
+	return plan.With(step, bootstrap.API, func(ctx context.Context, api kube.API) error {
 		limited, cancel := deadline.Within(ctx, holdLimit)
 		defer cancel()
-		for _, name := range hosts {
+		for _, name := range objects {
 			// The waits for the nodes report one that is not Ready.
-			_ = api.AwaitNode(limited, p.facts.ObjectName(name), time.Time{}, true)
+			_ = api.AwaitNode(limited, name, time.Time{}, true)
 		}
 		return api.ReleaseDNS(ctx)
 	})

@@ -78,7 +78,7 @@ func (c command) runCreatePlan(ctx context.Context, record *state.Record, onConn
 	joining, revoked := p.join(bootstrap, slices.DeleteFunc(slices.Clone(c.request.Nodes), isBootstrap))
 	noWorkers := !slices.ContainsFunc(c.request.Nodes, func(spec machine.Spec) bool { return !spec.IsControlPlane() })
 	nodes := append([]newNode{first}, joining...)
-	p.dnsReleased = p.releaseDNS(bootstrap.API, nodes)
+	p.dnsReleased = p.releaseDNS(bootstrap, nodes)
 	made, done := p.finish(bootstrap, nodes, noWorkers)
 	p.Stage = machine.BootStage
 	if record.Config.PullCache != nil {
