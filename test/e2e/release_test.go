@@ -68,11 +68,13 @@ func checkReleaseCluster(t *testing.T, c *harness.Cluster, app string) {
 		harness.Equal(t, "the loaded image on "+node, readEdition(t, c, node, app), "loaded by the release")
 	}
 	harness.Stage(t, "stop and start", func(t *testing.T) {
+		saver := newSaver(t, c, "worker", "/var")
 		c.Kjoin(t, "stop", "cluster")
 		assertState(t, c, cluster.Stopped)
 		c.Kjoin(t, "start", "cluster")
 		c.AssertNodes(t, "control-plane", "worker", "worker2")
 		checkData(t, "worker")
+		saver.check(t, gracefulEnd)
 	})
 	harness.Stage(t, "grow", func(t *testing.T) {
 		c.Kjoin(t, "add", "node")
