@@ -182,8 +182,8 @@ type Networking struct {
 	//
 	// Deprecated: Encryption is the default. Use OverlayEncrypted to turn it off.
 	EncryptOverlay bool `json:"-"`
-	// EnforceNetworkPolicy is on by default, unless the default CNI is disabled. If it is
-	// set to true, a cluster that cannot enforce policies is an error and not a warning.
+	// EnforceNetworkPolicy is on by default, unless the default CNI is disabled. A cluster that
+	// cannot enforce policies refuses them; if this is set to true, its create fails.
 	EnforceNetworkPolicy *bool `json:"enforceNetworkPolicy,omitempty" kjoin:"own"`
 	// LoadBalancerServices gives each Service of type LoadBalancer an address on the cluster's
 	// network. It is on by default, except under kind's conventions and without kube-proxy.

@@ -96,7 +96,7 @@ func (m mark) clear(removeCluster func() (existed bool, err error)) error {
 	if err != nil {
 		// Its owner has cleaned up meanwhile.
 		m.remove()
-		return nil //nolint:nilerr // nothing is left to remove
+		return nil
 	}
 	if tempFolder, _ := os.ReadFile(m.path); strings.HasPrefix(filepath.Base(string(tempFolder)), tempPrefix) {
 		_ = os.RemoveAll(string(tempFolder))

@@ -3,8 +3,10 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"k8s.io/client-go/kubernetes"
@@ -19,6 +21,27 @@ type failed struct{ testing.TB }
 
 func (failed) Failed() bool { return true }
 
+// fatal is a test that keeps its fatal message, and ends only the calling goroutine.
+type fatal struct {
+	testing.TB
+	message chan string
+}
+
+func (f fatal) Fatalf(format string, args ...any) {
+	f.message <- fmt.Sprintf(format, args...)
+	runtime.Goexit()
+}
+
+// refusalOf returns the message with which kjointest refuses some options, or "".
+func refusalOf(t *testing.T, options kjointest.Options) string {
+	test := fatal{TB: t, message: make(chan string, 1)}
+	go func() {
+		defer close(test.message)
+		kjointest.New(test, options)
+	}()
+	return <-test.message
+}
+
 // checkReuse takes up a stopped cluster as a later run of someone's tests would.
 func checkReuse(t *testing.T, c *harness.Cluster) {
 	logs, users := t.TempDir(), filepath.Join(t.TempDir(), "config")
@@ -31,6 +54,7 @@ func checkReuse(t *testing.T, c *harness.Cluster) {
 		_, err := kubernetes.NewForConfigOrDie(reused.REST).Discovery().ServerVersion()
 		harness.Check(t, err)
 	})
+	harness.Contains(t, refusalOf(t, kjointest.Options{Reuse: c.Name(), Workers: 1}), "worker nodes is 0, not 1")
 	assertState(t, c, cluster.Running)
 	harness.Equal(t, "containers", containerIDs(t, c), before)
 	_, err := os.Stat(filepath.Join(logs, "kjoin-"+c.Name()+"-logs", c.Node("control-plane")))
