@@ -194,6 +194,8 @@ func problemsOf(cluster *state.Cluster, record *state.Record) (problems []Proble
 
 func describeContainer(ctx context.Context, container state.Container) (NodeInfo, error) {
 	details, err := container.Inspect(ctx)
+	// A listing may be out of date; see state.Cluster.ConfirmStates.
+	container.State = details.State
 	complete := true
 	if err == nil && container.IsNode() {
 		complete, err = container.IsComplete(ctx, details)

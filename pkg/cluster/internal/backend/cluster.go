@@ -40,6 +40,9 @@ func (b Backend) Open(ctx context.Context, name string) (*Cluster, error) {
 	if b, err = b.onFirstEngine(ctx, found); err != nil {
 		return nil, err
 	}
+	if err := found.ConfirmStates(ctx); err != nil {
+		return nil, err
+	}
 	cluster := &Cluster{Backend: b, Cluster: found}
 	if cluster.Record, err = found.Record(ctx); err != nil {
 		return nil, err

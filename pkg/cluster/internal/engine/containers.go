@@ -81,7 +81,7 @@ func (d *docker) Containers(ctx context.Context, label string) ([]Summary, error
 		}
 		containers = append(containers, found)
 	}
-	return containers, d.confirmStates(ctx, containers)
+	return containers, nil
 }
 
 func (d *docker) Inspect(ctx context.Context, name string) (Details, error) {

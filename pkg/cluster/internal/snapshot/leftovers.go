@@ -3,8 +3,6 @@ package snapshot
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
 	"slices"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
@@ -71,14 +69,11 @@ func without(volumes []engine.Volume, entries []Entry) []engine.Volume {
 	})
 }
 
-// Sweep removes the Leftovers. It leaves a volume that is still in use, and a file that cannot be removed.
+// Sweep removes the Leftovers that it can. One that stays must not block other commands, and prune says why it does.
 func Sweep(ctx context.Context, e engine.Engine) error {
 	leftovers, err := Leftovers(ctx, e)
 	for _, leftover := range leftovers {
-		err := leftover.Remove(ctx)
-		if _, isFile := errors.AsType[*fs.PathError](err); err != nil && !isFile && !errors.Is(err, engine.ErrConflict) {
-			return err
-		}
+		_ = leftover.Remove(ctx)
 	}
 	return err
 }
