@@ -2,7 +2,7 @@ GOSETTINGS := . hack/ci/go.sh
 # The engine that hack/ci/setup starts is fenced from every registry.
 ENGINE := $(GOSETTINGS) && hack/ci/setup && if hack/ci/engine ours; then export KJOIN_IMAGE_SOURCE=$${KJOIN_IMAGE_SOURCE:-packages}; fi
 
-.PHONY: build cluster test test-unit test-e2e test-slow test-versions test-k0s test-podman test-engines test-clients test-conformance test-cgroupv2 lint apidiff bench dist docs
+.PHONY: build cluster test test-unit test-e2e test-slow test-versions test-k0s test-podman test-engines test-clients test-conformance test-cgroupv2 fuzz lint apidiff bench dist docs
 
 build:
 	$(GOSETTINGS) && GOGC=400 go build -o bin/kjoin ./cmd/kjoin
@@ -16,9 +16,14 @@ test: test-unit
 # The race detector needs cgo, and by default sleeps for a second as each program exits.
 RACE := $(if $(filter -race,$(UNITFLAGS)),CGO_ENABLED=1 GORACE=atexit_sleep_ms=0)
 
-# `make lint` runs the analyzers of go vet.
+# `make lint` runs go vet.
 test-unit:
 	$(GOSETTINGS) && $(RACE) GOGC=400 go test -vet off $(UNITFLAGS) ./...
+
+# `go test` runs the fuzz targets only on their seeds.
+fuzz:
+	$(GOSETTINGS) && for target in FuzzFile FuzzMetadata; do \
+	  go test -vet off -run '^$$' -fuzz "^$$target$$" -fuzztime $(or $(FUZZTIME),1m) -fuzzminimizetime 1s ./pkg/cluster/internal/snapshot || exit; done
 
 test-e2e: build
 	$(ENGINE) && bin/kjoin build node-image && go test -vet off -tags e2e -count 1 -p 1 -timeout 60m -v $(E2EFLAGS) ./pkg/cluster/internal/engine/enginetest ./test/e2e/...
