@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -154,6 +155,14 @@ func (c *networked) checkOverload(t *testing.T) {
 	if received == "0" {
 		t.Error("no allowed datagram arrived")
 	}
+	// On a busy machine, the last of them are still in the evaluator's queue or the server's socket.
+	harness.Eventually(t, harness.Patience, func() error {
+		time.Sleep(time.Second)
+		if late := c.call(t, c.server, "received"); late != "0" {
+			return fmt.Errorf("%s more allowed datagrams arrived", late)
+		}
+		return nil
+	})
 
 	c.Run(t, harness.Pod{Node: "worker", Script: "burst " + four, Edit: func(pod *corev1.Pod) { pod.Labels = c.near.Labels }})
 	harness.Equal(t, "datagrams from a pod that has just started", c.call(t, c.server, "received"), "0")
