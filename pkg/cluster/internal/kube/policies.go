@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -186,23 +184,12 @@ func (c *client) AdmitPolicies(ctx context.Context, hostnames []string) error {
 }
 
 func (c *client) ReadyDNS(ctx context.Context) (map[netip.Addr][]netip.Addr, error) {
-	var pods *corev1.PodList
-	err := retryCall(ctx, func() (err error) {
-		pods, err = c.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: "k8s-app=kube-dns"})
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
+	pods, err := c.dnsPods(ctx)
 	replicas := map[netip.Addr][]netip.Addr{}
-	for _, pod := range pods.Items {
-		ready := slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
-			return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
-		})
-		host, _ := netip.ParseAddr(pod.Status.HostIP)
-		if address, err := netip.ParseAddr(pod.Status.PodIP); err == nil && ready && pod.DeletionTimestamp == nil {
-			replicas[host] = append(replicas[host], address)
+	for _, pod := range pods {
+		if address, err := netip.ParseAddr(pod.Status.PodIP); err == nil && isServing(pod) {
+			replicas[hostOf(pod)] = append(replicas[hostOf(pod)], address)
 		}
 	}
-	return replicas, nil
+	return replicas, err
 }
