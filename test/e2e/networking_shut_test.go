@@ -78,6 +78,8 @@ func (c *networked) checkAddressIsShut(t *testing.T) {
 	}
 	harness.Check(t, near.Reaches("tcp", at(owner.Status.HostIP, 5432), owner))
 
+	t.Run("a port that is another Service's NodePort", func(t *testing.T) { c.checkPortOfANodePort(t, nodePort) })
+
 	// The hostPort of the same number must not take a client that the Service turns away.
 	patch := fmt.Appendf(nil, `{"spec": {"loadBalancerSourceRanges": ["%s/32"]}}`, c.near.Status.PodIP)
 	services := c.Client(t).CoreV1().Services("default")
@@ -93,6 +95,24 @@ func (c *networked) checkAddressIsShut(t *testing.T) {
 	harness.Soon(t, "no endpoints", together(unanswered(near, "tcp", four), unanswered(harness.AskFromHost, "tcp", six)))
 	harness.Check(t, together(unanswered(harness.AskFromHost, "tcp", four), unanswered(near, "tcp", six))())
 	harness.Check(t, services.Delete(t.Context(), "database", metav1.DeleteOptions{}))
+}
+
+func (c *networked) checkPortOfANodePort(t *testing.T, port int) {
+	c.Expose(t, "twin", c.near, corev1.ServiceSpec{
+		Type:  corev1.ServiceTypeLoadBalancer,
+		Ports: []corev1.ServicePort{{Port: int32(port), TargetPort: intstr.FromInt(8080)}},
+	})
+	var open, shut []func() error
+	for _, address := range c.AwaitIngress(t, "twin") {
+		open = append(open, reaches(harness.AskFromHost, "tcp", at(address, port), c.near))
+		shut = append(shut, unanswered(harness.AskFromHost, "tcp", at(address, port)))
+	}
+	harness.Soon(t, "with an endpoint", open...)
+	services, patch := c.Client(t).CoreV1().Services("default"), []byte(`{"spec": {"selector": {"app": "none"}}}`)
+	_, err := services.Patch(t.Context(), "twin", types.MergePatchType, patch, metav1.PatchOptions{})
+	harness.Check(t, err)
+	harness.Soon(t, "without one", together(shut...))
+	harness.Check(t, services.Delete(t.Context(), "twin", metav1.DeleteOptions{}))
 }
 
 // call reads a page of a pod that listens, from the pod's own node.

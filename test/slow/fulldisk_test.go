@@ -55,6 +55,12 @@ func TestFullDisk(t *testing.T) {
 		wantState(t, cluster.Running)
 		harness.Equal(t, "what is left", harness.Docker(t, "volume", "ls", "--quiet", "--filter", "label=io.kjoin.snapshot=large"), "")
 	})
+	harness.Stage(t, "a stop has no room for /tmp", func(t *testing.T) {
+		defer fillDisk(t, folder, "50")()
+		c.OnNode(t, "control-plane", "yes | head -c 100M >/tmp/large")
+		harness.Contains(t, cli.Fail(t, 1, "stop", "cluster", "--name", c.Name()).Stderr, "/tmp", "--force")
+		c.OnNode(t, "control-plane", "rm /tmp/large")
+	})
 	harness.Stage(t, "the disk is full", func(t *testing.T) {
 		harness.Docker(t, "pause", c.Node("control-plane"))
 		defer fillDisk(t, folder, "0")()

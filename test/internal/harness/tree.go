@@ -15,15 +15,17 @@ rm -r /usr/share/base-files; echo file >/usr/share/base-files
 rm /etc/issue; mkdir /etc/issue; echo folder >/etc/issue/a.crt
 rm -r /etc/skel; mkdir /etc/skel; rm -r /etc/debian_version /usr/share/dpkg
 chown 7:7 /usr/bin/yes; chmod 4711 /usr/bin/yes; ln /usr/bin/yes /opt/yes; chmod 700 /home
-echo >>/var/lib/dpkg/status`
+echo >>/var/lib/dpkg/status
+mkdir -p /var/lib/cni; echo kept | tee /var/lib/containerd/mine /var/lib/cni/mine /var/log/journal/mine`
 
 // OnDisk are the paths that MakeTrees changes on a node's disk, and InMemory the others.
 var (
 	OnDisk = []string{
 		"/mnt/data", "/etc/data", "/var/data", "/srv", "/var/srv", "/etc/apt", "/var/apt.conf.d", "/usr/share/base-files", "/etc/issue",
 		"/etc/skel", "/etc/debian_version", "/usr/share/dpkg", "/usr/bin/yes", "/opt/yes", "/home", "/var/lib/dpkg/status",
+		"/var/lib/containerd/mine", "/var/lib/cni/mine", "/var/log/journal/mine",
 	}
-	InMemory = []string{"/tmp/data", "/dev/shm/data", "/run/data"}
+	InMemory = []string{"/tmp/data", "/dev/shm/data", "/run/data", "/dev/data"}
 )
 
 // MakeTrees fills a node with random trees of files. KJOIN_TEST_SEED repeats the trees of an earlier run.

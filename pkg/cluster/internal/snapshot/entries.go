@@ -48,6 +48,7 @@ func newChecker(m *Manifest, room int64) *checker {
 		tree := folder + "/" + varName
 		c.trees[tree], c.missing[tree] = true, true
 		c.fixed[folder], c.fixed[tree+"/lib"] = tar.TypeDir, tar.TypeDir
+		c.fixed[tree+"/lib/containerd"] = tar.TypeDir
 		for _, file := range files {
 			c.fixed[folder+"/"+file], c.missing[folder+"/"+file] = tar.TypeReg, true
 		}
@@ -98,11 +99,11 @@ func (c *checker) checkPlace(header *tar.Header) error {
 	case header.Typeflag == tar.TypeLink && c.treeOf(header.Linkname) != tree:
 		return outside(header)
 	}
-	// A restore makes these two folders itself.
-	for _, reserved := range []string{"/var/lib/containerd", nodefs.StagedRestore} {
-		if strings.HasPrefix(tree, nodesFolder) && nodefs.Within(name, path.Dir(tree)+reserved) {
-			return outside(header)
-		}
+	// A restore makes containerd's own folders, and that of the layer, itself.
+	inNode := strings.TrimPrefix(name, path.Dir(tree))
+	reserved := strings.HasPrefix(inNode, "/var/lib/containerd/io.containerd.") || nodefs.Within(inNode, nodefs.StagedRestore)
+	if reserved && strings.HasPrefix(tree, nodesFolder) {
+		return outside(header)
 	}
 	return nil
 }

@@ -164,7 +164,8 @@ func TestNoEntryLeavesItsNode(t *testing.T) {
 	inLayer := func(entries ...entry) entry { return regular("nodes/0/layer.tar", archiveOf(t, entries...)) }
 	for _, bad := range []entry{
 		regular("/etc/escaped", nil), regular("../escaped", nil), regular("nodes/0/var/../../1/var/escaped", nil), regular("nodes/1/var/escaped", nil),
-		regular("nodes/0/var/run/escaped", nil), regular("nodes/0/var/lib/containerd/escaped", nil), regular("blobs/escaped", nil),
+		regular("nodes/0/var/run/escaped", nil), regular("nodes/0/var/lib/containerd/io.containerd.escaped", nil),
+		link(tar.TypeSymlink, "nodes/0/var/lib/containerd", "/escaped"), regular("blobs/escaped", nil),
 		link(tar.TypeLink, "nodes/0/var/escaped", "manifest.json"), link(tar.TypeSymlink, "nodes/0/var/lib", "/escaped"), link(tar.TypeSymlink, "nodes/0/meta.db", "/escaped"),
 		inLayer(regular("../escaped", nil)), inLayer(link(tar.TypeSymlink, "a", "/"), regular("a/escaped", nil)),
 	} {

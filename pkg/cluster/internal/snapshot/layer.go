@@ -19,7 +19,7 @@ import (
 
 // The files of a layer, in the node's folder of a snapshot. Format 1 has only layerName.
 const (
-	// memoryName holds the user's files in /tmp, /dev/shm and /run.
+	// memoryName holds the user's files in /tmp, /dev and /run.
 	memoryName = "memory.tar"
 	// settingsName repeats the files for which isSetting holds.
 	settingsName = "settings.tar"

@@ -10,6 +10,8 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/fake"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
 	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 func wantStopped(t *testing.T, w *fake.World) {
@@ -71,6 +73,16 @@ func TestABrokenNodeStillStops(t *testing.T) {
 		if warnings := w.Messages(event.Warning); !strings.Contains(warnings, "demo-worker may not get their grace period") {
 			t.Errorf("the warnings are %q", warnings)
 		}
+	})
+}
+
+func TestAStopThatWouldLoseTmpIsRefused(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		w.MustMake(fake.Config("demo", 1, 1))
+		before := w.Snapshot()
+		w.Fail(&node.ExitError{Code: 75, Output: "No space left on device"}, "demo-worker stop-pods")
+		w.WantError(lifecycle.Stop(t.Context(), w.Backend, "demo", nil), failure.ErrRefused, "/tmp", "No space left")
+		w.WantSnapshot(before)
 	})
 }
 

@@ -2,15 +2,18 @@ package boot
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/freeze"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/node"
 )
@@ -56,12 +59,21 @@ func stop(ctx context.Context, cluster *backend.Cluster, nodes, containers []sta
 	})
 }
 
-// stopPods fails only if ctx ends, since a broken node must still stop.
+// tmpNotKept is the exit code of stop-pods for a node whose /tmp could not be put aside.
+const tmpNotKept = 75
+
+// stopPods fails only if ctx ends or a stop would lose /tmp, since a broken node must still stop.
 func stopPods(ctx context.Context, cluster *backend.Cluster, n state.Container) error {
 	return cluster.Events.Step("stop pods", n.Name(), func() error {
 		limited, cancel := deadline.Within(ctx, stopGrace)
 		defer cancel()
-		if err := n.Run(limited, node.Command{Args: nodefs.Program("stop-pods")}); err != nil && ctx.Err() == nil {
+		err := n.Run(limited, node.Command{Args: nodefs.Program("stop-pods")})
+		if exit, ok := errors.AsType[*node.ExitError](err); ok && exit.Code == tmpNotKept {
+			refusal := failure.Errorf(failure.ErrRefused, "its files in /tmp, which is in memory, cannot be kept on the disk: %s",
+				engine.LastLines(exit.Output, 2))
+			return failure.WithRemedy(refusal, "free some space, or accept their loss", cluster.Remedy(failure.Force))
+		}
+		if err != nil && ctx.Err() == nil {
 			cluster.Events.Warnf("the pods of %s may not get their grace period, or may lose their files in /tmp: %v", n.Name(), err)
 		}
 		return context.Cause(ctx)
