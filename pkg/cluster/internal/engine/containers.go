@@ -198,6 +198,7 @@ func (d *docker) Stop(ctx context.Context, name string, grace time.Duration) err
 		// Docker would still send the container's own stop signal first.
 		options.Signal = "SIGKILL"
 	}
+	defer d.thawWhileStuck(ctx, name)()
 	return d.explain(d.api.ContainerStop(ctx, name, options))
 }
 

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// thawWhileStuck helps a removal that hangs, until the function that it returns
+// thawWhileStuck helps a stop or a removal that hangs, until the function that it returns
 // is called. On cgroup v1, runc in a node freezes a pod's cgroup for a moment.
 // If the node is killed just then, the frozen processes cannot die, and Docker
 // waits for them for ever.

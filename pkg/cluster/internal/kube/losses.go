@@ -17,6 +17,8 @@ type Losses struct {
 	EmptyDirs []string
 	// HostPaths has the folder of each claim whose volume is a hostPath that any node may mount.
 	HostPaths map[string]string
+	// IdleHostPaths has the same for the claims that no pod on the node uses now. They may have data there from before.
+	IdleHostPaths map[string]string
 }
 
 func (c *client) Losses(ctx context.Context, node string) (losses Losses, err error) {
@@ -39,9 +41,7 @@ func (c *client) Losses(ctx context.Context, node string) (losses Losses, err er
 			losses.EmptyDirs = append(losses.EmptyDirs, name)
 		}
 	}
-	if len(claims) > 0 {
-		losses.HostPaths, err = c.hostPaths(ctx, claims)
-	}
+	losses.HostPaths, losses.IdleHostPaths, err = c.hostPaths(ctx, claims)
 	return losses, err
 }
 
@@ -50,19 +50,21 @@ func isStorageHelper(pod corev1.Pod) bool {
 	return pod.Namespace == "local-path-storage" && strings.HasPrefix(pod.Name, "helper-pod-")
 }
 
-func (c *client) hostPaths(ctx context.Context, claims []string) (map[string]string, error) {
+func (c *client) hostPaths(ctx context.Context, claims []string) (used, idle map[string]string, err error) {
 	volumes, err := c.volumes(ctx)
-	folders := map[string]string{}
+	used, idle = map[string]string{}, map[string]string{}
 	for _, volume := range volumes {
 		claim, spec := volume.Spec.ClaimRef, volume.Spec
 		if claim == nil || spec.HostPath == nil || spec.NodeAffinity != nil {
 			continue
 		}
 		if name := claim.Namespace + "/" + claim.Name; slices.Contains(claims, name) {
-			folders[name] = spec.HostPath.Path
+			used[name] = spec.HostPath.Path
+		} else if volume.Status.Phase == corev1.VolumeBound {
+			idle[name] = spec.HostPath.Path
 		}
 	}
-	return folders, err
+	return used, idle, err
 }
 
 func (c *client) volumes(ctx context.Context) (volumes []corev1.PersistentVolume, err error) {

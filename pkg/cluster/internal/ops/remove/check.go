@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/removal"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 // check refuses a removal that would break etcd's quorum, lose a pod or its data, or violate a budget.
@@ -77,17 +77,32 @@ func (r nodeRemoval) findLosses(ctx context.Context, n removal.Node) (losses, er
 	}
 	found, err := r.API.Losses(ctx, n.Object.Name)
 	lost := losses{claims, found.Unowned, found.EmptyDirs}
-	if err != nil || len(found.HostPaths) == 0 || n.Container.ID == "" {
+	if err != nil || len(found.HostPaths)+len(found.IdleHostPaths) == 0 || n.Container.ID == "" {
 		return lost, err
 	}
 	details, err := n.Container.Inspect(ctx)
-	for _, claim := range slices.Sorted(maps.Keys(found.HostPaths)) {
-		folder := found.HostPaths[claim]
-		if onHost, _ := machine.Mounts(details.Binds).Locate(folder); onHost == "" && !nodefs.Within(folder, nodefs.SharedStorage) {
+	isLocal := func(folder string) bool {
+		onHost, _ := machine.Mounts(details.Binds).Locate(folder)
+		return onHost == "" && !nodefs.Within(folder, nodefs.SharedStorage)
+	}
+	for claim, folder := range found.HostPaths {
+		if isLocal(folder) {
 			lost.claims = append(lost.claims, claim)
 		}
 	}
+	for claim, folder := range found.IdleHostPaths {
+		if isLocal(folder) && mayHoldFiles(ctx, n, folder) {
+			lost.claims = append(lost.claims, claim)
+		}
+	}
+	slices.Sort(lost.claims)
 	return lost, err
+}
+
+// mayHoldFiles is also true for a node that does not run, and so cannot be asked.
+func mayHoldFiles(ctx context.Context, n removal.Node, folder string) bool {
+	output, err := node.Output(ctx, n.Container, "sh", "-c", `ls -A -- "$0" 2>/dev/null | head -n 1`, folder)
+	return err != nil || len(output) > 0
 }
 
 const acceptLoss = "delete or move what is named, or accept its loss"

@@ -22,6 +22,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/ready"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 // Options say how long to wait, and which kubeconfig gets a renewed certificate.
@@ -146,7 +147,12 @@ func (p *startPlan) addStarts(members, running []state.Container) {
 				if err := run(ctx, p.Cluster, c); err != nil {
 					return c, err
 				}
-				return p.supervisor.Await(ctx, c, nodefs.ContainerdUp)
+				up, err := p.supervisor.Await(ctx, c, nodefs.ContainerdUp)
+				if err != nil || !c.Running() && !c.Paused() {
+					return up, err
+				}
+				// A stop that was killed has left the kubelet frozen.
+				return up, up.Run(ctx, node.Command{Args: nodefs.Program("stop-pods", "resume")})
 			})
 			p.started[c.Name()] = plan.From(p.Step("check certificates", c.Name()), booted, func(ctx context.Context, n state.Container) (startedNode, error) {
 				started, err := p.renew(ctx, n, members, len(running) > 0 && n.ID == running[0].ID)
