@@ -88,6 +88,18 @@ func TestSnapshotOfThreeControlPlanes(t *testing.T) {
 	}
 }
 
+func TestACloneSharesNoVolumeThroughALink(t *testing.T) {
+	cli := harness.NewCLI(t)
+	c := cli.Create(t, "link", "--config", cli.WriteFile(t, "cluster.yaml", `kind: Cluster
+apiVersion: kjoin/v1alpha1
+nodes: [{role: control-plane, extraMounts: [{hostPath: `+t.TempDir()+`, containerPath: /host}]}]
+`))
+	c.OnNode(t, "control-plane", "mkdir /host/data; ln -s /host/data /mnt/idle")
+	bindIdleClaim(t, c)
+	refused := cli.Fail(t, 1, "create", "cluster", "--name", cli.Reserve(t, "clone"), "--from-snapshot", c.Snapshot(t))
+	harness.Contains(t, refused.Stderr, "the claim default/idle")
+}
+
 func TestSnapshotWithExpiredCertificates(t *testing.T) {
 	t.Parallel()
 	cli := harness.NewCLI(t)

@@ -24,6 +24,11 @@ metadata: {name: idle}
 spec: {resources: {requests: {storage: 1Mi}}, accessModes: [ReadWriteOnce], storageClassName: manual}
 `
 
+func bindIdleClaim(t *testing.T, c *harness.Cluster) {
+	t.Helper()
+	c.OnNode(t, "control-plane", "kubectl apply -f - <<<'"+idleClaim+"'; kubectl wait pvc/idle --for jsonpath={.status.phase}=Bound")
+}
+
 func TestStopsAndDeletesLoseNoWork(t *testing.T) {
 	c := harness.NewCLI(t).Create(t, "work", "--workers", "1")
 	pod := c.Launch(t, harness.Pod{Node: "worker", Shell: "trap 'sleep 3; exit 0' TERM; sleep 3600 & wait", Edit: func(pod *corev1.Pod) {
@@ -58,7 +63,7 @@ func TestStopsAndDeletesLoseNoWork(t *testing.T) {
 		awaitRerun(t, began)
 	})
 	harness.Stage(t, "a claim that no pod uses", func(t *testing.T) {
-		c.OnNode(t, "control-plane", "kubectl apply -f - <<<'"+idleClaim+"'; kubectl wait pvc/idle --for jsonpath={.status.phase}=Bound")
+		bindIdleClaim(t, c)
 		c.OnNode(t, "worker", "mkdir /mnt/idle; echo kept >/mnt/idle/file")
 		harness.Contains(t, c.CLI.Fail(t, 1, "delete", "node", "worker", "--name", c.Name()).Stderr, "the claim default/idle")
 	})

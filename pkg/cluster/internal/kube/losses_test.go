@@ -23,13 +23,14 @@ func TestLosses(t *testing.T) {
 		{metadata: {namespace: a, name: db, ` + owner("StatefulSet") + `}, spec: {volumes: [{persistentVolumeClaim: {claimName: data}}]}}]}`
 	volumes := `200 {items: [
 		{spec: {claimRef: {namespace: a, name: data}, hostPath: {path: /mnt/data}}},
-		{spec: {claimRef: {namespace: b, name: data}, hostPath: {path: /mnt/elsewhere}}}]}`
+		{spec: {claimRef: {namespace: b, name: data}, hostPath: {path: /mnt/elsewhere}}, status: {phase: Bound}},
+		{spec: {claimRef: {namespace: c, name: data}, hostPath: {path: /mnt/released}}, status: {phase: Released}}]}`
 	serve(t, script{"GET /api/v1/pods": {pods}, "GET /api/v1/persistentvolumes": {volumes}}, func(ctx context.Context, c *client, _ *server) {
 		got, err := c.Losses(ctx, "worker")
 		holds(t, err, success)
 		want := Losses{
 			Unowned: []string{"a/bare", "a/only-referred-to"}, EmptyDirs: []string{"a/cache"},
-			HostPaths: map[string]string{"a/data": "/mnt/data"},
+			HostPaths: map[string]string{"a/data": "/mnt/data"}, IdleHostPaths: map[string]string{"b/data": "/mnt/elsewhere"},
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Error(diff)

@@ -21,6 +21,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 // share is a folder of the host that a saved node can write to, and that another cluster mounts too.
@@ -53,7 +54,7 @@ func (p Placed) checkSharing(ctx context.Context, d distro.Distribution, made []
 			continue
 		}
 		for _, volume := range volumes {
-			if claim := volume.Spec.ClaimRef; claim != nil && p.isOnNode(volume, each.node) && each.holds(volume) {
+			if claim := volume.Spec.ClaimRef; claim != nil && p.isOnNode(volume, each.node) && each.holds(ctx, volume) {
 				claims = append(claims, fmt.Sprintf("the claim %s/%s in %s, with the cluster %q",
 					claim.Namespace, claim.Name, each.folder, each.other.Name))
 			}
@@ -136,7 +137,7 @@ func overlap(a, b string) bool {
 }
 
 // holds reports whether any of a volume's data is in the shared folder.
-func (s share) holds(volume *corev1.PersistentVolume) bool {
+func (s share) holds(ctx context.Context, volume *corev1.PersistentVolume) bool {
 	var inNode string
 	switch source := volume.Spec; {
 	case source.HostPath != nil:
@@ -146,6 +147,23 @@ func (s share) holds(volume *corev1.PersistentVolume) bool {
 	default:
 		return false
 	}
+	return s.holdsPath(inNode) || s.holdsPath(s.followLinks(ctx, inNode))
+}
+
+// followLinks asks the other cluster's copy of the node where a path leads. A node that does not run cannot tell.
+func (s share) followLinks(ctx context.Context, inNode string) string {
+	twin, err := s.other.Node(s.node.Hostname)
+	if err != nil || !twin.Running() {
+		return inNode
+	}
+	resolved, err := node.Output(ctx, twin, "realpath", path.Join("/", inNode))
+	if err != nil {
+		return inNode
+	}
+	return strings.TrimSuffix(string(resolved), "\n")
+}
+
+func (s share) holdsPath(inNode string) bool {
 	onHost, target := machine.Spec{Config: s.node.Config}.WritableMounts().Locate(inNode)
 	return target == s.target && overlap(onHost, s.theirs) || nodefs.Within(s.target, nodefs.Resolve(inNode))
 }
