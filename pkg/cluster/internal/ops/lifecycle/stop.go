@@ -18,35 +18,30 @@ const stopLimit = 2 * machine.HaltLimit
 // Stop stops some nodes or, with no names, the whole cluster, once their pods have ended.
 // It goes through Docker, which then leaves them stopped when it restarts.
 func Stop(ctx context.Context, b backend.Backend, name string, nodes []string) error {
-	return b.Change(ctx, name, "stop", stopLimit, func(cluster *backend.Cluster) error {
-		containers, err := selectToStop(cluster, nodes)
-		if err != nil {
-			return err
-		}
-		if err := refuseLossOfEtcd(ctx, cluster, containers); err != nil {
-			return err
-		}
-		if err := stopRestarters(ctx, cluster, nodes); err != nil {
-			return err
-		}
-		return boot.Stop(ctx, cluster, containers)
-	})
+	return stop(ctx, b, name, nodes, refuseLossOfEtcd, boot.Stop)
 }
 
 // PowerOff is Stop as a power cut: nothing gets a signal or time to end.
 func PowerOff(ctx context.Context, b backend.Backend, name string, nodes []string) error {
+	return stop(ctx, b, name, nodes, warnOfLossOfEtcd, boot.PowerOff)
+}
+
+// stopStep acts on the containers that are to stop.
+type stopStep func(context.Context, *backend.Cluster, []state.Container) error
+
+func stop(ctx context.Context, b backend.Backend, name string, nodes []string, checkEtcd, halt stopStep) error {
 	return b.Change(ctx, name, "stop", stopLimit, func(cluster *backend.Cluster) error {
 		containers, err := selectToStop(cluster, nodes)
 		if err != nil {
 			return err
 		}
-		if err := warnOfLossOfEtcd(ctx, cluster, containers); err != nil {
+		if err := checkEtcd(ctx, cluster, containers); err != nil {
 			return err
 		}
 		if err := stopRestarters(ctx, cluster, nodes); err != nil {
 			return err
 		}
-		return boot.PowerOff(ctx, cluster, containers)
+		return halt(ctx, cluster, containers)
 	})
 }
 
