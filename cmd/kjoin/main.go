@@ -50,7 +50,7 @@ const duplicateWindow = 100 * time.Millisecond
 func waitForSecondSignal(signals <-chan os.Signal, first os.Signal) {
 	began := time.Now()
 	for next := range signals {
-		// A closing terminal and its shell each send SIGHUP, and nobody is left to be impatient.
+		// A closing terminal and its shell each send SIGHUP, so it never counts as the second signal.
 		if next == syscall.SIGHUP {
 			continue
 		}

@@ -12,7 +12,7 @@ import (
 // PasswordVariables maps a registry's host to the environment variable that its password was read from.
 type PasswordVariables map[string]string
 
-// PasswordVariablesOf returns those of a config that is not resolved yet. cfg may be nil.
+// PasswordVariablesOf returns the passwordEnv names in a config that is not resolved yet. cfg may be nil.
 func PasswordVariablesOf(cfg *config.Cluster) PasswordVariables {
 	if cfg == nil {
 		return nil
@@ -65,7 +65,7 @@ func (r *Record) Registries() []config.Registry {
 	return all
 }
 
-// Logins returns those of Registries that have a login.
+// Logins returns the registries that have a user name.
 func (r *Record) Logins() []config.Registry {
 	return slices.DeleteFunc(r.Registries(), func(registry config.Registry) bool { return registry.Username == "" })
 }

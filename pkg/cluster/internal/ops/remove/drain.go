@@ -35,8 +35,8 @@ func (r nodeRemoval) evictPods(ctx context.Context, n removal.Node, options kube
 	return failure.WithRemedy(err, "remove what holds the pod back, or delete the node anyway", r.Remedy(failure.Force))
 }
 
-// drain moves the pods off all the nodes. If it fails, it takes back the cordons and the
-// control planes' welcome to pods, but not what the user had set.
+// drain moves the pods off all the nodes. If it fails, it removes its cordons and restores the
+// control planes' taints. It leaves what the user had set.
 func (r nodeRemoval) drain(ctx context.Context, objects []kube.Node) error {
 	nodes := slices.DeleteFunc(slices.Clone(r.nodes), func(n removal.Node) bool { return !drainable(n) })
 	opening := r.controlPlanesToOpen(objects)

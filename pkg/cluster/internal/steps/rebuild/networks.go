@@ -12,7 +12,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
-// keepNetworks attaches new containers to the networks that the user has attached those to which they replace.
+// keepNetworks attaches each new container to the networks of the container that it replaces.
 func keepNetworks(ctx context.Context, cluster *backend.Cluster, made []state.Container) error {
 	return plan.Each(cluster.LongRunning(), func(old state.Container) error {
 		at := slices.IndexFunc(made, func(c state.Container) bool { return c.Name() == old.Name() })
