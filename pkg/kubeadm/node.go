@@ -5,12 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	kubeletapis "k8s.io/kubelet/pkg/apis"
-
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/nodesettings"
 	"github.com/kjoin/kjoin/pkg/internal/patch"
+	"github.com/kjoin/kjoin/pkg/kubeadm/internal/upstream"
+	corev1 "k8s.io/api/core/v1"
 )
 
 const (
@@ -51,7 +50,7 @@ func (r *renderer) finishLabels(node *document) {
 func kubeletMaySet(label string) bool {
 	domain, _, prefixed := strings.Cut(label, "/")
 	reserved := strings.HasSuffix("."+domain, ".kubernetes.io") || strings.HasSuffix("."+domain, ".k8s.io")
-	return !prefixed || !reserved || kubeletapis.IsKubeletLabel(label)
+	return !prefixed || !reserved || upstream.IsKubeletLabel(label)
 }
 
 // finishTaints adds the node's taints to those from patches.

@@ -6,10 +6,8 @@ import (
 	"regexp"
 	"strings"
 
-	proxyconfig "k8s.io/kube-proxy/config/v1alpha1"
-	kubeletconfig "k8s.io/kubelet/config/v1beta1"
-
 	"github.com/kjoin/kjoin/pkg/internal/patch"
+	"github.com/kjoin/kjoin/pkg/kubeadm/internal/upstream"
 )
 
 // schema describes a kind of document.
@@ -33,7 +31,7 @@ var schemas = map[string]schema{
 	clusterKind: schemaOf[clusterConfiguration]("kubeadm", nil),
 	initKind:    schemaOf[initConfiguration]("kubeadm", nil),
 	joinKind:    schemaOf[joinConfiguration]("kubeadm", nil),
-	kubeletKind: schemaOf[kubeletconfig.KubeletConfiguration]("the kubelet", map[string]release{
+	kubeletKind: schemaOf[upstream.KubeletConfiguration]("the kubelet", map[string]release{
 		"imageMaximumGCAge":                      29,
 		"containerLogMaxWorkers":                 30,
 		"containerLogMonitorInterval":            30,
@@ -49,7 +47,7 @@ var schemas = map[string]schema{
 		"tlsCurvePreferences":                    36,
 		"defaultPodSysctls":                      37,
 	}),
-	proxyKind: schemaOf[proxyconfig.KubeProxyConfiguration]("kube-proxy", map[string]release{
+	proxyKind: schemaOf[upstream.KubeProxyConfiguration]("kube-proxy", map[string]release{
 		"logging":                    28,
 		"nftables":                   29,
 		"conntrack.tcpBeLiberal":     29,

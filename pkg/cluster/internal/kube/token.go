@@ -2,6 +2,9 @@ package kube
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
 	"errors"
 	"strconv"
 	"strings"
@@ -10,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/cluster-bootstrap/token/jws"
 )
 
 // Grant says how to grant a token.
@@ -60,12 +62,11 @@ func (c *client) GrantToken(ctx context.Context, token string, grant Grant) erro
 	if grant.Sign {
 		return retryCall(ctx, func() error {
 			info, err := public.Get(ctx, "cluster-info", metav1.GetOptions{})
-			if err == nil {
-				info.Data[signature], err = jws.ComputeDetachedSignature(info.Data["kubeconfig"], id, secret)
+			if err != nil {
+				return err
 			}
-			if err == nil {
-				_, err = public.Update(ctx, info, metav1.UpdateOptions{})
-			}
+			info.Data[signature] = detachedSignature(info.Data["kubeconfig"], id, secret)
+			_, err = public.Update(ctx, info, metav1.UpdateOptions{})
 			return err
 		})
 	}
@@ -76,6 +77,16 @@ func (c *client) GrantToken(ctx context.Context, token string, grant Grant) erro
 		}
 		return nil
 	})
+}
+
+// detachedSignature returns a token's signature of content: a JWS without its payload
+// (RFC 7515, appendix F). kubeadm compares it with its own as text, so the header's form is fixed.
+func detachedSignature(content, id, secret string) string {
+	encode := base64.RawURLEncoding.EncodeToString
+	header := encode([]byte(`{"alg":"HS256","kid":"` + id + `"}`))
+	mac := hmac.New(sha256.New, []byte(secret))
+	mac.Write([]byte(header + "." + encode([]byte(content))))
+	return header + ".." + encode(mac.Sum(nil))
 }
 
 func (c *client) RevokeToken(ctx context.Context, token string) error {

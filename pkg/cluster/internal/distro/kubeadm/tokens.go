@@ -3,9 +3,8 @@ package kubeadm
 import (
 	"context"
 	"net/netip"
+	"regexp"
 	"time"
-
-	bootstraputil "k8s.io/cluster-bootstrap/token/util"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
@@ -25,8 +24,10 @@ type tokens struct {
 	login string
 }
 
+var tokenForm = regexp.MustCompile(`^[a-z0-9]{6}\.[a-z0-9]{16}$`)
+
 func checkToken(given string) error {
-	if given != "" && !bootstraputil.IsValidBootstrapToken(given) {
+	if given != "" && !tokenForm.MatchString(given) {
 		return failure.Errorf(failure.ErrInvalid, "the token is not of the form [a-z0-9]{6}.[a-z0-9]{16}")
 	}
 	return nil
@@ -39,9 +40,9 @@ func tokensOf(r distro.Request) tokens {
 	address, _ := netip.ParseAddr(r.Config.Networking.APIServerAddress)
 	switch {
 	case given == kubeadm.WellKnownToken || given == "" && address.IsLoopback():
-		return tokens{discovery: kubeadm.WellKnownToken, login: bootstraputil.TokenFromIDAndSecret(loginTokenID, r.Tokens.Secret("login"))}
+		return tokens{discovery: kubeadm.WellKnownToken, login: loginTokenID + "." + r.Tokens.Secret("login")}
 	case given == "":
-		return tokens{discovery: bootstraputil.TokenFromIDAndSecret(r.Tokens.Secret("ID")[:6], r.Tokens.Secret("discovery"))}
+		return tokens{discovery: r.Tokens.Secret("ID")[:6] + "." + r.Tokens.Secret("discovery")}
 	}
 	return tokens{discovery: given}
 }

@@ -29,19 +29,19 @@ func moduleVersions(t *testing.T, file string) map[string]string {
 }
 
 // One different version below client-go makes a base compile all of it again.
-func TestProgramsBuildTheSameClientGoAsKjoin(t *testing.T) {
+func TestProgramsBuildTheSameClientGo(t *testing.T) {
 	belowClientGo := regexp.MustCompile(`^(k8s\.io/(api|apimachinery|client-go|klog/v2|kube-openapi|utils)$|sigs\.k8s\.io/|` +
 		`golang\.org/x/(net|oauth2|sys|term|text|time)$|google\.golang\.org/protobuf$|go\.yaml\.in/|` +
 		`github\.com/(go-logr|go-openapi|fxamacker|json-iterator|modern-go)/)`)
-	own := moduleVersions(t, "../../../../../go.mod")
-	for _, program := range []string{"servers", "crictl", "policies"} {
+	servers := moduleVersions(t, "../../../../../images/node/programs/servers/go.mod.in")
+	for _, program := range []string{"crictl", "policies"} {
 		versions := moduleVersions(t, "../../../../../images/node/programs/"+program+"/go.mod.in")
 		if versions["k8s.io/client-go"] == "" {
 			t.Errorf("%s does not require client-go", program)
 		}
 		for module, version := range versions {
-			if want := own[module]; want != "" && version != want && belowClientGo.MatchString(module) {
-				t.Errorf("images/node/programs/%s builds %s %s, but kjoin builds %s", program, module, version, want)
+			if want := servers[module]; want != "" && version != want && belowClientGo.MatchString(module) {
+				t.Errorf("images/node/programs/%s builds %s %s, but servers builds %s", program, module, version, want)
 			}
 		}
 	}
