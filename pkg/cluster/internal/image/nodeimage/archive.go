@@ -7,8 +7,6 @@ import (
 	"os"
 	"path"
 	"strings"
-
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 )
 
 // entry is a file to add to a root file system: a copy of the host's file
@@ -139,13 +137,16 @@ func fileIn(system, name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	files, err := engine.Untar(file)
-	if err != nil {
-		return nil, err
+	for reader := tar.NewReader(file); ; {
+		header, err := reader.Next()
+		if err == io.EOF {
+			return nil, fmt.Errorf("%s holds no %s", system, name)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if path.Clean(header.Name) == name {
+			return io.ReadAll(reader)
+		}
 	}
-	data, ok := files["./"+name]
-	if !ok {
-		return nil, fmt.Errorf("%s holds no %s", system, name)
-	}
-	return data, nil
 }

@@ -11,6 +11,8 @@ import (
 
 const searchPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
+const caBundle = "etc/ssl/certs/ca-certificates.crt"
+
 // nodePrograms are the Kubernetes binaries that run on a node.
 func nodePrograms() []string { return []string{"kubeadm", "kubelet", "kubectl"} }
 
@@ -60,6 +62,11 @@ func (p parts) images(wanted []string) ([]containerImage, error) {
 	program := func(file, path string) entry {
 		return entry{path: path, source: filepath.Join(p.servers, file)}
 	}
+	bundle, err := fileIn(p.nodeSystem, caBundle)
+	if err != nil {
+		return nil, err
+	}
+	roots := entry{path: caBundle, data: bundle, plain: true}
 	images := []containerImage{
 		{ref: repository + "local-path-helper:v1", system: p.podSystem, entries: busyboxLinks()},
 		{
@@ -78,9 +85,14 @@ func (p parts) images(wanted []string) ([]containerImage, error) {
 		case "kube-proxy":
 			image.system, image.entries = p.podSystem, append(iptablesLinks(), kubernetes)
 		case "etcd":
-			image.entries = []entry{program("server", "/usr/local/bin/etcd"), program("etcdctl", "/usr/local/bin/etcdctl")}
+			// Recipes for backups run etcdctl through sh, and write to /tmp.
+			image.system, image.entries = p.podSystem, append(busyboxLinks(),
+				program("server", "/usr/local/bin/etcd"),
+				program("etcdctl", "/usr/local/bin/etcdctl"),
+				program("etcdutl", "/usr/local/bin/etcdutl"))
 		case "coredns":
-			image.entries, image.entrypoint = []entry{program("coredns", "/coredns")}, []string{"/coredns"}
+			// A Corefile may forward over TLS.
+			image.entries, image.entrypoint = []entry{program("coredns", "/coredns"), roots}, []string{"/coredns"}
 		case "pause":
 			pause, err := fileIn(p.podSystem, "usr/bin/catatonit")
 			if err != nil {
@@ -95,9 +107,12 @@ func (p parts) images(wanted []string) ([]containerImage, error) {
 	return images, nil
 }
 
+// applets are the programs that an image with a shell has.
+const applets = "cat chmod chown cp cut date echo env grep head ln ls mkdir mv nslookup rm sh sleep sort tail touch tr wc"
+
 func busyboxLinks() []entry {
 	var links []entry
-	for applet := range strings.FieldsSeq("cat chmod chown echo grep ln ls mkdir nslookup rm sh sleep") {
+	for applet := range strings.FieldsSeq(applets) {
 		links = append(links, entry{path: "/usr/bin/" + applet, link: "busybox"})
 	}
 	return links
