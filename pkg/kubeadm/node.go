@@ -5,11 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/nodesettings"
 	"github.com/kjoin/kjoin/pkg/internal/patch"
 	"github.com/kjoin/kjoin/pkg/kubeadm/internal/upstream"
-	corev1 "k8s.io/api/core/v1"
 )
 
 const (

@@ -17,22 +17,23 @@ import (
 const proxyName, dnsName = "kube-proxy", "coredns"
 
 // editable is the typed client of one kind of object.
-type editable[T runtime.Object] interface {
+type editable[T apiObject] interface {
 	Get(context.Context, string, metav1.GetOptions) (T, error)
-	Update(context.Context, T, metav1.UpdateOptions) (T, error)
+	patcher[T]
 }
 
 // edit changes an object, unless the user has deleted it.
-func edit[T runtime.Object](ctx context.Context, objects editable[T], name string, change func(runtime.Object) error) error {
+func edit[T apiObject](ctx context.Context, objects editable[T], name string, change func(runtime.Object) error) error {
 	return retry.Until(ctx, pause, func() error {
 		object, err := objects.Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return ignoring(apierrors.IsNotFound, err)
 		}
-		if err := change(object); err != nil {
+		changed, _ := object.DeepCopyObject().(T)
+		if err := change(changed); err != nil {
 			return retry.Stop(err)
 		}
-		if _, err = objects.Update(ctx, object, metav1.UpdateOptions{}); apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
+		if err = update(ctx, objects, object, changed); apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
 			return retry.Stop(err)
 		}
 		return err

@@ -136,10 +136,10 @@ func TestOnlyLeadersThatAreGoneAreReleased(t *testing.T) {
 	serve(t, script{
 		"GET " + leases + "kube-scheduler":          {fmt.Sprintf(lease, "kube-scheduler", "gone")},
 		"GET " + leases + "kube-controller-manager": {fmt.Sprintf(lease, "kube-controller-manager", "alive")},
-		"PUT " + leases + "kube-scheduler":          {"200 {}"},
+		"PATCH " + leases + "kube-scheduler":        {"200 {}"},
 	}, func(ctx context.Context, c *client, s *server) {
 		holds(t, c.ReleaseLeaders(ctx, func(node string, _ time.Time) bool { return node == "gone" }), success)
-		holds(t, s.changes, "[PUT "+leases+"kube-scheduler]")
+		holds(t, s.changes, "[PATCH "+leases+"kube-scheduler]")
 		holds(t, s.bodies[s.changes[0]], `"holderIdentity":""`)
 	})
 }

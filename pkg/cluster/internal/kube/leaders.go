@@ -38,8 +38,9 @@ func (c *client) ReleaseLeaders(ctx context.Context, gone func(node string, rene
 			}
 			if node, renewed, held := holder(lease); held && gone(node, renewed) {
 				// This is how a leader steps down. The update fails if another has taken over.
-				lease.Spec.HolderIdentity = new("")
-				if _, err := leases.Update(ctx, lease, metav1.UpdateOptions{}); err != nil {
+				released := lease.DeepCopy()
+				released.Spec.HolderIdentity = new("")
+				if err := update(ctx, leases, lease, released); err != nil {
 					return err
 				}
 			}

@@ -87,8 +87,9 @@ func (c *client) EditNode(ctx context.Context, name string, edit NodeEdit) error
 			if err != nil {
 				return err
 			}
-			edit.apply(node)
-			if _, err = nodes.Update(ctx, node, metav1.UpdateOptions{}); !apierrors.IsConflict(err) {
+			changed := node.DeepCopy()
+			edit.apply(changed)
+			if err = update(ctx, nodes, node, changed); !apierrors.IsConflict(err) {
 				return err
 			}
 		}

@@ -38,10 +38,10 @@ func TestAwaitNodeWantsAFreshHeartbeat(t *testing.T) {
 
 func TestEditNodeOutlastsAConflict(t *testing.T) {
 	marked := []string{node(2000, "True", "{key: node-role.kubernetes.io/control-plane}, {key: mine}")}
-	serve(t, script{"WATCH /api/v1/nodes": marked, "GET /api/v1/nodes/a": marked, "PUT /api/v1/nodes/a": {"409 {}", "200 {}"}},
+	serve(t, script{"WATCH /api/v1/nodes": marked, "GET /api/v1/nodes/a": marked, "PATCH /api/v1/nodes/a": {"409 {}", "200 {}"}},
 		func(ctx context.Context, c *client, s *server) {
 			holds(t, c.EditNode(ctx, "a", NodeEdit{PodRanges: []string{"10.244.1.0/24"}, Labels: map[string]string{"k": "v"}, AllowWorkloads: true}), success)
-			holds(t, s.bodies["PUT /api/v1/nodes/a"], `"podCIDR":"10.244.1.0/24"`, `"labels":{"k":"v"}`, `"taints":[{"key":"mine"`)
+			holds(t, s.bodies["PATCH /api/v1/nodes/a"], `"podCIDR":"10.244.1.0/24"`, `"labels":{"k":"v"}`, `"taints":[{"effect":"","key":"mine"}]`)
 		})
 }
 

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path"
 
 	"golang.org/x/sync/errgroup"
@@ -16,9 +17,16 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/kubernetes/scheme"
 )
+
+// sourceKey is an annotation that exists only from Decode until Create. It holds the
+// document of an object whose type does not know all of that document's fields.
+const sourceKey = "kjoin.io/source"
+
+var strictDecoder = serializer.NewCodecFactory(scheme.Scheme, serializer.EnableStrict).UniversalDeserializer()
 
 // Decode reads the objects of a YAML manifest.
 func Decode(manifest []byte) ([]runtime.Object, error) {
@@ -34,12 +42,35 @@ func Decode(manifest []byte) ([]runtime.Object, error) {
 		if len(bytes.Trim(document, "- \n")) == 0 {
 			continue
 		}
-		object, _, err := scheme.Codecs.UniversalDeserializer().Decode(document, nil, nil)
+		object, err := decodeOne(document)
 		if err != nil {
 			return nil, err
 		}
 		objects = append(objects, object)
 	}
+}
+
+func decodeOne(document []byte) (runtime.Object, error) {
+	object, _, err := strictDecoder.Decode(document, nil, nil)
+	annotated, ok := object.(apiObject)
+	if !ok || !runtime.IsStrictDecodingError(err) {
+		return object, err
+	}
+	annotations := map[string]string{sourceKey: string(document)}
+	maps.Copy(annotations, annotated.GetAnnotations())
+	annotated.SetAnnotations(annotations)
+	return object, nil
+}
+
+// encode returns an object as JSON, with any fields of its document that its type does not know.
+func encode(object runtime.Object) ([]byte, error) {
+	changed, ok := object.DeepCopyObject().(apiObject)
+	if !ok || changed.GetAnnotations()[sourceKey] == "" {
+		return json.Marshal(object)
+	}
+	source := changed.GetAnnotations()[sourceKey]
+	delete(changed.GetAnnotations(), sourceKey)
+	return rewrite([]byte(source), changed)
 }
 
 // Create goes in waves, so that no controller backs off because a pod's
@@ -82,7 +113,7 @@ func (c *client) create(ctx context.Context, object runtime.Object) error {
 	if err != nil {
 		return err
 	}
-	body, err := json.Marshal(object)
+	body, err := encode(object)
 	if err != nil {
 		return err
 	}

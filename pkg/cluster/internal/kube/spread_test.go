@@ -67,12 +67,15 @@ func TestSpreadDNS(t *testing.T) {
 }
 
 func TestReleaseDNSKeepsTheUsersScale(t *testing.T) {
-	for now, want := range map[string]string{"1": `"replicas":2`, "5": `"replicas":5`} {
+	for now, want := range map[string]string{
+		"1": `{"metadata":{"annotations":null},"spec":{"replicas":2}}`,
+		"5": `{"metadata":{"annotations":null}}`,
+	} {
 		held := "200 {metadata: {name: coredns, annotations: {kjoin.io/replicas: '2'}}, spec: {replicas: " + now + "}}"
-		serve(t, script{"GET " + dnsDeployment: {held}, "PUT " + dnsDeployment: {"200 {}"}}, func(ctx context.Context, c *client, s *server) {
+		serve(t, script{"GET " + dnsDeployment: {held}, "PATCH " + dnsDeployment: {"200 {}"}}, func(ctx context.Context, c *client, s *server) {
 			holds(t, c.ReleaseDNS(ctx), success)
-			if body := s.bodies["PUT "+dnsDeployment]; !strings.Contains(body, want) || strings.Contains(body, heldReplicas) {
-				t.Errorf("the Deployment is %s", body)
+			if body := s.bodies["PATCH "+dnsDeployment]; body != want {
+				t.Errorf("the patch is %s", body)
 			}
 		})
 	}

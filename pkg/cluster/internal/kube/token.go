@@ -65,9 +65,9 @@ func (c *client) GrantToken(ctx context.Context, token string, grant Grant) erro
 			if err != nil {
 				return err
 			}
-			info.Data[signature] = detachedSignature(info.Data["kubeconfig"], id, secret)
-			_, err = public.Update(ctx, info, metav1.UpdateOptions{})
-			return err
+			signed := info.DeepCopy()
+			signed.Data[signature] = detachedSignature(info.Data["kubeconfig"], id, secret)
+			return update(ctx, public, info, signed)
 		})
 	}
 	// A joining node that looks before the signature is there backs off for 5 s.

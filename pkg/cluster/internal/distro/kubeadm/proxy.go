@@ -14,6 +14,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/internal/patch"
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
@@ -33,22 +34,43 @@ func (d driver) ChangeProxy(ctx context.Context, n state.Container, before state
 		if has := proxyOf(pod).WithoutLogins(); has.HTTP != before.HTTP || has.HTTPS != before.HTTPS {
 			continue
 		}
-		variables := proxyVariablesFor(pod, d.record, n)
-		container := &pod.Spec.Containers[0]
-		container.Env = slices.DeleteFunc(container.Env, distro.IsProxyVariable)
-		for _, variable := range variables {
-			name, value, _ := strings.Cut(variable, "=")
-			container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: value})
-		}
-		data, err := yaml.Marshal(pod)
-		if err != nil {
-			return err
-		}
-		if err := n.WriteFiles(ctx, node.File{Path: staticPodPath(program), Mode: 0o600, Data: data}); err != nil {
+		if err := setProxyVariables(ctx, n, program, proxyVariablesFor(pod, d.record, n)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// setProxyVariables edits a static pod as a tree, since corev1.Pod would drop a field that is newer than it.
+func setProxyVariables(ctx context.Context, n node.Node, program string, variables []string) error {
+	data, err := n.ReadFile(ctx, staticPodPath(program))
+	if err != nil {
+		return err
+	}
+	var pod patch.Object
+	if err := yaml.Unmarshal(data, &pod); err != nil {
+		return fmt.Errorf("%s: %w", staticPodPath(program), err)
+	}
+	var container patch.Object
+	if containers := patch.Get[patch.List](pod, "spec", "containers"); len(containers) > 0 {
+		container, _ = containers[0].(patch.Object)
+	}
+	if container == nil {
+		return fmt.Errorf("%s has no container", staticPodPath(program))
+	}
+	env := slices.DeleteFunc(patch.Get[patch.List](container, "env"), func(item patch.Value) bool {
+		variable, _ := item.(patch.Object)
+		return distro.IsProxyVariable(corev1.EnvVar{Name: patch.Get[string](variable, "name")})
+	})
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		env = append(env, corev1.EnvVar{Name: name, Value: value})
+	}
+	container["env"] = env
+	if data, err = yaml.Marshal(pod); err != nil {
+		return err
+	}
+	return n.WriteFiles(ctx, node.File{Path: staticPodPath(program), Mode: 0o600, Data: data})
 }
 
 // upgradeProxy returns the proxy variables for kubeadm upgrade on a node.

@@ -34,7 +34,7 @@ func saveWithLogins(t *testing.T, w *fake.World) {
 		{Host: "b.test:5000", Username: "ci", Password: "hush-b", Mirrors: []string{"https://ci:hush-c@c.test"}},
 	}
 	w.Must(w.Make(t.Context(), cfg, create.Options{PasswordVariables: state.PasswordVariablesOf(cfg)}))
-	const apiServer = `spec: {containers: [{env: [{name: HTTPS_PROXY, value: "http://proxy.test"}]}]}`
+	const apiServer = `spec: {containers: [{newer: kept, env: [{name: HTTPS_PROXY, value: "http://proxy.test"}]}]}`
 	n := open(w, "demo")[0]
 	w.Must(n.WriteFiles(t.Context(),
 		node.File{Path: containerd.ConfigFile, Data: []byte("# my edit\n" + w.File(n.ID, nodefs.Containerd))},
@@ -88,7 +88,7 @@ func TestAnExportedFileHoldsNoCredentials(t *testing.T) {
 		w.Must(clone(t.Context(), w, file, "third"))
 		wantParts(t, strings.Join(w.Spec("third-control-plane").Env, " "),
 			"HTTPS_PROXY=http://you:other@elsewhere.test")
-		wantParts(t, w.File("third-control-plane", apiServerManifest), "value: http://elsewhere.test")
+		wantParts(t, w.File("third-control-plane", apiServerManifest), "value: http://elsewhere.test", "newer: kept")
 	})
 }
 
