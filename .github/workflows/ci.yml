@@ -23,7 +23,9 @@ jobs:
           fetch-depth: 0
       - uses: actions/setup-go@v5
         with:
-          go-version-file: go.mod
+          # go.mod names the oldest Go that an importer may have, and the node's programs need a later patch.
+          go-version: 1.26.x
+          check-latest: true
       # The pinned linters come from conda-forge, and the runner keeps its conda off the PATH.
       - run: echo "$CONDA/condabin" >>"$GITHUB_PATH"
       # The defaults do not last for several clusters at once.
@@ -35,3 +37,15 @@ jobs:
           name: logs
           path: /tmp/kjoin-*-logs/
           if-no-files-found: ignore
+
+  cross:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version: 1.26.x
+          # This job would end first, and save its cache under the other job's key.
+          cache: false
+      - run: hack/ci/cross

@@ -28,20 +28,27 @@ func moduleVersions(t *testing.T, file string) map[string]string {
 	return versions
 }
 
-// One different version below client-go makes a base compile all of it again.
+// One different version below client-go makes Go compile all of it again. kjoin has the oldest
+// client-go, and every other module in the checkout shares the newest.
 func TestProgramsBuildTheSameClientGo(t *testing.T) {
 	belowClientGo := regexp.MustCompile(`^(k8s\.io/(api|apimachinery|client-go|klog/v2|kube-openapi|utils)$|sigs\.k8s\.io/|` +
 		`golang\.org/x/(net|oauth2|sys|term|text|time)$|google\.golang\.org/protobuf$|go\.yaml\.in/|` +
 		`github\.com/(go-logr|go-openapi|fxamacker|json-iterator|modern-go)/)`)
-	servers := moduleVersions(t, "../../../../../images/node/programs/servers/go.mod.in")
-	for _, program := range []string{"crictl", "policies"} {
-		versions := moduleVersions(t, "../../../../../images/node/programs/"+program+"/go.mod.in")
-		if versions["k8s.io/client-go"] == "" {
-			t.Errorf("%s does not require client-go", program)
+	const checkout = "../../../../../"
+	servers := moduleVersions(t, checkout+"images/node/programs/servers/go.mod.in")
+	for _, file := range []string{
+		"images/node/programs/crictl/go.mod.in",
+		"images/node/programs/policies/go.mod.in",
+		"test/e2eframework/go.mod",
+		"hack/fields/go.mod",
+	} {
+		versions := moduleVersions(t, checkout+file)
+		if versions["k8s.io/apimachinery"] == "" {
+			t.Errorf("%s does not require apimachinery", file)
 		}
 		for module, version := range versions {
 			if want := servers[module]; want != "" && version != want && belowClientGo.MatchString(module) {
-				t.Errorf("images/node/programs/%s builds %s %s, but servers builds %s", program, module, version, want)
+				t.Errorf("%s builds %s %s, but the node's servers build %s", file, module, version, want)
 			}
 		}
 	}
