@@ -23,6 +23,8 @@ type docker struct {
 	host string
 	// podman says that the daemon is Podman's Docker-compatible service.
 	podman bool
+	// blindCopies says that the copy calls may not see the folders and files that a container has from the host.
+	blindCopies bool
 	// stoppedDocker becomes Info.StoppedDocker.
 	stoppedDocker string
 	contexts      *contexts
@@ -64,7 +66,11 @@ func dial(ctx context.Context, target target) (*docker, error) {
 		return nil, err
 	}
 	api.NegotiateAPIVersionPing(ping)
-	d.podman, err = d.isPodman(ctx, ping)
+	if d.podman, err = d.isPodman(ctx, ping); err != nil || os.Getenv("WSL_DISTRO_NAME") == "" {
+		return d, err
+	}
+	info, err := d.Info(ctx)
+	d.blindCopies = info.IsRancherOnWSL()
 	return d, err
 }
 

@@ -65,6 +65,9 @@ func (d *docker) WriteFiles(ctx context.Context, name string, files []node.File)
 	if err != nil {
 		return err
 	}
+	if d.prefersExec(ctx, name) && d.unpackByExec(ctx, name, bytes.NewReader(archive.Bytes())) == nil {
+		return nil
+	}
 	err = d.explain(d.api.CopyToContainer(ctx, name, "/", bytes.NewReader(archive.Bytes()), container.CopyToContainerOptions{}))
 	if isMountFailure(err) && d.unpackByExec(ctx, name, archive) == nil {
 		return nil
@@ -73,6 +76,9 @@ func (d *docker) WriteFiles(ctx context.Context, name string, files []node.File)
 }
 
 func (d *docker) Unpack(ctx context.Context, name string, archive io.Reader) error {
+	if d.prefersExec(ctx, name) {
+		return d.unpackByExec(ctx, name, archive)
+	}
 	// A stream cannot be sent twice, so this call finds out first which way works. It
 	// has no body, and so its error has no words.
 	if _, err := d.api.ContainerStatPath(ctx, name, "/"); cerrdefs.IsInternal(err) {
@@ -82,6 +88,11 @@ func (d *docker) Unpack(ctx context.Context, name string, archive io.Reader) err
 }
 
 func (d *docker) ReadFile(ctx context.Context, name, path string) ([]byte, error) {
+	if d.prefersExec(ctx, name) {
+		if data, err := d.readByExec(ctx, name, path); err == nil || errors.Is(err, failure.ErrNotFound) {
+			return data, err
+		}
+	}
 	archive, stat, err := d.api.CopyFromContainer(ctx, name, path)
 	if isMountFailure(err) {
 		if data, err := d.readByExec(ctx, name, path); err == nil || errors.Is(err, failure.ErrNotFound) {

@@ -25,6 +25,15 @@ func isMountFailure(err error) bool {
 		strings.Contains(text, "openat") && strings.Contains(text, "no such device or address")
 }
 
+// prefersExec reports whether a container runs, on an engine whose copy calls do not see its binds.
+func (d *docker) prefersExec(ctx context.Context, name string) bool {
+	if !d.blindCopies {
+		return false
+	}
+	details, err := d.Inspect(ctx, name)
+	return err == nil && details.Running()
+}
+
 func (d *docker) unpackByExec(ctx context.Context, name string, archive io.Reader) error {
 	return d.Exec(ctx, name, node.Command{Args: []string{"tar", "-x", "-C", "/"}, Stdin: archive}, nil)
 }

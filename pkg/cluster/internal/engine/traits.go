@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"runtime"
 	"strings"
 )
 
@@ -19,6 +20,12 @@ func (i Info) Product() string {
 // IsDesktop reports whether the engine is Docker Desktop's, which runs in a virtual
 // machine. On Windows its name has a suffix.
 func (i Info) IsDesktop() bool { return strings.HasPrefix(i.System, "Docker Desktop") }
+
+// IsRancherOnWSL reports whether kjoin reaches Rancher Desktop from a WSL distribution. A proxy there gives each bind
+// a stand-in source, which exists only while the container starts. A copy call makes a folder in its place.
+func (i Info) IsRancherOnWSL() bool {
+	return runtime.GOOS == "linux" && strings.HasPrefix(i.System, "Rancher Desktop WSL")
+}
 
 // RemoteHost returns the name of the engine's machine, or "" if it is this one.
 func (i Info) RemoteHost() string {

@@ -30,6 +30,8 @@ type container struct {
 	networkIDs map[string]string
 	// bootedOffline is set if it was on no network when it last started.
 	bootedOffline bool
+	// copied is set once a copy call has mounted its binds.
+	copied bool
 	// ended is closed when the container stops running.
 	ended chan struct{}
 }
@@ -160,6 +162,9 @@ func (w *World) Start(ctx context.Context, name string) error {
 			if _, err := w.network(c.networkIDs[name]); err != nil {
 				return err
 			}
+		}
+		if err := w.checkBinds(c); err != nil {
+			return err
 		}
 		c.bootedOffline = len(c.endpoints) == 0
 		if c.spec.GPUs != "" && slices.Contains(w.Lacks, "gpus") {

@@ -12,6 +12,7 @@ import (
 // WriteFiles implements engine.Engine.
 func (w *World) WriteFiles(ctx context.Context, name string, files []node.File) error {
 	return w.doOn(ctx, "WriteFiles", name, "", func(c *container) error {
+		c.copied = true
 		for _, file := range files {
 			c.files[file.Path] = file.Data
 		}
@@ -22,6 +23,7 @@ func (w *World) WriteFiles(ctx context.Context, name string, files []node.File) 
 // ReadFile implements engine.Engine.
 func (w *World) ReadFile(ctx context.Context, name, file string) (data []byte, err error) {
 	err = w.doOn(ctx, "ReadFile", name, file, func(c *container) error {
+		c.copied = true
 		var ok bool
 		if data, ok = c.files[file]; !ok {
 			return failure.Errorf(failure.ErrNotFound, "Could not find the file %s in container %s", file, name)

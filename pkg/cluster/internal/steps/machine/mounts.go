@@ -31,6 +31,9 @@ func (f Factory) addMounts(spec *engine.Spec, mounts []config.Mount) {
 		slices.Sort(bind.Options)
 		spec.Binds = append(spec.Binds, bind)
 	}
+	if f.Host.IsRancherOnWSL() {
+		bindFilesByFolder(spec)
+	}
 	mounted := func(target string) bool {
 		return slices.ContainsFunc(mounts, func(mount config.Mount) bool { return nodefs.Resolve(mount.ContainerPath) == target })
 	}
