@@ -137,6 +137,11 @@ func addressConflict(a, b *container) error {
 // Disconnect implements engine.Engine.
 func (w *World) Disconnect(ctx context.Context, name, from string) error {
 	return w.doOn(ctx, "Disconnect", name, "", func(c *container) error {
+		// A container is taken off a network by its name, even if the network is gone.
+		if _, on := c.endpoints[from]; on {
+			delete(c.endpoints, from)
+			return nil
+		}
 		n, err := w.network(from)
 		if err == nil {
 			delete(c.endpoints, n.Name)

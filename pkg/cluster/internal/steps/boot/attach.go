@@ -73,6 +73,17 @@ func run(ctx context.Context, cluster *backend.Cluster, c state.Container) error
 		}
 	}
 	err := c.Start(ctx)
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	// Engines differ in how they report a network that is gone.
+	dropped, dropErr := dropGoneNetworks(ctx, cluster, c)
+	if dropErr != nil {
+		return errors.Join(err, dropErr)
+	}
+	if dropped {
+		err = c.Start(ctx)
+	}
 	if !errors.Is(err, failure.ErrNotFound) {
 		return err
 	}
@@ -84,6 +95,9 @@ func run(ctx context.Context, cluster *backend.Cluster, c state.Container) error
 		return err
 	}
 	if err := cluster.Record.RenewSecond(ctx, c); err != nil {
+		return err
+	}
+	if err := renewUsersNetworks(ctx, cluster, c); err != nil {
 		return err
 	}
 	return c.Start(ctx)

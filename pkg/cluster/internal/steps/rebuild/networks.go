@@ -3,12 +3,13 @@ package rebuild
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
@@ -19,11 +20,11 @@ func keepNetworks(ctx context.Context, cluster *backend.Cluster, made []state.Co
 		if at < 0 || !slices.ContainsFunc(old.Networks, func(name string) bool { return name != old.Network }) {
 			return nil
 		}
-		return copyNetworks(ctx, old, made[at])
+		return copyNetworks(ctx, cluster, old, made[at])
 	})
 }
 
-func copyNetworks(ctx context.Context, from, to state.Container) error {
+func copyNetworks(ctx context.Context, cluster *backend.Cluster, from, to state.Container) error {
 	before, err := from.Inspect(ctx)
 	if err != nil {
 		return err
@@ -37,13 +38,18 @@ func copyNetworks(ctx context.Context, from, to state.Container) error {
 	if err != nil {
 		return err
 	}
-	for _, network := range existing {
-		if !slices.Contains(before.Networks, network.Name) || slices.Contains(now.Networks, network.Name) {
+	for _, name := range before.Networks {
+		if slices.Contains(now.Networks, name) {
 			continue
 		}
-		err := to.Engine.Connect(ctx, to.ID, before.Endpoint(network.Name))
-		if err != nil && !errors.Is(err, failure.ErrNotFound) {
-			return fmt.Errorf("attach %s to the network %s: %w", to.Name(), network.Name, err)
+		err := failure.ErrNotFound
+		if at := slices.IndexFunc(existing, func(n engine.Network) bool { return n.Name == name }); at >= 0 {
+			err = boot.Attach(ctx, cluster, to, existing[at], before.Endpoint(name))
+		}
+		if errors.Is(err, failure.ErrNotFound) {
+			boot.WarnOfGoneNetwork(cluster, to, name)
+		} else if err != nil {
+			return err
 		}
 	}
 	return nil
