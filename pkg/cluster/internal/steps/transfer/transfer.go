@@ -53,7 +53,7 @@ func (s Source) Images(ctx context.Context, to node.Node, pattern string) error 
 	if err := s.serve(); err != nil {
 		return err
 	}
-	return s.copy(ctx, to, []string{"send-images", pattern}, []string{"receive-images"})
+	return s.copy(ctx, to, []string{"send-images", pattern}, []string{"receive-images", pattern})
 }
 
 func (s Source) copy(ctx context.Context, to node.Node, send, receive []string) error {
