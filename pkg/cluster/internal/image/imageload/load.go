@@ -101,27 +101,22 @@ func Load(ctx context.Context, archive io.Reader, nodes []Node, opts Options) (n
 	return names, nil
 }
 
-// Copy loads the named images from one node into others. It skips names that
-// the first node no longer has in full.
-func Copy(ctx context.Context, from Node, names []string, to []Node, opts Options) error {
+// Copy loads the named images from one node into others. It skips those that the first
+// node does not have in full, and returns the names of the rest.
+func Copy(ctx context.Context, from Node, names []string, to []Node, opts Options) ([]string, error) {
 	if len(names) == 0 || len(to) == 0 {
-		return nil
+		return nil, nil
 	}
 	source, err := inspectStore(ctx, from)
 	if err != nil {
-		return failure.InStep(stepRead, from.Name(), err)
+		return nil, failure.InStep(stepRead, from.Name(), err)
 	}
 	complete, err := source.completeImages(ctx, names)
 	if err != nil {
-		return failure.InStep(stepRead, from.Name(), err)
-	}
-	for _, name := range names {
-		if !slices.Contains(complete, name) {
-			opts.Events.Debugf("not copying %s, which %s no longer has", name, from.Name())
-		}
+		return nil, failure.InStep(stepRead, from.Name(), err)
 	}
 	if len(complete) == 0 {
-		return nil
+		return nil, nil
 	}
 
 	ctx, cancel := context.WithCancel(ctx)
@@ -138,5 +133,5 @@ func Copy(ctx context.Context, from Node, names []string, to []Node, opts Option
 	cancel()
 	_ = reader.Close()
 	export.Wait()
-	return err
+	return complete, err
 }

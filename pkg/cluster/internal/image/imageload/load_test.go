@@ -126,9 +126,12 @@ func TestCopy(t *testing.T) {
 	load(t, ociArchive(app, base, top), from)
 	load(t, ociArchive("private:v1", foreign), from)
 
-	must(t, Copy(t.Context(), from, []string{gone}, []Node{to}, amd64))
+	_, err := Copy(t.Context(), from, []string{gone}, []Node{to}, amd64)
+	must(t, err)
 	equal(t, 0, len(to.tags))
-	must(t, Copy(t.Context(), from, []string{gone, app}, []Node{to}, amd64))
+	copied, err := Copy(t.Context(), from, []string{gone, app}, []Node{to}, amd64)
+	must(t, err)
+	equal(t, []string{app}, copied)
 	equal(t, 1, len(to.tags))
 	equal(t, from.tags[app], to.tags[app])
 	equal(t, []string{base, top}, to.layers(app))
@@ -139,5 +142,6 @@ func TestCopy(t *testing.T) {
 		}
 		return nil
 	}
-	equal(t, "read images from: stopped", Copy(t.Context(), from, []string{app}, []Node{to}, amd64).Error())
+	_, err = Copy(t.Context(), from, []string{app}, []Node{to}, amd64)
+	equal(t, "read images from: stopped", err.Error())
 }

@@ -30,6 +30,8 @@ func Relay(ctx context.Context, from Node, names []string, to []Node, folder str
 
 // SharedArchive is a file of images in a folder that some nodes share. The zero value holds none.
 type SharedArchive struct {
+	// Names are those of its images.
+	Names []string
 	owner Node
 	path  string
 }
@@ -41,7 +43,7 @@ func Export(ctx context.Context, from Node, names []string, folder string) (arch
 		names, err = source.completeImages(ctx, names)
 	}
 	if err == nil && len(names) > 0 {
-		archive = SharedArchive{from, path.Join(folder, rand.Text()+".tar")}
+		archive = SharedArchive{names, from, path.Join(folder, rand.Text()+".tar")}
 		err = from.Run(ctx, node.Command{Args: source.exportCommand(names, archive.path)})
 	}
 	if err != nil {

@@ -108,7 +108,9 @@ func (c command) runAddPlan(ctx context.Context, cluster *backend.Cluster, api k
 	if images, err := preload.List(ctx, via); err != nil {
 		return err
 	} else if len(images) > 0 {
-		source := &preload.Source{Images: images, Via: via, Holders: slices.Clone(cluster.Complete), Architecture: c.Host.Architecture}
+		source := &preload.Source{
+			Images: images, Via: via, Holders: cluster.Complete, Architecture: c.Host.Architecture, Events: c.Events,
+		}
 		defer source.Close(ctx)
 		p.preload = source.CopyTo
 	}

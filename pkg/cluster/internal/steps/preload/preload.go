@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/imageload"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
@@ -33,12 +34,16 @@ func List(ctx context.Context, controlPlane node.Node) ([]string, error) {
 // Source gives new nodes the images that a cluster's other nodes have. The caller must close it.
 type Source struct {
 	Images []string
-	// Via has them. So do the Holders, each of which gives them to the nodes on its own engine of a spread cluster.
+	// Via is asked for them first, and then the Holders, which are the cluster's nodes.
 	Via          state.Container
 	Holders      []state.Container
 	Architecture string
+	Events       event.Sink
 
-	mu       sync.Mutex
+	warning sync.Once
+	mu      sync.Mutex
+	// filled are the new nodes that have got the images, each as the first on its engine of a spread cluster.
+	filled   []state.Container
 	archives map[string]export
 }
 
@@ -57,24 +62,22 @@ func (s *Source) CopyTo(ctx context.Context, to state.Container) error {
 }
 
 func (s *Source) copyTo(ctx context.Context, to state.Container) error {
-	fromVia := func() error {
-		return imageload.Copy(ctx, s.Via, s.Images, []imageload.Node{to}, imageload.Options{Architecture: s.Architecture})
-	}
 	if to.EngineName == "" {
-		return fromVia()
+		return s.copyFromAny(ctx, to, s.Images)
 	}
 	// The other new nodes wait, so that the images cross to each engine once, and are exported there once.
 	s.mu.Lock()
-	at := slices.IndexFunc(s.Holders, func(n state.Container) bool { return n.Running() && n.EngineName == to.EngineName })
+	holders := slices.Concat(s.Holders, s.filled)
+	at := slices.IndexFunc(holders, func(n state.Container) bool { return n.Running() && n.EngineName == to.EngineName })
 	if at < 0 {
 		defer s.mu.Unlock()
 		to.State = "running"
-		s.Holders = append(s.Holders, to)
-		return fromVia()
+		s.filled = append(s.filled, to)
+		return s.copyFromAny(ctx, to, s.Images)
 	}
 	archive, exported := s.archives[to.EngineName]
 	if !exported {
-		archive.SharedArchive, archive.err = imageload.Export(ctx, s.Holders[at], s.Images, nodefs.Relay)
+		archive.SharedArchive, archive.err = imageload.Export(ctx, holders[at], s.Images, nodefs.Relay)
 		if s.archives == nil {
 			s.archives = map[string]export{}
 		}
@@ -84,7 +87,54 @@ func (s *Source) copyTo(ctx context.Context, to state.Container) error {
 	if archive.err != nil {
 		return archive.err
 	}
-	return archive.Import(ctx, to)
+	if err := archive.Import(ctx, to); err != nil {
+		return err
+	}
+	return s.copyFromAny(ctx, to, without(s.Images, archive.Names))
+}
+
+// copyFromAny takes each image from the first node that has it, since a prune or the kubelet may have removed it.
+func (s *Source) copyFromAny(ctx context.Context, to state.Container, missing []string) error {
+	options := imageload.Options{Architecture: s.Architecture}
+	copied, err := imageload.Copy(ctx, s.Via, missing, []imageload.Node{to}, options)
+	if err != nil {
+		return err
+	}
+	missing = without(missing, copied)
+	var unasked []string
+	for _, holder := range s.Holders {
+		if holder.ID == s.Via.ID {
+			continue
+		}
+		if !holder.Running() {
+			unasked = append(unasked, holder.Name())
+			continue
+		}
+		copied, err := imageload.Copy(ctx, holder, missing, []imageload.Node{to}, options)
+		if err != nil {
+			// A broken node is often the reason for adding another.
+			s.Events.Debugf("no images from %s: %v", holder.Name(), err)
+			unasked = append(unasked, holder.Name())
+			continue
+		}
+		missing = without(missing, copied)
+	}
+	if len(missing) > 0 && ctx.Err() == nil {
+		s.warning.Do(func() { s.warn(missing, unasked) })
+	}
+	return ctx.Err()
+}
+
+func (s *Source) warn(missing, unasked []string) {
+	why := "which no node has any more"
+	if len(unasked) > 0 {
+		why = "which only nodes that do not answer may still have (" + strings.Join(unasked, ", ") + ")"
+	}
+	s.Events.Warnf("new nodes do not get the loaded %s, %s; load again what pods need", strings.Join(missing, ", "), why)
+}
+
+func without(names, unwanted []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(unwanted, name) })
 }
 
 // Close removes what CopyTo has left on the engines.
