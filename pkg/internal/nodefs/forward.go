@@ -3,6 +3,7 @@ package nodefs
 // The files in a published port's container.
 const (
 	ForwardPort  = programs + "/forward-port"
+	ProbePort    = programs + "/probe-port"
 	ForwardNodes = "/etc/kjoin/nodes"
 )
 

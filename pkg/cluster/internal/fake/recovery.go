@@ -25,7 +25,7 @@ func (w *World) runRecovery(c *container, command node.Command) (string, error) 
 		return c.versionOf(args[2]), nil
 	case args[0] == "transfer", args[0] == "upgrade", args[0] == "hold-controller-manager", args[0] == "store" && args[1] == "seed":
 		return "", nil
-	case args[0] == "stop-pods", args[0] == "release-dns":
+	case args[0] == "stop-pods", args[0] == "release-dns", strings.Join(args, " ") == "systemctl start kjoin-mend":
 		return "", nil
 	case args[0] == "stat" && args[len(args)-1] == nodefs.Booted:
 		return fmt.Sprintln(c.started.Unix()), nil

@@ -180,6 +180,7 @@ func open(ctx context.Context, cluster *backend.Cluster, ports []state.Port) (st
 	if err := store(ctx, cluster, slices.Concat(cluster.Record.Ports, ports)); err != nil {
 		return true, err
 	}
+	publish.PrepareNodes(ctx, cluster.Complete, ports)
 	return true, plan.Each(ports, func(port state.Port) error {
 		return cluster.Events.Step("publish "+port.Host(), "", func() error {
 			return start(ctx, forwarders[slices.Index(ports, port)])

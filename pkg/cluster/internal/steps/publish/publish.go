@@ -81,6 +81,7 @@ func Create(ctx context.Context, e engine.Engine, record *state.Record, image st
 	spec.Env = append(spec.Env, nodefs.EnvTargetPort+"="+strconv.Itoa(target))
 	return record.Create(ctx, e, spec, state.Forwarder, nodesFile(record, port),
 		node.File{Path: nodefs.ForwardPort, Mode: 0o755, Data: nodefs.Embedded("scripts/forward-port")[0].Data},
+		node.File{Path: nodefs.ProbePort, Mode: 0o755, Data: nodefs.Embedded("scripts/probe-port")[0].Data},
 		node.File{Path: nodefs.Routes, Mode: 0o644, Data: routes})
 }
 
@@ -88,6 +89,19 @@ func Create(ctx context.Context, e engine.Engine, record *state.Record, image st
 // The container would find it by itself a second or two later.
 func Sync(ctx context.Context, forwarder state.Container) error {
 	return forwarder.Run(ctx, node.Command{Args: []string{nodefs.ForwardPort, "sync"}})
+}
+
+// PrepareNodes has nodes answer the probes of UDP ports now. They would do so some seconds after their boot.
+func PrepareNodes(ctx context.Context, nodes []state.Container, ports []state.Port) {
+	isProbed := func(port state.Port) bool { return port.Protocol == config.UDP && port.Service == nil }
+	if !slices.ContainsFunc(ports, isProbed) {
+		return
+	}
+	// A node that is down, or of an earlier release, fails. It gets no such probes.
+	_ = plan.Each(nodes, func(n state.Container) error {
+		_ = n.Run(ctx, node.Command{Args: []string{"systemctl", "start", "kjoin-mend"}})
+		return nil
+	})
 }
 
 // UpdateNodes tells the containers of a cluster's ports which nodes the Record has.
