@@ -57,9 +57,9 @@ func checkLoading(t *testing.T, c *harness.Cluster) {
 	}
 
 	buildApp(t, app+":dev", "first")
-	c.OnNode(t, "worker", "cd /var/tmp; mkdir kjoin-load-killed kjoin-load-running; touch -d yesterday kjoin-load-killed")
+	c.OnNode(t, "worker", "cd "+contentFolder+"; mkdir kjoin-load-killed kjoin-load-running; touch -d yesterday kjoin-load-killed")
 	c.Kjoin(t, "load", "docker-image", app+":dev", tagged(t, app+":dev", app+":stable"))
-	harness.Equal(t, "loads' folders", c.OnNode(t, "worker", "cd /var/tmp; echo kjoin-load-*"), "kjoin-load-running")
+	harness.Equal(t, "loads' folders", c.OnNode(t, "worker", "cd "+contentFolder+"; echo kjoin-load-*"), "kjoin-load-running")
 	first := tags("worker")["dev"]
 	harness.Equal(t, "two tags of one image", tags("control-plane"), map[string]string{"dev": first, "stable": first})
 
@@ -85,7 +85,12 @@ func checkLoading(t *testing.T, c *harness.Cluster) {
 	harness.Equal(t, "the image from standard input", edition("worker", "piped"), "piped")
 	harness.Equal(t, "tags on a node that --nodes left out", tags("control-plane"), everywhere)
 
-	c.Kjoin(t, "add", "node")
+	// The control plane loses all of its loaded images, and the worker one.
+	c.OnNode(t, "control-plane", "crictl rmi --prune")
+	harness.Equal(t, "tags after a prune", len(tags("control-plane")), 0)
+	c.OnNode(t, "worker", "crictl rmi "+app+":dev")
+	delete(everywhere, "dev")
+	harness.Contains(t, c.Kjoin(t, "add", "node").Stderr, app+":dev, which no node has")
 	harness.Equal(t, "tags on a node added later", tags("worker2"), everywhere)
 	harness.Equal(t, "the other tag, on that node", edition("worker2", "stable"), "first")
 	harness.Equal(t, "the gzipped image, on that node", edition("worker2", "zipped"), "zipped")

@@ -55,6 +55,10 @@ func TestDailyLoop(t *testing.T) {
 		harness.Equal(t, "readyz", result.Stdout, "ok")
 	})
 	t.Run("load", func(t *testing.T) { checkLoading(t, c) })
+	t.Run("a pod reads containerd's blobs", func(t *testing.T) { checkContentFolder(t, c) })
+	t.Run("the images have their programs", func(t *testing.T) { checkEtcdPrograms(t, c) })
+	t.Run("an upgrade's images may be an index", func(t *testing.T) { checkTransferOfAnIndex(t, c) })
+	t.Run("a node that is cleaned out", func(t *testing.T) { checkCleanedNode(t, c) })
 	t.Run("exec", func(t *testing.T) {
 		piped := cli
 		piped.Stdin = strings.NewReader("typed")
@@ -64,10 +68,12 @@ func TestDailyLoop(t *testing.T) {
 	t.Run("Docker context", func(t *testing.T) { checkDockerContext(t, c) })
 	t.Run("logs while running", func(t *testing.T) { checkExportedLogs(t, c, true, tokenSecret) })
 
+	attached := attachNetworks(t, c)
 	c.Kjoin(t, "stop", "cluster")
+	attached.lose(t)
 	harness.Equal(t, "the registry of a stopped cluster", harness.Docker(t, "inspect", "--format", "{{.State.Status}}", c.Node("registry")), "exited")
 	t.Run("logs while stopped", func(t *testing.T) { checkExportedLogs(t, c, false, tokenSecret) })
-	c.Kjoin(t, "start", "cluster")
+	attached.check(t, c.Kjoin(t, "start", "cluster").Stderr)
 	harness.Equal(t, "the registry's port after a start", c.Describe(t).Registry, info.Registry)
 	harness.Contains(t, c.OnNode(t, "worker2", "crictl pull "+pushed), "sha256:")
 

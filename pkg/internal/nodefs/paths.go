@@ -63,8 +63,6 @@ const (
 	StagedRestore = "/var/lib/kjoin-restore"
 	// LocalVolumes holds the volumes of the StorageClass "standard".
 	LocalVolumes = "/var/local-path-provisioner"
-	// UploadPrefix starts the name of a folder in which a load leaves blobs for containerd.
-	UploadPrefix = "/var/tmp/kjoin-load-"
 )
 
 // Where a node mounts volumes.

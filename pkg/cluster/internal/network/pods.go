@@ -101,7 +101,7 @@ func (l Layout) Rules(ipv4 bool, api netip.Addr) []byte {
 	return fmt.Appendf(nil, "*nat\n%sCOMMIT\n*filter\n%sCOMMIT\n", nat.String(), filter.String())
 }
 
-// CNI returns a slot's CNI configuration.
+// CNI returns a slot's CNI configuration. It has the name of kind's, which scripts and Multus refer to.
 func (l Layout) CNI(slot int) ([]byte, error) {
 	type subnet struct {
 		Subnet netip.Prefix `json:"subnet"`
@@ -134,7 +134,7 @@ func (l Layout) CNI(slot int) ([]byte, error) {
 		Version string   `json:"cniVersion"`
 		Name    string   `json:"name"`
 		Plugins []plugin `json:"plugins"`
-	}{"0.4.0", "kjoin", []plugin{
+	}{"0.4.0", "kindnet", []plugin{
 		{Type: "ptp", MTU: l.MTU, IPAM: addresses},
 		{Type: "portmap", Capabilities: map[string]bool{"portMappings": true}},
 	}}, "", "  ")

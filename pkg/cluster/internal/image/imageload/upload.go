@@ -15,6 +15,10 @@ import (
 // minUploadSize is the blob size from which an upload saves more time than its extra command costs.
 const minUploadSize = 8 << 20
 
+// uploadPrefix starts the name of an upload's folder. It is beside containerd's blobs, since those
+// may be a mount of their own, and a file is linked only within one mount.
+const uploadPrefix = "/var/lib/containerd/io.containerd.content.v1.content/kjoin-load-"
+
 // upload is a tar stream of verified blobs that go to a node as plain files, before
 // an import. That avoids streaming them through ctr and hashing them again on each node.
 type upload struct {
@@ -25,7 +29,7 @@ type upload struct {
 
 // newUpload puts the large blobs in an upload, and returns the rest.
 func newUpload(blobs []*blob) (u upload, rest []*blob, err error) {
-	u.folder = nodefs.UploadPrefix + rand.Text()
+	u.folder = uploadPrefix + rand.Text()
 	for _, b := range blobs {
 		if b.content.Size() < minUploadSize {
 			rest = append(rest, b)

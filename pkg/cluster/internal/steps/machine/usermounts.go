@@ -42,7 +42,7 @@ func (f Factory) changedPaths(spec Spec) []string {
 		changed = append(changed, "/etc/hosts")
 	}
 	if !f.Record.Config.Networking.DisableDefaultCNI {
-		changed = append(changed, nodefs.CNIFolder+"/10-kjoin.conflist")
+		changed = append(changed, nodefs.CNIFolder+"/10-kindnet.conflist")
 	}
 	if len(f.Record.Config.CACertificates) > 0 {
 		changed = append(changed, "/etc/ssl/certs/ca-certificates.crt")
