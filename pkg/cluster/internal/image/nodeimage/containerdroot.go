@@ -126,7 +126,7 @@ func (s containerdRoot) indexArchive(images []containerImage, layers [][]v1.Desc
 	for i, image := range images {
 		config := v1.ConfigFile{
 			OS: "linux", Architecture: s.architecture, RootFS: v1.RootFS{Type: "layers"},
-			Config: v1.Config{Entrypoint: image.entrypoint, Env: []string{"PATH=" + searchPath}},
+			Config: v1.Config{Entrypoint: image.entrypoint, User: image.user, Env: []string{"PATH=" + searchPath}},
 		}
 		for _, layer := range layers[i] {
 			config.RootFS.DiffIDs = append(config.RootFS.DiffIDs, layer.Digest)

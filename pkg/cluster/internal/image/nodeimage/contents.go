@@ -26,6 +26,8 @@ type containerImage struct {
 	ref, system string
 	entries     []entry
 	entrypoint  []string
+	// user is empty for root.
+	user string
 }
 
 // nodeEntries lists what a base adds to Debian. It writes the container images
@@ -94,17 +96,32 @@ func (p parts) images(wanted []string) ([]containerImage, error) {
 			// A Corefile may forward over TLS.
 			image.entries, image.entrypoint = []entry{program("coredns", "/coredns"), roots}, []string{"/coredns"}
 		case "pause":
-			pause, err := fileIn(p.podSystem, "usr/bin/catatonit")
-			if err != nil {
+			if image, err = p.pauseImage(ref); err != nil {
 				return nil, err
 			}
-			image.entries, image.entrypoint = []entry{{path: "/pause", data: pause}}, []string{"/pause", "-P"}
 		default:
 			return nil, fmt.Errorf("kubeadm wants the image %s, which kjoin cannot build", ref)
 		}
 		images = append(images, image)
 	}
 	return images, nil
+}
+
+// pauseImage has the published image's user, which pods with runAsNonRoot rely on.
+func (p parts) pauseImage(ref string) (containerImage, error) {
+	catatonit, err := fileIn(p.podSystem, "usr/bin/catatonit")
+	if err != nil {
+		return containerImage{}, err
+	}
+	busybox, err := fileIn(p.podSystem, "usr/bin/busybox")
+	if err != nil {
+		return containerImage{}, err
+	}
+	return containerImage{ref: ref, entrypoint: []string{"/pause"}, user: "65535:65535", entries: []entry{
+		{path: "/bin/pause", data: catatonit},
+		{path: "/bin/busybox", data: busybox},
+		{path: "/pause", data: nodefs.Embedded("packages/pause.sh")[0].Data},
+	}}, nil
 }
 
 // applets are the programs that an image with a shell has.
