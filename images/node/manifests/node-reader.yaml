@@ -7,7 +7,7 @@ metadata: {name: "kjoin:add-on-config", namespace: kube-system}
 rules:
 - apiGroups: [""]
   resources: [configmaps]
-  resourceNames: [coredns, kube-proxy, kube-root-ca.crt]
+  resourceNames: [coredns, kjoin-coredns, kube-proxy, kube-root-ca.crt]
   verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -21,7 +21,7 @@ spec: {template: {spec: {containers: [{name: kube-proxy, env: [{name: NODE_NAME}
 	"coredns": `apiVersion: apps/v1
 kind: Deployment
 metadata: {name: coredns, namespace: kube-system}
-spec: {replicas: 2, template: {spec: {containers: [{name: coredns, readinessProbe: {}}]}}}
+spec: {replicas: 2, template: {spec: {containers: [{name: coredns, args: [-conf, /etc/coredns/Corefile], readinessProbe: {}}]}}}
 ---
 apiVersion: v1
 kind: ConfigMap

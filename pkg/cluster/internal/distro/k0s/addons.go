@@ -57,5 +57,5 @@ func (d driver) dnsObjects(image string) ([]runtime.Object, error) {
 	for _, object := range objects {
 		distro.AdjustAddon(object)
 	}
-	return objects, err
+	return append(objects, distro.OuterCorefile()), err
 }

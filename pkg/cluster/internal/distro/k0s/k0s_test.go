@@ -106,7 +106,7 @@ func TestDocuments(t *testing.T) {
 		for text, parts := range map[string][]string{
 			fmt.Sprint(patch.Get[patch.List](cluster, "spec", "workerProfiles")):              {"maxPods:20", "imageGCHighThresholdPercent:90", "cgroupDriver:systemd"},
 			w.Calls("demo-worker k0s install")[0].Detail:                                      {"install worker", "--taints=team=ml:NoSchedule", "--system-reserved=cpu=", "kind://docker/demo/demo-worker"},
-			fmt.Sprint(w.Object("demo-control-plane", "ConfigMap", "kube-system", "coredns")): {"kubernetes corp.test ", "host.docker.internal:53"},
+			fmt.Sprint(w.Object("demo-control-plane", "ConfigMap", "kube-system", "coredns")): {"kubernetes corp.test "},
 		} {
 			for _, part := range parts {
 				if !strings.Contains(text, part) {

@@ -25,5 +25,8 @@ func (s setup) printAddons(ctx context.Context, bootstrap actions.Bootstrap) ([]
 	for _, object := range objects {
 		distro.AdjustAddon(object)
 	}
-	return objects, nil
+	if s.facts.Skips("addon/coredns") {
+		return objects, nil
+	}
+	return append(objects, distro.OuterCorefile()), nil
 }

@@ -46,8 +46,12 @@ func TestAddonsAreCreatedAndAdjusted(t *testing.T) {
 			t.Errorf("CoreDNS has the probe %v", probe)
 		}
 		corefile := created[*corev1.ConfigMap](t, w, "ConfigMap", "kube-system", "coredns").Data["Corefile"]
-		if !strings.HasPrefix(corefile, ".:53 {\n}\nhost.docker.internal:53 {") || !strings.Contains(corefile, "hosts "+dns.VolumeMounts[0].MountPath+" {") {
-			t.Errorf("the Corefile is:\n%s", corefile)
+		if corefile != ".:53 {\n}\n" {
+			t.Errorf("the Corefile is not kubeadm's:\n%s", corefile)
+		}
+		outer := created[*corev1.ConfigMap](t, w, "ConfigMap", "kube-system", "kjoin-coredns").Data["Corefile"]
+		if dns.Args[1] != dns.VolumeMounts[1].MountPath+"/Corefile" || !strings.Contains(outer, "hosts "+dns.VolumeMounts[0].MountPath+" {") {
+			t.Errorf("CoreDNS has the arguments %q, and the outer Corefile:\n%s", dns.Args, outer)
 		}
 		if hosts, err := w.ReadFile(t.Context(), "demo-control-plane", dns.VolumeMounts[0].MountPath); string(hosts) != "192.0.2.1\thost.docker.internal\n" {
 			t.Errorf("CoreDNS serves the hosts %q, with the error %v", hosts, err)
