@@ -19,6 +19,7 @@ data:
     apiVersion: v1
     metadata: {name: helper-pod}
     spec:
+      priorityClassName: system-node-critical
       containers:
       - {name: helper-pod, image: "{{.HelperImage}}", imagePullPolicy: IfNotPresent}
       tolerations:
@@ -35,24 +36,30 @@ spec:
       labels: {app: "{{.Name}}-provisioner"}
     spec:
       serviceAccountName: local-path-provisioner-service-account
+      nodeSelector: {kubernetes.io/os: linux}
       tolerations:
-      - {key: node-role.kubernetes.io/control-plane, effect: NoSchedule}
+      - {key: node-role.kubernetes.io/control-plane, operator: Equal, effect: NoSchedule}
       containers:
       - name: local-path-provisioner
         image: "{{.Image}}"
         imagePullPolicy: IfNotPresent
         command:
         - local-path-provisioner
+        - --debug
         - start
+        - --helper-image
+        - "{{.HelperImage}}"
+        - --config
+        - /etc/config/config.json
+        {{- if not .Default}}
         - --provisioner-name=rancher.io/{{.Name}}
         - --configmap-name={{.Name}}-config
-        - --helper-image={{.HelperImage}}
-        - --config=/etc/config/config.json
+        {{- end}}
         env:
-        - {name: POD_NAMESPACE, value: local-path-storage}
-        - {name: CONFIG_MOUNT_PATH, value: /etc/config}
+        - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace} } }
+        - {name: CONFIG_MOUNT_PATH, value: /etc/config/}
         volumeMounts:
-        - {name: config, mountPath: /etc/config}
+        - {name: config-volume, mountPath: /etc/config/}
       volumes:
-      - name: config
+      - name: config-volume
         configMap: {name: "{{.Name}}-config"}
