@@ -92,7 +92,7 @@ func Connect(ctx context.Context, options Options) (*Provider, error) {
 		conventions = backend.KindConventions()
 	}
 	return &Provider{backend: backend.Backend{
-		Engine: docker, Host: host, Events: events, Conventions: conventions, Dial: kube.Dial, SigningKey: pki.SigningKey,
+		Engine: docker, Host: host, Events: events, Conventions: conventions, Dial: kube.Dial, NewKey: pki.NewKey,
 		Images: nodeimage.Builder{Engine: docker, Architecture: host.Architecture, Source: source, Events: events},
 	}}, nil
 }

@@ -20,16 +20,6 @@ func (r *renderer) addDefaults() {
 		cluster.defaultArg(controllerArgs, "allocate-node-cidrs", "false")
 	}
 
-	// ECDSA keys are much faster to generate than RSA keys. The feature gate
-	// overrides the field in kubeadm, so neither is set if a patch has used the other.
-	switch {
-	case cluster.get("featureGates", "PublicKeysECDSA") != nil, cluster.removed["encryptionAlgorithm"]:
-	case r.release >= kubeadmTakesV1beta4:
-		cluster.setDefault("ECDSA-P256", "encryptionAlgorithm")
-	default:
-		cluster.setDefault(true, "featureGates", "PublicKeysECDSA")
-	}
-
 	if r.release < 29 {
 		// A new voting member costs etcd its quorum until it is up. The gate is on by default from 1.29.
 		cluster.setDefault(true, "featureGates", "EtcdLearnerMode")

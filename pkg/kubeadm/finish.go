@@ -154,5 +154,5 @@ func (r *renderer) encode() ([]byte, error) {
 // isPlaceholder reports whether an argument is an empty one that exists only so that
 // JSON patches find kind's indexes.
 func isPlaceholder(a arg) bool {
-	return a.Value == "" && slices.Contains([]string{"runtime-config", "provider-id", labelsFlag}, a.Name)
+	return a.Value == "" && a.Name == "provider-id"
 }

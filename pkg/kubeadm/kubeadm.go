@@ -61,6 +61,9 @@ type Output struct {
 	// Config holds the cluster, init, kubelet and kube-proxy documents for the
 	// bootstrap node, and the JoinConfiguration for any other.
 	Config []byte
+	// DraftConfig is Config with ECDSA keys, which kubeadm makes at once, for a caller that then replaces
+	// them with RSA keys. It is set only for the bootstrap node, and not if a patch chooses other keys.
+	DraftConfig []byte
 	// Warnings about a cluster-wide patch do not name the node, so that the
 	// caller can drop repeats.
 	Warnings []string
@@ -69,6 +72,7 @@ type Output struct {
 	APILabels map[string]string
 	// RegisteredName is the name of the Node object.
 	RegisteredName string
+	Marks          Marks
 	Facts          Facts
 	Commands       Commands
 }
@@ -100,9 +104,15 @@ func render(in Input) (Output, error) {
 	if r.out.Facts, err = r.facts(); err != nil {
 		return Output{}, err
 	}
+	if r.out.Marks, err = r.marks(r.out.Facts); err != nil {
+		return Output{}, err
+	}
 	r.out.Facts.ServingCertificate = r.useServingCertificate()
 	r.out.Commands = r.commands(r.out.Facts)
-	r.out.Config, err = r.encode()
+	if r.out.Config, err = r.encode(); err != nil {
+		return Output{}, err
+	}
+	r.out.DraftConfig, err = r.draftConfig()
 	return r.out, err
 }
 

@@ -53,6 +53,7 @@ func TestClients(t *testing.T) {
 		image := strings.TrimSpace(ko.Run(t, "build", "--sbom=none", ".").Stdout)
 		harness.Equal(t, "the pod's output", c.Run(t, harness.Pod{Edit: func(pod *corev1.Pod) { pod.Spec.Containers[0].Image = image }}), "built by ko")
 	})
+	t.Run("fabric8", func(t *testing.T) { checkFabric8(t, c) })
 	t.Run("Helm", func(t *testing.T) {
 		helm := client(t, c, "helm", "kubernetes-helm=4", "HOME="+t.TempDir())
 		harness.Check(t, os.Mkdir(filepath.Join(helm.Dir, "templates"), 0o700))

@@ -58,6 +58,11 @@ func TestRelease9103503(t *testing.T) {
 		assertWhole(t, c)
 	}
 
+	harness.Stage(t, "its kubeconfig gets an RSA key", func(t *testing.T) {
+		c.Kjoin(t, "export", "kubeconfig")
+		assertRSAKey(t, c.Kjoin(t, "get", "kubeconfig").Stdout)
+		c.AssertNodes(t, "control-plane", "worker")
+	})
 	harness.Stage(t, "stop, start and add a node", func(t *testing.T) {
 		c.Kjoin(t, "stop", "cluster")
 		assertState(t, c, cluster.Stopped)

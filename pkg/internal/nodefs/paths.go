@@ -17,6 +17,8 @@ const (
 	RulesIPv4      = "/etc/kjoin/rules.v4"
 	RulesIPv6      = "/etc/kjoin/rules.v6"
 	DNSQuery       = "/etc/kjoin/dns-query"
+	// DraftConfig is the configuration of the first run of kubeadm init, and is removed afterwards.
+	DraftConfig = "/etc/kjoin/kubeadm-draft.yaml"
 	// ServingCertificate holds the certificate and key of the controller manager and the scheduler.
 	ServingCertificate = "/etc/kjoin/serving.pem"
 	// Hosts has the lines that the node adds to /etc/hosts at each boot.
@@ -31,12 +33,20 @@ const (
 	Booted = "/etc/kjoin/booted"
 	// NodeConfig is the node's own part of the config.
 	NodeConfig = "/etc/kjoin/node.json"
+	// Registration holds what the node's Node object has beyond what its kubelet registers it with.
+	Registration = "/etc/kjoin/registration.json"
 	// HostAddresses is a hosts file with host.docker.internal, which CoreDNS serves.
 	HostAddresses = "/etc/kjoin/host-addresses"
 	// HoldBoot makes the next boot wait for the number of seconds in it, before it starts anything.
 	HoldBoot = "/etc/kjoin/hold-boot"
 	// HoldKubelet keeps the kubelet from starting while it exists.
 	HoldKubelet = "/etc/kjoin/hold-kubelet"
+)
+
+// The files of kind's nodes that scripts read.
+const (
+	KindKubeadmConfig = "/kind/kubeadm.conf"
+	KindVersion       = "/kind/version"
 )
 
 // The programs from images/node/files that kjoin runs.
@@ -84,6 +94,8 @@ const (
 	EnvDNSSearch  = "KJOIN_DNS_SEARCH"
 	// EnvAPIRule names the iptables command that holds the early rule for the API's Service.
 	EnvAPIRule = "KJOIN_API_RULE"
+	// EnvConfig replaces KubeadmConfig for one run of the Kubeadm program.
+	EnvConfig = "KJOIN_KUBEADM_CONFIG"
 	// EnvHosts is a line of /etc/hosts for one run of the Kubeadm program.
 	EnvHosts = "KJOIN_HOSTS"
 )

@@ -26,7 +26,6 @@ controllerManager:
     readOnly: true
 featureGates:
   EtcdLearnerMode: true
-  PublicKeysECDSA: true
 kind: ClusterConfiguration
 kubernetesVersion: v1.27.3
 networking:

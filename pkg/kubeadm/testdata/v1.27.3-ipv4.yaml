@@ -2,6 +2,8 @@ apiServer:
   certSANs:
   - localhost
   - 127.0.0.1
+  extraArgs:
+    runtime-config: ""
 apiVersion: kubeadm.k8s.io/v1beta3
 clusterName: demo
 controlPlaneEndpoint: demo-api:6443
@@ -21,7 +23,6 @@ controllerManager:
     readOnly: true
 featureGates:
   EtcdLearnerMode: true
-  PublicKeysECDSA: true
 kind: ClusterConfiguration
 kubernetesVersion: v1.27.3
 networking:
@@ -49,6 +50,7 @@ nodeRegistration:
   criSocket: unix:///run/containerd/containerd.sock
   kubeletExtraArgs:
     node-ip: 172.30.0.2
+    node-labels: ""
     provider-id: kjoin://demo
 ---
 apiVersion: kubelet.config.k8s.io/v1beta1
@@ -86,6 +88,7 @@ nodeRegistration:
   criSocket: unix:///run/containerd/containerd.sock
   kubeletExtraArgs:
     node-ip: 172.30.0.2
+    node-labels: ""
     provider-id: kjoin://demo
 ---
 apiVersion: kubeadm.k8s.io/v1beta3
@@ -100,4 +103,5 @@ nodeRegistration:
   criSocket: unix:///run/containerd/containerd.sock
   kubeletExtraArgs:
     node-ip: 172.30.0.2
+    node-labels: ""
     provider-id: kjoin://demo

@@ -4,6 +4,7 @@ apiServer:
   - ::1
   extraArgs:
     feature-gates: KubeletInUserNamespace=true
+    runtime-config: ""
 apiVersion: kubeadm.k8s.io/v1beta3
 clusterName: demo
 controlPlaneEndpoint: demo-api:6443
@@ -25,7 +26,6 @@ controllerManager:
     readOnly: true
 featureGates:
   EtcdLearnerMode: true
-  PublicKeysECDSA: true
 kind: ClusterConfiguration
 kubernetesVersion: v1.27.3
 networking:
@@ -55,6 +55,7 @@ nodeRegistration:
   criSocket: unix:///run/containerd/containerd.sock
   kubeletExtraArgs:
     node-ip: fd00:30::2
+    node-labels: ""
     provider-id: kjoin://demo
 ---
 address: '::'
@@ -100,6 +101,7 @@ nodeRegistration:
   criSocket: unix:///run/containerd/containerd.sock
   kubeletExtraArgs:
     node-ip: fd00:30::2
+    node-labels: ""
     provider-id: kjoin://demo
 ---
 apiVersion: kubeadm.k8s.io/v1beta3
@@ -114,4 +116,5 @@ nodeRegistration:
   criSocket: unix:///run/containerd/containerd.sock
   kubeletExtraArgs:
     node-ip: fd00:30::2
+    node-labels: ""
     provider-id: kjoin://demo

@@ -24,8 +24,6 @@ controllerManager:
     name: serving-certificate
     pathType: File
     readOnly: true
-featureGates:
-  PublicKeysECDSA: true
 kind: ClusterConfiguration
 kubernetesVersion: v1.30.3
 networking:

@@ -2,6 +2,8 @@ apiServer:
   certSANs:
   - localhost
   - 127.0.0.1
+  extraArgs:
+    runtime-config: ""
 apiVersion: kubeadm.k8s.io/v1beta3
 clusterName: demo
 controlPlaneEndpoint: demo-api:6443
@@ -19,8 +21,6 @@ controllerManager:
     name: serving-certificate
     pathType: File
     readOnly: true
-featureGates:
-  PublicKeysECDSA: true
 kind: ClusterConfiguration
 kubernetesVersion: v1.30.3
 networking:
@@ -48,6 +48,7 @@ nodeRegistration:
   criSocket: unix:///run/containerd/containerd.sock
   kubeletExtraArgs:
     node-ip: 172.30.0.2
+    node-labels: ""
     provider-id: kjoin://demo
 ---
 apiVersion: kubelet.config.k8s.io/v1beta1
@@ -85,6 +86,7 @@ nodeRegistration:
   criSocket: unix:///run/containerd/containerd.sock
   kubeletExtraArgs:
     node-ip: 172.30.0.2
+    node-labels: ""
     provider-id: kjoin://demo
 ---
 apiVersion: kubeadm.k8s.io/v1beta3
@@ -99,4 +101,5 @@ nodeRegistration:
   criSocket: unix:///run/containerd/containerd.sock
   kubeletExtraArgs:
     node-ip: 172.30.0.2
+    node-labels: ""
     provider-id: kjoin://demo

@@ -4,6 +4,7 @@ apiServer:
   - ::1
   extraArgs:
     feature-gates: KubeletInUserNamespace=true
+    runtime-config: ""
 apiVersion: kubeadm.k8s.io/v1beta3
 clusterName: demo
 controlPlaneEndpoint: demo-api:6443
@@ -23,8 +24,6 @@ controllerManager:
     name: serving-certificate
     pathType: File
     readOnly: true
-featureGates:
-  PublicKeysECDSA: true
 kind: ClusterConfiguration
 kubernetesVersion: v1.30.3
 networking:
@@ -54,6 +53,7 @@ nodeRegistration:
   criSocket: unix:///run/containerd/containerd.sock
   kubeletExtraArgs:
     node-ip: fd00:30::2
+    node-labels: ""
     provider-id: kjoin://demo
 ---
 address: '::'
@@ -99,6 +99,7 @@ nodeRegistration:
   criSocket: unix:///run/containerd/containerd.sock
   kubeletExtraArgs:
     node-ip: fd00:30::2
+    node-labels: ""
     provider-id: kjoin://demo
 ---
 apiVersion: kubeadm.k8s.io/v1beta3
@@ -113,4 +114,5 @@ nodeRegistration:
   criSocket: unix:///run/containerd/containerd.sock
   kubeletExtraArgs:
     node-ip: fd00:30::2
+    node-labels: ""
     provider-id: kjoin://demo

@@ -31,7 +31,6 @@ controllerManager:
     name: serving-certificate
     pathType: File
     readOnly: true
-encryptionAlgorithm: ECDSA-P256
 kind: ClusterConfiguration
 kubernetesVersion: v1.34.3
 networking:

@@ -2,6 +2,9 @@ apiServer:
   certSANs:
   - localhost
   - 127.0.0.1
+  extraArgs:
+  - name: runtime-config
+    value: ""
 apiVersion: kubeadm.k8s.io/v1beta4
 clusterName: demo
 controlPlaneEndpoint: demo-api:6443
@@ -25,7 +28,6 @@ controllerManager:
     name: serving-certificate
     pathType: File
     readOnly: true
-encryptionAlgorithm: ECDSA-P256
 kind: ClusterConfiguration
 kubernetesVersion: v1.34.3
 networking:
@@ -58,6 +60,8 @@ nodeRegistration:
     value: 172.30.0.2
   - name: provider-id
     value: kjoin://demo
+  - name: node-labels
+    value: ""
 ---
 apiVersion: kubelet.config.k8s.io/v1beta1
 cgroupDriver: systemd
@@ -97,6 +101,8 @@ nodeRegistration:
     value: 172.30.0.2
   - name: provider-id
     value: kjoin://demo
+  - name: node-labels
+    value: ""
 ---
 apiVersion: kubeadm.k8s.io/v1beta4
 discovery:
@@ -113,3 +119,5 @@ nodeRegistration:
     value: 172.30.0.2
   - name: provider-id
     value: kjoin://demo
+  - name: node-labels
+    value: ""

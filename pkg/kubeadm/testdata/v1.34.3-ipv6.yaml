@@ -3,6 +3,8 @@ apiServer:
   - localhost
   - ::1
   extraArgs:
+  - name: runtime-config
+    value: ""
   - name: feature-gates
     value: KubeletInUserNamespace=true
 apiVersion: kubeadm.k8s.io/v1beta4
@@ -32,7 +34,6 @@ controllerManager:
     name: serving-certificate
     pathType: File
     readOnly: true
-encryptionAlgorithm: ECDSA-P256
 kind: ClusterConfiguration
 kubernetesVersion: v1.34.3
 networking:
@@ -69,6 +70,8 @@ nodeRegistration:
     value: fd00:30::2
   - name: provider-id
     value: kjoin://demo
+  - name: node-labels
+    value: ""
 ---
 address: '::'
 apiVersion: kubelet.config.k8s.io/v1beta1
@@ -116,6 +119,8 @@ nodeRegistration:
     value: fd00:30::2
   - name: provider-id
     value: kjoin://demo
+  - name: node-labels
+    value: ""
 ---
 apiVersion: kubeadm.k8s.io/v1beta4
 discovery:
@@ -132,3 +137,5 @@ nodeRegistration:
     value: fd00:30::2
   - name: provider-id
     value: kjoin://demo
+  - name: node-labels
+    value: ""

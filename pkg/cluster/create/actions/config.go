@@ -52,12 +52,16 @@ func writeConfig(ctx context.Context, n node.Node, in kubeadm.Input, out kubeadm
 	if err != nil {
 		return err
 	}
-	files := slices.Concat(keys, []node.File{secret(kubeletPKI+"kubelet.crt", certificate), secret(kubeletPKI+"kubelet.key", key)})
+	files := slices.Concat(keys, []node.File{readable(kubeletPKI+"kubelet.crt", certificate), secret(kubeletPKI+"kubelet.key", key)})
+	files = append(files, kindFiles(in, out)...)
 	for i := range files {
 		files[i].Path = nodefs.Keys + files[i].Path
 	}
 	if in.Bootstrap {
 		files = append(files, secret(nodefs.HoldKubelet, nil))
+	}
+	if out.DraftConfig != nil {
+		files = append(files, secret(nodefs.DraftConfig, out.DraftConfig))
 	}
 	return n.WriteFiles(ctx, append(files, secret(nodefs.KubeadmConfig, out.Config))...)
 }
@@ -67,6 +71,10 @@ func clock(in kubeadm.Input) time.Time { return cmp.Or(in.Host.Time, time.Now())
 
 func secret(path string, data []byte) node.File {
 	return node.File{Path: path, Mode: 0o600, Data: data}
+}
+
+func readable(path string, data []byte) node.File {
+	return node.File{Path: path, Mode: 0o644, Data: data}
 }
 
 // runKubeadm runs kubeadm with the configuration that Config wrote. With no arguments, it does nothing.

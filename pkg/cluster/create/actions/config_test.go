@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"io/fs"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,8 +27,12 @@ func TestConfigWritesTheDocumentsAndTheKeys(t *testing.T) {
 	want(t, "the kubelet is held", n.has(nodefs.HoldKubelet), true)
 	want(t, "the commands", n.takeCommands(), nil)
 	for path, file := range n.files {
-		want(t, "the mode of "+path, file.Mode, fs.FileMode(0o600))
+		if path != nodefs.Keys+nodefs.KindVersion && !strings.HasSuffix(path, ".crt") {
+			want(t, "the mode of "+path, file.Mode, fs.FileMode(0o600))
+		}
 	}
+	want(t, "kind's version", n.text(nodefs.Keys+nodefs.KindVersion), in.Version)
+	want(t, "kind's documents", strings.Count(n.text(nodefs.Keys+nodefs.KindKubeadmConfig), "\nkind: "), 5)
 	const serving = nodefs.Keys + "/var/lib/kubelet/pki/kubelet"
 	pair, err := tls.X509KeyPair(n.files[serving+".crt"].Data, n.files[serving+".key"].Data)
 	must(t, err)

@@ -3,12 +3,14 @@ package actions
 import (
 	"bytes"
 	"context"
+	"crypto"
 	"errors"
 	"io/fs"
 	"regexp"
 	"slices"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/pki"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/kubeadm"
 	"github.com/kjoin/kjoin/pkg/node"
@@ -36,12 +38,18 @@ type Bootstrap struct {
 // Init runs the first phases of kubeadm init on a node that Config has prepared. It
 // makes the certificates, and starts the kubelet with etcd and the API server.
 func Init(ctx context.Context, n node.Node, config kubeadm.Output) (Bootstrap, error) {
+	return InitWithKeys(ctx, n, config, nil)
+}
+
+// InitWithKeys is [Init] for a caller that has made RSA keys ahead, which saves a second. newKey returns
+// another key of 2048 bits at each call. If it is nil, or a patch chooses other keys, kubeadm makes them.
+func InitWithKeys(ctx context.Context, n node.Node, config kubeadm.Output, newKey func() (crypto.Signer, error)) (Bootstrap, error) {
 	b := Bootstrap{node: n, commands: config.Commands}
-	if err := runKubeadm(ctx, n, b.commands.Init); err != nil {
+	keys, err := runInit(ctx, n, config, newKey)
+	if err != nil {
 		return b, err
 	}
-	err := startKubelet(ctx, n)
-	if err != nil {
+	if err := startKubelet(ctx, n, keys); err != nil {
 		return b, err
 	}
 	// From Kubernetes 1.29, admin.conf has no rights until MarkControlPlane.
@@ -53,19 +61,45 @@ func Init(ctx context.Context, n node.Node, config kubeadm.Output) (Bootstrap, e
 	return b, err
 }
 
+// runInit returns the files that must replace kubeadm's before the kubelet starts.
+func runInit(ctx context.Context, n node.Node, config kubeadm.Output, newKey pki.KeySource) ([]node.File, error) {
+	if newKey == nil || config.DraftConfig == nil {
+		return nil, runKubeadm(ctx, n, config.Commands.Init)
+	}
+	var output bytes.Buffer
+	err := n.Run(ctx, node.Command{
+		Args:   append([]string{nodefs.Kubeadm}, config.Commands.Init...),
+		Env:    []string{nodefs.EnvConfig + "=" + nodefs.DraftConfig},
+		Stdout: &output,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return replaceKeys(ctx, n, config.Facts.CertificatesDir, output.Bytes(), newKey)
+}
+
 // startKubelet replaces the phase kubelet-finalize. kubeadm embeds the kubelet's
 // first certificate in kubelet.conf, and later restarts the kubelet to make it use the
 // one that it rotates. Moving the certificate before the first start saves the restart.
-func startKubelet(ctx context.Context, n node.Node) error {
-	conf, err := n.ReadFile(ctx, kubeletConf)
+// It writes some more files with it, among which kubelet.conf may be.
+func startKubelet(ctx context.Context, n node.Node, files []node.File) error {
+	at := slices.IndexFunc(files, func(file node.File) bool { return file.Path == kubeletConf })
+	if at < 0 {
+		conf, err := n.ReadFile(ctx, kubeletConf)
+		if err != nil {
+			return err
+		}
+		at, files = len(files), append(files, secret(kubeletConf, conf))
+	}
+	conf, pair, err := kubeconfig.UseCertificateFile(files[at].Data, currentKubeletCert)
 	if err != nil {
 		return err
 	}
-	conf, pair, err := kubeconfig.UseCertificateFile(conf, currentKubeletCert)
-	if err == nil && pair != nil {
-		err = n.WriteFiles(ctx, secret(firstKubeletCert, pair), secret(kubeletConf, conf))
+	files = slices.Delete(files, at, at+1)
+	if pair != nil {
+		files = append(files, secret(firstKubeletCert, pair), secret(kubeletConf, conf))
 	}
-	if err != nil {
+	if err := n.WriteFiles(ctx, files...); err != nil {
 		return err
 	}
 	return n.Run(ctx, node.Command{Args: nodefs.Script("start-kubelet")})

@@ -6,6 +6,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/pki"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 )
 
@@ -17,8 +18,8 @@ type Backend struct {
 	Images      nodeimage.Builder
 	Conventions Conventions
 	Dial        kube.Dialer
-	// SigningKey makes the key pair for a cluster's service account tokens.
-	SigningKey func() (private, public []byte, err error)
+	// NewKey makes one of a new cluster's keys.
+	NewKey pki.KeySource
 }
 
 // Conventions are the choices in which kjoin can follow kind.

@@ -14,14 +14,36 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/pki"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // InternalEntry returns the kubeconfig for containers on the cluster's network.
+// A cluster that stands in for kind's is named as kind names it, by the container that publishes its API.
 func (c *Cluster) InternalEntry(ctx context.Context) (kubeconfig.Entry, error) {
+	entry, err := c.entry(ctx)
+	if err != nil || !c.Record.KindLabels {
+		return entry, err
+	}
+	file, err := c.Complete[0].ReadFile(ctx, c.Distro.APICertificate())
+	if err != nil {
+		return entry, err
+	}
+	// The certificate of a clone, or of a cluster from an earlier release, may lack that name.
+	name := c.apiPublisher().Name()
+	if certificate, err := pki.Leaf(file); err == nil && certificate.VerifyHostname(name) == nil {
+		entry.Server = serverURL(name, network.APIPort)
+	}
+	return entry, nil
+}
+
+func (c *Cluster) entry(ctx context.Context) (kubeconfig.Entry, error) {
 	entry, err := c.Distro.Credentials(ctx, c.Complete[0])
+	if err == nil {
+		entry, err = c.Distro.ForClients(ctx, c.Complete[0], entry)
+	}
 	if entry.Expired() {
 		c.Events.Advisef(event.Warning, c.Remedy(failure.StartCluster), "the certificate in this kubeconfig has expired; starting the cluster renews it")
 	}
@@ -33,7 +55,7 @@ func (c *Cluster) InternalEntry(ctx context.Context) (kubeconfig.Entry, error) {
 // HostEntry returns the kubeconfig that works from where kjoin runs. Where none
 // does, it warns and says what to pass.
 func (c *Cluster) HostEntry(ctx context.Context) (kubeconfig.Entry, error) {
-	entry, err := c.InternalEntry(ctx)
+	entry, err := c.entry(ctx)
 	if err != nil {
 		return entry, err
 	}

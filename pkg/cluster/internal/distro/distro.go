@@ -47,6 +47,10 @@ type Driver interface {
 
 	// AdminKubeconfig is the path of the administrator's kubeconfig on each control plane.
 	AdminKubeconfig() string
+	// ForClients returns the credentials from that file in a form that every client reads.
+	ForClients(ctx context.Context, controlPlane state.Container, entry kubeconfig.Entry) (kubeconfig.Entry, error)
+	// APICertificate is the path of the API server's certificate on each control plane.
+	APICertificate() string
 	// HasKubeProxy reports whether the cluster was created with kube-proxy.
 	HasKubeProxy() bool
 	// HasLocalEtcd reports whether each control plane runs a member of etcd, and Etcd returns a client of that.

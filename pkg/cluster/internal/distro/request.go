@@ -11,6 +11,7 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
 	"github.com/kjoin/kjoin/pkg/config"
@@ -59,6 +60,8 @@ type Facts struct {
 	Storage      Storage
 	Ranges       state.Ranges
 	Distribution state.Distribution
+	// Keys is how many keys the bootstrap node takes from kjoin.
+	Keys int
 	// Image, if set, has the distribution's own programs, and the engine must have it before the plan runs.
 	Image    string
 	Warnings []string
@@ -71,6 +74,8 @@ type NodeFacts struct {
 	ObjectName string
 	// Labels are those that its kubelet does not set.
 	Labels map[string]string
+	// Marks are what the distribution itself sets on its Node, only once.
+	Marks kube.Registration
 	// Documents are its configuration as YAML, with placeholders for addresses and secrets.
 	Documents []byte
 }

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/pki"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
@@ -46,8 +46,8 @@ type NodeSteps struct {
 
 // InitOptions are what Init needs beyond the Setup.
 type InitOptions struct {
-	// SigningKey makes the key pair for service account tokens.
-	SigningKey func() (private, public []byte, err error)
+	// NewKey gives out the Keys of the Facts.
+	NewKey pki.KeySource
 	// Addons are created beside kube-proxy and CoreDNS.
 	Addons []runtime.Object
 	// HoldDNS creates CoreDNS as kube.HoldDNS leaves it.
@@ -59,10 +59,7 @@ type InitOptions struct {
 // Register adds the step that waits for a node's Node object, and sets what its kubelet
 // cannot. Creating the object beforehand would lose the kubelet's labels and taints.
 func (s Setup) Register(spec machine.Spec, api plan.Result[kube.API], after ...plan.Dependency) *plan.Step {
-	edit := kube.NodeEdit{Labels: s.Facts.Nodes[spec.Name].Labels}
-	if !s.Record.Ranges.AllocatesNodeCIDRs && !s.Record.Config.Networking.DisableDefaultCNI {
-		edit.PodRanges = network.Strings(network.Of(s.Record).PodRanges(spec.Slot))
-	}
+	edit := kube.Registration{Labels: s.Facts.Nodes[spec.Name].Labels, PodRanges: s.PodRanges(spec.Slot)}.Edit()
 	return plan.With(s.Plan.Step("register", spec.Name, after...), api, func(ctx context.Context, api kube.API) error {
 		return api.EditNode(ctx, s.Facts.ObjectName(spec.Name), edit)
 	})

@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"crypto"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/x509"
@@ -27,6 +28,8 @@ var adminConf = sync.OnceValue(func() []byte {
 	return data
 })
 
-func signingKey() (private, public []byte, err error) {
-	return []byte("private"), []byte("public"), nil
+// newKey is quick, and the fake's kubeadm makes no key that would be replaced.
+func newKey() (crypto.Signer, error) {
+	_, key, err := ed25519.GenerateKey(rand.Reader)
+	return key, err
 }

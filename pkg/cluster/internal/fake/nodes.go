@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
@@ -20,6 +22,8 @@ type Node struct {
 	PodRanges               []string
 	Labels                  map[string]string
 	Cordoned, TakesWorkload bool
+	Annotations             map[string]string
+	Taints                  []corev1.Taint
 	// Heartbeat is when the kubelet registered or, after a restart, first reported.
 	Heartbeat time.Time
 	on        *container
@@ -37,12 +41,20 @@ func (w *World) Node(name string) (node Node) {
 	return node
 }
 
+// RegisterAgain replaces a container's Node object with the one that its kubelet would register.
+func (w *World) RegisterAgain(name string) {
+	w.t.Helper()
+	w.withContainer(name, func(c *container) { w.clusterOf(c).nodes[name] = &Node{on: c, Heartbeat: time.Now()} })
+}
+
 func (a api) Nodes(ctx context.Context) (nodes []kube.Node, err error) {
 	err = a.call(ctx, "Nodes", "", func(k *cluster) error {
 		for _, name := range slices.Sorted(maps.Keys(k.nodes)) {
 			c := k.nodes[name].on
 			nodes = append(nodes, kube.Node{Name: name, ControlPlane: c.isControlPlane(), Cordoned: k.nodes[name].Cordoned, Addresses: c.spec.Endpoint.Addresses, Version: c.versionOf("kubelet")})
 			nodes[len(nodes)-1].Reserved = c.isControlPlane() && !k.nodes[name].TakesWorkload
+			nodes[len(nodes)-1].Registered = k.nodes[name].Annotations != nil
+			nodes[len(nodes)-1].HasPodRange = k.nodes[name].PodRanges != nil
 		}
 		return nil
 	})
@@ -59,6 +71,9 @@ func (a api) EditNode(ctx context.Context, name string, edit kube.NodeEdit) erro
 			node.PodRanges = edit.PodRanges
 		}
 		node.Labels, node.TakesWorkload = merged(node.Labels, edit.Labels), node.TakesWorkload && !edit.Reserve || edit.AllowWorkloads
+		if edit.Annotations != nil {
+			node.Annotations, node.Taints = edit.Annotations, edit.Taints
+		}
 		if edit.Unschedulable != nil {
 			node.Cordoned = *edit.Unschedulable
 		}

@@ -108,7 +108,7 @@ func New(t testing.TB) *World {
 		t.Setenv(strings.ToLower(name), "")
 	}
 	w.Backend = backend.Backend{
-		Engine: w, Events: w.sink, Dial: w.dial, SigningKey: signingKey, Conventions: backend.OwnConventions(),
+		Engine: w, Events: w.sink, Dial: w.dial, NewKey: newKey, Conventions: backend.OwnConventions(),
 		Images: nodeimage.Builder{Engine: w, Architecture: "amd64", Source: nodeimage.Registry, Events: w.sink},
 		Host: engine.Info{
 			Host: "unix:///fake.sock", Version: "28.0.0", APIVersion: "1.48", OSType: "linux", Architecture: "amd64",

@@ -26,6 +26,9 @@ type Node struct {
 	Ready        bool
 	// Reserved says that it has the taint that keeps ordinary pods off a control plane.
 	Reserved bool
+	// Registered says that it has been given its Registration.
+	Registered  bool
+	HasPodRange bool
 	// Version is the kubelet's.
 	Version   string
 	Addresses []netip.Addr
@@ -33,8 +36,11 @@ type Node struct {
 
 // NodeEdit is a change to a Node object. Its zero value changes nothing.
 type NodeEdit struct {
-	PodRanges []string
-	Labels    map[string]string
+	PodRanges   []string
+	Labels      map[string]string
+	Annotations map[string]string
+	// Taints are added, each unless the Node has one of that key and effect.
+	Taints []corev1.Taint
 	// AllowWorkloads lets ordinary pods, and load balancers' traffic, onto a control plane.
 	AllowWorkloads bool
 	// Reserve undoes AllowWorkloads.
@@ -59,6 +65,7 @@ func (c *client) Nodes(ctx context.Context) ([]Node, error) {
 	for _, item := range list.Items {
 		node := Node{Name: item.Name, Cordoned: item.Spec.Unschedulable, Version: item.Status.NodeInfo.KubeletVersion}
 		node.Ready, node.Reserved = isReady(item), slices.ContainsFunc(item.Spec.Taints, isControlPlaneTaint)
+		node.Registered, node.HasPodRange = item.Annotations[registeredKey] != "", item.Spec.PodCIDR != ""
 		_, node.ControlPlane = item.Labels[controlPlaneKey]
 		for _, address := range item.Status.Addresses {
 			if ip, err := netip.ParseAddr(address.Address); err == nil {
@@ -104,6 +111,14 @@ func (e NodeEdit) apply(node *corev1.Node) {
 		node.Labels = map[string]string{}
 	}
 	maps.Copy(node.Labels, e.Labels)
+	for key, value := range e.Annotations {
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, key, value)
+	}
+	for _, taint := range e.Taints {
+		if !slices.ContainsFunc(node.Spec.Taints, func(other corev1.Taint) bool { return taint.MatchTaint(&other) }) {
+			node.Spec.Taints = append(node.Spec.Taints, taint)
+		}
+	}
 	if e.AllowWorkloads {
 		delete(node.Labels, corev1.LabelNodeExcludeBalancers)
 		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isControlPlaneTaint)

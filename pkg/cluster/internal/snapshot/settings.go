@@ -36,6 +36,9 @@ func isSetting(header *tar.Header) bool {
 	if header.Typeflag != tar.TypeReg || header.Size > 1<<20 {
 		return false
 	}
+	if "/"+header.Name == nodefs.KindKubeadmConfig {
+		return true
+	}
 	// A patch may move the certificates anywhere.
 	return strings.HasPrefix(header.Name, "etc/") || slices.Contains([]string{".crt", ".key"}, path.Ext(header.Name))
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodesettings"
@@ -54,6 +55,9 @@ func (in installation) clusterConfig() (patch.Object, error) {
 	}
 	// A patch replaces a whole list, so kjoin's items come last.
 	sans := append(patch.Get[patch.List](cluster, "spec", "api", "sans"), in.Config.Networking.APIServerAddress, "::1")
+	if in.Cluster.KindLabels {
+		sans = append(sans, in.spec.Name, in.Cluster.NameOf(state.Balancer))
+	}
 	patch.Set(cluster, sans, "spec", "api", "sans")
 	in.addFeatureGates(cluster)
 	return cluster, in.addWorkerProfile(cluster)

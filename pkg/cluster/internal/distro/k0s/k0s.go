@@ -13,6 +13,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/etcd"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/retry"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
@@ -56,6 +57,13 @@ type driver struct {
 }
 
 func (driver) AdminKubeconfig() string { return pkiFolder + "/admin.conf" }
+
+// ForClients has nothing to change: k0s's keys are RSA.
+func (driver) ForClients(_ context.Context, _ state.Container, entry kubeconfig.Entry) (kubeconfig.Entry, error) {
+	return entry, nil
+}
+
+func (driver) APICertificate() string { return pkiFolder + "/server.crt" }
 
 func (d driver) HasKubeProxy() bool { return d.settings.KubeProxy }
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
@@ -15,15 +16,23 @@ import (
 	"github.com/kjoin/kjoin/pkg/kubeadm"
 )
 
+// initKeys counts those of three CAs, seven certificates, five kubeconfigs and the service accounts.
+const initKeys = 16
+
 // input returns a node's kubeadm input, all but the addresses.
 func input(r distro.Request, spec machine.Spec, tokens tokens) kubeadm.Input {
 	host := spec.Host(r.Host)
+	// The host's kubeconfig has one of these when the API is published on every address.
+	names := []string{"127.0.0.1", "::1"}
+	if r.Cluster.KindLabels {
+		// The internal kubeconfig has this one, once there are several control planes.
+		names = append(names, r.Cluster.NameOf(state.Balancer))
+	}
 	return kubeadm.Input{
 		Cluster: r.Config, Node: spec.Config, NodeName: spec.Name, Version: spec.Image.Version, Bootstrap: spec.Bootstrap,
 		Endpoint: net.JoinHostPort(r.Cluster.Endpoint(), strconv.Itoa(network.APIPort)),
 		Token:    tokens.discovery, LoginToken: tokens.login, TokenTTL: r.TokenTTL(), Timeout: r.Wait,
-		// The host's kubeconfig has one of these when the API is published on every address.
-		ExtraSANs:  []string{"127.0.0.1", "::1"},
+		ExtraSANs:  names,
 		ProviderID: r.ProviderID(spec),
 		Host:       kubeadm.Host{CPUs: host.CPUs, Memory: host.Memory, CgroupV1: r.Host.CgroupV1, Rootless: r.Host.Rootless},
 	}
@@ -46,6 +55,9 @@ func (Kind) Facts(r distro.Request) (distro.Facts, error) {
 		if err != nil {
 			return facts, err
 		}
+		if out.DraftConfig != nil {
+			facts.Keys = initKeys
+		}
 		if other, taken := registered[out.RegisteredName]; taken {
 			return facts, failure.WithFix(failure.Errorf(failure.ErrInvalid, "a patch would register both %s and %s as the node %s", other, spec.Name, out.RegisteredName),
 				"set a node's name in the kubeadmConfigPatches of that node alone")
@@ -53,6 +65,7 @@ func (Kind) Facts(r distro.Request) (distro.Facts, error) {
 		registered[out.RegisteredName] = spec.Name
 		facts.Nodes[spec.Name] = distro.NodeFacts{
 			ObjectName: out.RegisteredName, Labels: out.APILabels,
+			Marks:     kube.Registration{Labels: out.Marks.Labels, Annotations: out.Marks.Annotations, Taints: out.Marks.Taints},
 			Documents: fmt.Appendf(nil, "---\n# kubeadm documents of %s, Kubernetes %s\n%s", spec.Name, spec.Image.Version, out.Config),
 		}
 		for _, warning := range out.Warnings {

@@ -13,7 +13,6 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
 	"github.com/kjoin/kjoin/pkg/kubeadm"
-	"github.com/kjoin/kjoin/pkg/node"
 )
 
 // Init adds the steps of kubeadm init on the bootstrap node.
@@ -21,16 +20,11 @@ func (d driver) Init(given distro.Setup, spec machine.Spec, booted plan.Result[s
 	s := setup{given, d.facts}
 	step := func(name string, after ...plan.Dependency) *plan.Step { return s.Plan.Step(name, spec.Name, after...) }
 
-	key := plan.Make(s.Plan.Step("signing key", ""), func(context.Context) ([]node.File, error) {
-		private, public, err := options.SigningKey()
-		folder := s.facts.CertificatesDir
-		return []node.File{{Path: folder + "/sa.key", Mode: 0o600, Data: private}, {Path: folder + "/sa.pub", Mode: 0o600, Data: public}}, err
-	})
-	configured := plan.From2(step("configure"), booted, key, func(ctx context.Context, n state.Container, key []node.File) (kubeadm.Output, error) {
-		return actions.Config(ctx, n, s.input(spec, n), key...)
+	configured := plan.From(step("configure"), booted, func(ctx context.Context, n state.Container) (kubeadm.Output, error) {
+		return actions.Config(ctx, n, s.input(spec, n))
 	})
 	started := plan.From2(step("init"), booted, configured, func(ctx context.Context, n state.Container, config kubeadm.Output) (actions.Bootstrap, error) {
-		return actions.Init(ctx, n, config)
+		return actions.InitWithKeys(ctx, n, config, options.NewKey)
 	})
 	addons := plan.From(step("print add-ons"), started, s.printAddons)
 

@@ -53,6 +53,8 @@ type driver struct {
 
 func (driver) AdminKubeconfig() string { return "/etc/kubernetes/admin.conf" }
 
+func (d driver) APICertificate() string { return d.facts.CertificatesDir + "/apiserver.crt" }
+
 func (d driver) HasKubeProxy() bool { return !d.facts.Skips("addon/kube-proxy") }
 
 func (d driver) HasLocalEtcd() bool { return !d.facts.ExternalEtcd }

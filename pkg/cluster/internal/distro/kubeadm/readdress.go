@@ -20,7 +20,7 @@ import (
 
 // addressedFiles returns the text files in which kubeadm and kjoin write a node's addresses.
 func addressedFiles(role state.Role) []string {
-	files := []string{"/var/lib/kubelet/kubeadm-flags.env", nodefs.Hosts}
+	files := []string{"/var/lib/kubelet/kubeadm-flags.env", nodefs.Hosts, nodefs.KindKubeadmConfig}
 	if role != state.ControlPlane {
 		return files
 	}
@@ -44,10 +44,12 @@ func (d driver) Readdress(ctx context.Context, n state.Container, move network.M
 		if err != nil {
 			return err
 		}
+		// A clone's container has another name.
+		names := map[string][]string{"apiserver": {n.Name()}}
 		for _, name := range []string{"apiserver", "etcd/server", "etcd/peer"} {
 			file := node.File{Path: d.facts.CertificatesDir + "/" + name + ".crt", Mode: 0o644}
 			if file.Data, err = n.ReadFile(ctx, file.Path); err == nil {
-				file.Data, err = readdressCertificate(file.Data, cas, move)
+				file.Data, err = readdressCertificate(file.Data, cas, move, names[name]...)
 			}
 			if err != nil {
 				return fmt.Errorf("give %s the node's new address: %w", file.Path, err)
@@ -61,7 +63,7 @@ func (d driver) Readdress(ctx context.Context, n state.Container, move network.M
 // AwaitReaddressed has nothing to wait for: the API server does not check a kubelet's certificate.
 func (driver) AwaitReaddressed(context.Context, kube.API, string) error { return nil }
 
-func readdressCertificate(content []byte, cas []*pki.Authority, move network.Move) ([]byte, error) {
+func readdressCertificate(content []byte, cas []*pki.Authority, move network.Move, names ...string) ([]byte, error) {
 	chain, err := cert.ParseCertsPEM(content)
 	if err != nil {
 		return nil, err
@@ -74,6 +76,11 @@ func readdressCertificate(content []byte, cas []*pki.Authority, move network.Mov
 	for i, address := range leaf.IPAddresses {
 		if moved, ok := move[address.String()]; ok {
 			leaf.IPAddresses[i] = net.ParseIP(moved)
+		}
+	}
+	for _, name := range names {
+		if !slices.Contains(leaf.DNSNames, name) {
+			leaf.DNSNames = append(leaf.DNSNames, name)
 		}
 	}
 	// It counts from when the old one did, which no clock disagrees with. A start renews it if it has expired.

@@ -9,6 +9,7 @@ import (
 	"regexp"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/yaml"
 
@@ -39,13 +40,20 @@ func (u upgrade) CopyImages(ctx context.Context, n state.Container) error {
 // PrepareSettings changes those of kjoin's defaults that depend on the version, before kubeadm reads them.
 func (u upgrade) PrepareSettings(ctx context.Context, api kube.API, cgroupV1 bool) (err error) {
 	minor := version.MustParseGeneric(u.Version).Minor()
-	// The gate is on by default from 1.29, and kubeadm 1.33 refuses it.
-	if minor >= 32 {
-		err = editSettings(ctx, api, "kubeadm-config", "ClusterConfiguration", func(settings patch.Object) {
-			gates, _ := settings["featureGates"].(patch.Object)
+	err = editSettings(ctx, api, "kubeadm-config", "ClusterConfiguration", func(settings patch.Object) {
+		gates, _ := settings["featureGates"].(patch.Object)
+		// The gate is on by default from 1.29, and kubeadm 1.33 refuses it.
+		if minor >= 32 {
 			delete(gates, "EtcdLearnerMode")
-		})
-	}
+		}
+		// Earlier releases chose ECDSA. The upgrade renews each certificate, with a new key.
+		if !asksForECDSA(u.Record) {
+			delete(gates, "PublicKeysECDSA")
+			if settings["encryptionAlgorithm"] == "ECDSA-P256" {
+				delete(settings, "encryptionAlgorithm")
+			}
+		}
+	})
 	if err != nil || minor < 35 || !cgroupV1 {
 		return err
 	}
@@ -107,6 +115,9 @@ func (u upgrade) UpgradeNode(ctx context.Context, n state.Container, first bool,
 	if err := u.From.Programs(ctx, n, "kubelet", "kubectl"); err != nil {
 		return err
 	}
+	if err := n.WriteFiles(ctx, node.File{Path: nodefs.KindVersion, Mode: 0o644, Data: []byte(u.Version)}); err != nil {
+		return err
+	}
 	if err := run("kubelet"); err != nil || n.Role != state.ControlPlane {
 		return err
 	}
@@ -135,5 +146,8 @@ func patchesFolder(ctx context.Context, n node.Node) (string, error) {
 
 // AdjustAddons gives kube-proxy and CoreDNS kjoin's settings again, after kubeadm has replaced them.
 func (u upgrade) AdjustAddons(ctx context.Context, api kube.API) error {
+	if err := api.Create(ctx, []runtime.Object{distro.OuterCorefile()}); err != nil {
+		return err
+	}
 	return api.EditAddons(ctx, distro.AdjustAddon)
 }

@@ -13,10 +13,10 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/pki"
 )
 
-// RenewClient gives the entry e's certificate and key, in each file where its own has
-// expired or soon will, and returns those files. It changes nothing else. An entry with
-// another CA belongs to another cluster, and a file that cannot be read is skipped.
-func RenewClient(ctx context.Context, explicitPath string, e Entry, now time.Time) (renewed []string, err error) {
+// RenewClient gives the entry e the certificate and key that client returns, in each file
+// where its own has expired or soon will, and returns those files. It changes nothing else.
+// An entry with another CA belongs to another cluster, and a file that cannot be read is skipped.
+func RenewClient(ctx context.Context, explicitPath string, e Entry, now time.Time, client func() (Entry, error)) (renewed []string, err error) {
 	paths, err := searchPath(explicitPath)
 	if err != nil || isDue(e.Cert, now) {
 		return nil, err
@@ -31,7 +31,11 @@ func RenewClient(ctx context.Context, explicitPath string, e Entry, now time.Tim
 		if cluster == nil || user == nil || !bytes.Equal(cluster.CertificateAuthorityData, e.CA) || !isDue(user.ClientCertificateData, now) {
 			continue
 		}
-		if err := edit(ctx, path, func(d *document) { d.setClient(e) }); err != nil {
+		fresh, err := client()
+		if err != nil {
+			return renewed, err
+		}
+		if err := edit(ctx, path, func(d *document) { d.setClient(fresh) }); err != nil {
 			return renewed, err
 		}
 		renewed = append(renewed, path)

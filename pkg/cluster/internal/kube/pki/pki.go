@@ -1,5 +1,5 @@
-// Package pki generates the keys and certificates that kjoin writes to a node
-// before kubeadm runs, so that kubeadm and the kubelet need not generate them.
+// Package pki generates the keys and certificates that kjoin writes to a node,
+// so that kubeadm and the kubelet need not generate them.
 package pki
 
 import (
@@ -7,7 +7,6 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/rsa"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
@@ -19,20 +18,6 @@ import (
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 )
-
-// SigningKey returns a key pair for service account tokens. kubeadm would make
-// it ECDSA like the certificates, which some OIDC clients refuse.
-func SigningKey() (private, public []byte, err error) {
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	if err != nil {
-		return nil, nil, err
-	}
-	if public, err = x509.MarshalPKIXPublicKey(&key.PublicKey); err != nil {
-		return nil, nil, err
-	}
-	private, err = keyutil.MarshalPrivateKeyToPEM(key)
-	return private, pem.EncodeToMemory(&pem.Block{Type: keyutil.PublicKeyBlockType, Bytes: public}), err
-}
 
 // Pin returns a CA's public key hash, as in kubeadm's --discovery-token-ca-cert-hash.
 func Pin(certificate []byte) (string, error) {

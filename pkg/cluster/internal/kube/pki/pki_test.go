@@ -1,12 +1,15 @@
 package pki
 
 import (
+	"crypto"
+	"crypto/ed25519"
 	"crypto/rsa"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -70,19 +73,43 @@ func TestSelfSignedNamesTheNode(t *testing.T) {
 }
 
 func TestSigningKeyIsAnRSAPair(t *testing.T) {
-	private, public, err := SigningKey()
+	made, err := NewKey()
 	if err != nil {
 		t.Fatal(err)
 	}
-	key, err := keyutil.ParsePrivateKeyPEM(private)
+	pair, err := SigningPair(made)
 	if err != nil {
 		t.Fatal(err)
 	}
-	keys, err := keyutil.ParsePublicKeysPEM(public)
+	key, err := keyutil.ParsePrivateKeyPEM(pair.Private)
+	if err != nil {
+		t.Fatal(err)
+	}
+	keys, err := keyutil.ParsePublicKeysPEM(pair.Public)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if signer, ok := key.(*rsa.PrivateKey); !ok || !signer.PublicKey.Equal(keys[0]) {
 		t.Errorf("got a %T, or a public key that is not its own", key)
+	}
+}
+
+func TestAheadGivesEachKeyOnce(t *testing.T) {
+	var made atomic.Int32
+	next := Ahead(t.Context(), 5, func() (crypto.Signer, error) {
+		made.Add(1)
+		_, key, err := ed25519.GenerateKey(nil)
+		return key, err
+	})
+	seen := map[string]bool{}
+	for range 7 {
+		key, err := next()
+		if err != nil {
+			t.Fatal(err)
+		}
+		seen[fmt.Sprint(key.Public())] = true
+	}
+	if len(seen) != 7 || made.Load() != 7 {
+		t.Errorf("7 calls gave %d different keys, of %d that were made", len(seen), made.Load())
 	}
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/pki"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/spread"
@@ -70,6 +71,7 @@ func Cluster(ctx context.Context, b backend.Backend, resolved *config.Cluster, o
 	if c.facts, err = findFacts(guessed); err != nil {
 		return err
 	}
+	c.NewKey = pki.Ahead(ctx, c.facts.Keys, c.NewKey)
 	if err := c.checkBefore(ctx); err != nil {
 		return err
 	}

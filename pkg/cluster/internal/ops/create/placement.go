@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
@@ -144,14 +145,18 @@ func (c command) place(ctx context.Context) (*state.Record, error) {
 	cfg = new(*cfg)
 	cfg.Ports = nil
 	record := &state.Record{
-		Format: state.Format, Identity: cluster, Config: cfg, Nodes: c.storedNodes(), Ports: ports,
+		Format: state.Format, Identity: cluster, Config: cfg, Ports: ports,
 		Network: placed, Ranges: c.facts.Ranges, Distribution: c.facts.Distribution,
 		Proxy: proxyFromEnvironment(), PasswordVariables: c.options.PasswordVariables,
 	}
 	for _, spec := range c.request.Nodes {
 		record.Images = append(record.Images, spec.Image)
 	}
-	return record, cmp.Or(c.decideServices(record), c.checkRoom(record))
+	if err := c.checkRoom(record); err != nil {
+		return nil, err
+	}
+	record.Nodes = c.storedNodes(record)
+	return record, c.decideServices(record)
 }
 
 // publishedPorts returns the config's ports, with their host ports chosen.
@@ -189,9 +194,14 @@ func proxyFromEnvironment() state.Proxy {
 	return state.Proxy{HTTP: variable("HTTP_PROXY"), HTTPS: variable("HTTPS_PROXY"), No: variable("NO_PROXY")}
 }
 
-func (c command) storedNodes() (nodes []state.Node) {
+func (c command) storedNodes(record *state.Record) (nodes []state.Node) {
 	for _, spec := range c.request.Nodes {
-		nodes = append(nodes, state.Node{Name: spec.Name, Role: state.Role(spec.Config.Role), Slot: spec.Slot, Engine: spec.Site.Name})
+		n := state.Node{Name: spec.Name, Role: state.Role(spec.Config.Role), Slot: spec.Slot, Engine: spec.Site.Name}
+		if facts := c.facts.Nodes[spec.Name]; !spec.IsControlPlane() && len(facts.Labels) > 0 {
+			r := distro.Distribution{Record: record}.Registration(facts, spec.Slot)
+			n.Registration = &state.Registration{Name: r.Name, PodRanges: r.PodRanges, Labels: r.Labels, Annotations: r.Annotations}
+		}
+		nodes = append(nodes, n)
 	}
 	return nodes
 }

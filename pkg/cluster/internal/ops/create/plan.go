@@ -36,6 +36,8 @@ type planner struct {
 	preload func(context.Context, state.Container) error
 	// down has the addresses of the cluster's nodes that do not run, or cannot be reached.
 	down []netip.Addr
+	// noWorkers says that the control planes must take ordinary pods.
+	noWorkers bool
 	// dnsReleased, when set, is the step after which CoreDNS has all its replicas.
 	dnsReleased *plan.Step
 }
@@ -69,17 +71,17 @@ func (c command) runCreatePlan(ctx context.Context, record *state.Record, onConn
 		return err
 	}
 	p := c.newPlanner(record, d, first.Slot)
+	p.noWorkers = !slices.ContainsFunc(c.request.Nodes, func(spec machine.Spec) bool { return !spec.IsControlPlane() })
 	var bootstrap distro.BootstrapNode
 	first.booted = p.boot(first.Spec)
 	p.Stage = "start the control plane"
 	bootstrap, first.NodeSteps = p.setup.Init(p.setup, first.Spec, first.booted, distro.InitOptions{
-		SigningKey: c.SigningKey, Addons: addons, HoldDNS: c.dnsHosts() != nil, OnConnect: onConnect,
+		NewKey: c.NewKey, Addons: addons, HoldDNS: c.dnsHosts() != nil, OnConnect: onConnect,
 	})
 	joining, revoked := p.join(bootstrap, slices.DeleteFunc(slices.Clone(c.request.Nodes), isBootstrap))
-	noWorkers := !slices.ContainsFunc(c.request.Nodes, func(spec machine.Spec) bool { return !spec.IsControlPlane() })
 	nodes := append([]newNode{first}, joining...)
 	p.dnsReleased = p.releaseDNS(bootstrap, nodes)
-	made, done := p.finish(bootstrap, nodes, noWorkers)
+	made, done := p.finish(bootstrap, nodes)
 	p.Stage = machine.BootStage
 	if record.Config.PullCache != nil {
 		done = append(done, p.Step(pullcache.Title, "", first.booted).Do(func(ctx context.Context) error { return pullcache.Ensure(ctx, c.Backend, record) }))
@@ -105,6 +107,7 @@ func (c command) runCreatePlan(ctx context.Context, record *state.Record, onConn
 func (c command) runAddPlan(ctx context.Context, cluster *backend.Cluster, api kube.API, via state.Container) error {
 	p := c.newPlanner(cluster.Record, cluster.Distro, via.Slot)
 	p.supervisor.Needed, p.down = []state.Container{via}, cluster.DownAddresses()
+	p.noWorkers = len(cluster.With(state.Worker))+cluster.CountUnseen(cluster.Record, state.Worker) == 0
 	if images, err := preload.List(ctx, via); err != nil {
 		return err
 	} else if len(images) > 0 {
@@ -116,7 +119,7 @@ func (c command) runAddPlan(ctx context.Context, cluster *backend.Cluster, api k
 	}
 	bootstrap := distro.BootstrapNode{Name: via.Name(), Container: plan.Given(via), API: plan.Given(api)}
 	joining, revoked := p.join(bootstrap, c.request.Nodes)
-	made, done := p.finish(bootstrap, joining, len(cluster.With(state.Worker))+cluster.CountUnseen(cluster.Record, state.Worker) == 0)
+	made, done := p.finish(bootstrap, joining)
 	p.Stage = machine.BootStage
 	if cluster.Record.Config.PullCache != nil {
 		done = append(done, p.Step(pullcache.Title, "").Do(func(ctx context.Context) error { return pullcache.Resume(ctx, cluster) }))
@@ -126,7 +129,7 @@ func (c command) runAddPlan(ctx context.Context, cluster *backend.Cluster, api k
 	plan.WithAll(p.Step("finish", "", done, revoked), made, func(ctx context.Context, made []state.Container) error {
 		var updated *state.Record
 		err := state.UpdateRecord(ctx, c.Engine, cluster.Name, func(record *state.Record) {
-			record.SetNodes(c.storedNodes()...)
+			record.SetNodes(c.storedNodes(record)...)
 			for _, n := range made {
 				record.SetVersion(n, c.kubelet.Version)
 			}
@@ -153,7 +156,11 @@ func (p *planner) boot(spec machine.Spec, after ...plan.Dependency) plan.Result[
 		line = nodefs.ContainerdUp
 	}
 	created := plan.Make(p.Step("create", spec.Name, after...).Limit(p.boots), func(ctx context.Context) (state.Container, error) {
-		return p.factory.Create(ctx, spec)
+		registration, err := distro.RegistrationFile(p.registration(spec))
+		if err != nil {
+			return state.Container{}, err
+		}
+		return p.factory.Create(ctx, spec, registration)
 	})
 	booted := plan.From(p.Step("boot", spec.Name).Limit(p.boots), created, func(ctx context.Context, n state.Container) (state.Container, error) {
 		return p.supervisor.Boot(ctx, n, line)
@@ -165,6 +172,15 @@ func (p *planner) boot(spec machine.Spec, after ...plan.Dependency) plan.Result[
 		booted = booted.After(plan.With(p.Step("copy images", spec.Name), booted, p.preload))
 	}
 	return booted.After(p.hook("preKubeadm", spec.Name, booted, hooks))
+}
+
+// registration returns what a node's Node object has when the command ends.
+func (p *planner) registration(spec machine.Spec) kube.Registration {
+	registration := p.setup.Registration(p.facts.Nodes[spec.Name], spec.Slot)
+	if spec.IsControlPlane() && p.noWorkers {
+		return registration.AllowingWorkloads()
+	}
+	return registration
 }
 
 // join adds the steps of the nodes that join. They boot once the bootstrap node has
@@ -187,13 +203,13 @@ func (p *planner) join(to distro.BootstrapNode, specs []machine.Spec) (nodes []n
 
 // finish adds the companions, the waits and the remaining hooks. It returns all the
 // containers that the plan makes, and the steps after which they are usable.
-func (p *planner) finish(bootstrap distro.BootstrapNode, nodes []newNode, noWorkers bool) (made []plan.Result[state.Container], done plan.Steps) {
+func (p *planner) finish(bootstrap distro.BootstrapNode, nodes []newNode) (made []plan.Result[state.Container], done plan.Steps) {
 	var registered, allReady plan.Steps
 	usable := plan.Steps{p.dnsReleased}
 	p.Stage = p.lastStage()
 	for _, n := range nodes {
 		installed := plan.Steps{n.Installed}
-		if n.IsControlPlane() && noWorkers {
+		if n.IsControlPlane() && p.noWorkers {
 			installed = append(installed, plan.With(p.Step("untaint", n.Name, n.Installed), bootstrap.API, func(ctx context.Context, api kube.API) error {
 				return api.EditNode(ctx, p.facts.ObjectName(n.Name), kube.NodeEdit{AllowWorkloads: true})
 			}))

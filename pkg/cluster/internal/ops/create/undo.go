@@ -92,7 +92,7 @@ func (c command) removeNodes(ctx context.Context, remover removal.Remover, made 
 	}
 	// A container that may exist on an engine that has gone down keeps its name and its slot.
 	if slices.ContainsFunc(c.request.Nodes, func(spec machine.Spec) bool { return made.IsDown(spec.Site.Name) }) {
-		return errors.Join(made.ErrOutages(nil), state.UpdateRecord(ctx, c.Engine, remover.Name, func(record *state.Record) { record.SetNodes(c.storedNodes()...) }))
+		return errors.Join(made.ErrOutages(nil), state.UpdateRecord(ctx, c.Engine, remover.Name, func(record *state.Record) { record.SetNodes(c.storedNodes(record)...) }))
 	}
 	if err := made.Remove(ctx); err != nil {
 		return err

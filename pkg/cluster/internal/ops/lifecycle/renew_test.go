@@ -134,6 +134,10 @@ func TestStartRenewsCertificates(t *testing.T) {
 				t.Errorf("the server is now %s", host.Server)
 			}
 
+			if !bytes.Contains(host.Key, []byte("RSA PRIVATE KEY")) {
+				t.Error("the host's kubeconfig has kept the kind of key that an earlier release made")
+			}
+
 			// A later start mends another file, unless its entry is another cluster's.
 			foreign := old
 			foreign.CA = c.etcd.crt
@@ -142,7 +146,7 @@ func TestStartRenewsCertificates(t *testing.T) {
 				_, err := kubeconfig.Write(t.Context(), path, *entry)
 				w.Must(err)
 				w.Must(lifecycle.Start(t.Context(), w.Backend, "demo", nil, lifecycle.StartOptions{Kubeconfig: path}))
-				if got := bytes.Equal(c.entryIn(path).Cert, host.Cert); got != renewed {
+				if got := !bytes.Equal(c.entryIn(path).Cert, old.Cert); got != renewed {
 					t.Errorf("renewed is %t, want %t", got, renewed)
 				}
 			}

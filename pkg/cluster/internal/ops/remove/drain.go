@@ -3,12 +3,15 @@ package remove
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 	"time"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/removal"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -58,11 +61,32 @@ func (r nodeRemoval) drain(ctx context.Context, objects []kube.Node) error {
 		})
 	}
 	if err == nil {
-		return nil
+		return r.keepOpen(ctx, opening)
 	}
 	undo, cancel := deadline.ForCleanup(ctx, 5*time.Second)
 	defer cancel()
 	return errors.Join(err, prepare(undo, false))
+}
+
+// keepOpen has some control planes take ordinary pods also after they have registered again.
+func (r nodeRemoval) keepOpen(ctx context.Context, opened []kube.Node) error {
+	return plan.Each(r.With(state.ControlPlane), func(n state.Container) error {
+		if _, found := kube.FindNode(opened, n.Hostname(), n.Addresses); !found {
+			return nil
+		}
+		registration, err := distro.ReadRegistration(ctx, n)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		file, err := distro.RegistrationFile(registration.AllowingWorkloads())
+		if err != nil {
+			return err
+		}
+		return n.WriteFiles(ctx, file)
+	})
 }
 
 func (r nodeRemoval) drainNode(ctx context.Context, n removal.Node) error {

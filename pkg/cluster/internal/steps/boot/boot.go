@@ -213,12 +213,14 @@ func (p *startPlan) addWaits(controlPlanes []state.Container) {
 	// DNS may be on a node that stays stopped, and then comes back only when its pods are moved.
 	allRun := !slices.ContainsFunc(p.Complete, func(n state.Container) bool { return !p.willRun(n) }) &&
 		!slices.ContainsFunc(p.Removed(p.Record), state.Node.IsNode) && len(p.Outages) == 0
-	var resolving plan.Steps
+	var reported, resolving plan.Steps
 	for _, n := range p.Complete {
 		if !p.wants(n) {
 			continue
 		}
-		if isReady := waiter.Node(n.Name(), n.Hostname(), p.container(n), expected); allRun {
+		isReady := waiter.Node(n.Name(), n.Hostname(), p.container(n), expected)
+		reported = append(reported, isReady)
+		if allRun {
 			// Until there is a controller manager, DNS's Service lists the replicas from before.
 			resolving = append(resolving, waiter.DNS(n.Name(), p.container(n).After(isReady, elected), expected))
 		}
@@ -232,6 +234,9 @@ func (p *startPlan) addWaits(controlPlanes []state.Container) {
 			booted = append(booted, p.container(n))
 		}
 	}
+	plan.WithAll(p.Step("restore Nodes", "", api, reported), booted, func(ctx context.Context, nodes []state.Container) error {
+		return p.restoreNodes(ctx, p.api, nodes)
+	})
 	enforcement.Checker{Events: p.Events, Record: p.Record}.Add(&p.Plan, api, booted)
 	if p.options.SpreadDNS && allRun {
 		waiter.SpreadDNS(expected, resolving)

@@ -53,7 +53,8 @@ func (p *startPlan) renewKubeconfig(ctx context.Context, controlPlane state.Cont
 			return err
 		}
 		entry.Name = p.Context
-		if files, err = kubeconfig.RenewClient(ctx, p.options.Kubeconfig, entry, renewal.Now); err != nil {
+		client := func() (kubeconfig.Entry, error) { return p.Distro.ForClients(ctx, controlPlane, entry) }
+		if files, err = kubeconfig.RenewClient(ctx, p.options.Kubeconfig, entry, renewal.Now, client); err != nil {
 			err = fmt.Errorf("the cluster has started, but the certificate in your kubeconfig could not be renewed: %w", err)
 			p.kubeconfigErr = failure.WithRemedy(err, "export it again", export)
 			return context.Cause(ctx)

@@ -17,14 +17,14 @@ import (
 // HaltLimit is how long a node may take to halt: up to 30 s for its pods, and then its own programs.
 const HaltLimit = 45 * time.Second
 
-// Create creates a node's container, with kjoin's programs and settings in it.
-func (f Factory) Create(ctx context.Context, n Spec) (state.Container, error) {
+// Create creates a node's container, with kjoin's programs and settings in it, and some more files.
+func (f Factory) Create(ctx context.Context, n Spec, more ...node.File) (state.Container, error) {
 	f.Engine, f.Host = cmp.Or(n.Site.Engine, f.Engine), n.Host(f.Host)
 	files, err := f.files(n)
 	if err != nil {
 		return state.Container{}, err
 	}
-	return f.create(ctx, n, n.Name, files...)
+	return f.create(ctx, n, n.Name, append(files, more...)...)
 }
 
 // CreateEmpty creates a node's container for the files of one that was saved, whose host name it gets.

@@ -14,6 +14,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/retry"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
@@ -97,9 +98,30 @@ func (w *Waiter) ServiceAccount(expected plan.Result[Expectation]) *plan.Step {
 // if it can. objectName is that of its Node object, as far as the caller knows.
 func (w *Waiter) Node(name, objectName string, booted plan.Result[state.Container], expected plan.Result[Expectation]) *plan.Step {
 	return plan.With2(w.Plan.Step("ready", name), booted, expected, func(ctx context.Context, n state.Container, e Expectation) error {
-		object, _ := kube.FindNode(e.objects, objectName, n.Addresses)
-		return w.limited(ctx, name, func(ctx context.Context) error { return e.api.AwaitNode(ctx, object.Name, n.StartedAt, e.ready) })
+		return w.limited(ctx, name, func(ctx context.Context) error {
+			object, err := e.findNode(ctx, objectName, n)
+			if err != nil {
+				return err
+			}
+			return e.api.AwaitNode(ctx, object.Name, n.StartedAt, e.ready)
+		})
 	})
+}
+
+// findNode waits for a node's Node object, which the user may have deleted, and a patch may have renamed.
+func (e Expectation) findNode(ctx context.Context, objectName string, n state.Container) (kube.Node, error) {
+	object, found := kube.FindNode(e.objects, objectName, n.Addresses)
+	if found {
+		return object, nil
+	}
+	err := retry.Until(ctx, 200*time.Millisecond, func() error {
+		objects, err := e.api.Nodes(ctx)
+		if object, found = kube.FindNode(objects, objectName, n.Addresses); err == nil && !found {
+			return errors.New("its kubelet has not registered")
+		}
+		return err
+	})
+	return object, err
 }
 
 // DNS adds the wait until cluster DNS answers on a node, if it can.
