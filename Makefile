@@ -2,7 +2,7 @@ GOSETTINGS := . hack/ci/go.sh
 # The engine that hack/ci/setup starts is fenced from every registry.
 ENGINE := $(GOSETTINGS) && hack/ci/setup && if hack/ci/engine ours; then export KJOIN_IMAGE_SOURCE=$${KJOIN_IMAGE_SOURCE:-packages}; fi
 
-.PHONY: build cluster test test-unit test-e2e test-slow test-versions test-k0s test-podman test-engines test-clients test-conformance test-cgroupv2 fuzz lint apidiff bench dist docs
+.PHONY: build cluster test test-unit test-e2e test-slow test-versions test-k0s test-podman test-engines test-clients test-parity test-conformance test-cgroupv2 fuzz lint apidiff bench dist docs
 
 build:
 	$(GOSETTINGS) && GOGC=400 go build -o bin/kjoin ./cmd/kjoin
@@ -53,6 +53,11 @@ test-engines: build
 test-clients: build
 	$(ENGINE) && bin/kjoin build node-image && go test -tags e2e -count 1 -timeout 30m -v $(E2EFLAGS) ./test/clients
 
+# KIND names stock kind, if that is not on PATH. OBSERVATIONS names a folder that keeps what was seen of each cluster.
+test-parity: build
+	$(if $(KIND_IMAGE),,$(error give a node image that kind can run: make test-parity KIND_IMAGE=kindest/node:VERSION))
+	$(ENGINE) && go test -tags e2e -count 1 -timeout 20m -v $(E2EFLAGS) ./test/parity
+
 test-cgroupv2: build
 	$(ENGINE) && hack/cgroupv2/run
 
@@ -69,4 +74,4 @@ dist:
 	hack/dist
 
 docs:
-	$(GOSETTINGS) && go test ./cmd/kjoin/internal/cli ./pkg/config -run IsCurrent -update
+	$(GOSETTINGS) && go test ./cmd/kjoin/internal/cli ./pkg/config ./test/parity -run IsCurrent -update
