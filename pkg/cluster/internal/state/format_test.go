@@ -46,7 +46,7 @@ func TestEveryFormatOpens(t *testing.T) {
 			got := fmt.Sprintln(record.Name, record.ID, record.Context, record.KindLabels, n.Role, n.Slot, n.Version, n.Network, n.Addresses, record.Nodes, "\n",
 				layout.Node(0), layout.Balancer(), layout.Registry(), layout.PodRanges(2), layout.ClusterDNS, layout.DNSDomain, layout.MTU, "\n",
 				record.Endpoint(), cluster.Distro.Etcd(n).CA, record.Images[0].Ref, record.Images[0].Helper, record.Proxy, state.Secrets(record.Config))
-			const want = `old k3v7q2m5x4ab kind-old true control-plane 0 v1.34.3 kjoin-old [172.30.1.10 fd6b:6a6f:696e::800a] [{old-control-plane control-plane 0  }] ` + `
+			const want = `old k3v7q2m5x4ab kind-old true control-plane 0 v1.34.3 kjoin-old [172.30.1.10 fd6b:6a6f:696e::800a] [{old-control-plane control-plane 0   <nil>}] ` + `
  [172.30.1.10 fd6b:6a6f:696e::800a] [172.30.1.2 fd6b:6a6f:696e::8002] [172.30.1.3 fd6b:6a6f:696e::8003] [10.244.2.0/24 fd00:10:244:2::/64] 10.96.0.10 cluster.local 1400 ` + `
  old-api /etc/kubernetes/pki/etcd/ca.crt kjoin.invalid/node:v1.34.3-0123456789ab helper:1 { http://proxy.invalid:3128 .corp.invalid} [secret]
 `
@@ -92,7 +92,7 @@ func TestNewestRevisionCounts(t *testing.T) {
 		_, err := w.Add(t.Context(), "demo", config.Worker, 2)
 		w.Must(err)
 		w.Must(remove.Nodes(t.Context(), w.Backend, "demo", []string{"worker"}, remove.NodeOptions{}))
-		if got := nodes(); got != "2 [{demo-worker2 worker 4  }]" {
+		if got := nodes(); got != "2 [{demo-worker2 worker 4   <nil>}]" {
 			t.Errorf("after an add and a delete, got %s", got)
 		}
 		injected := errors.New("injected")
