@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -223,6 +224,13 @@ func TestARestoreKeepsTheUsersNetworks(t *testing.T) {
 		nodes := open(w, "demo")
 		if slices.Contains(nodes[0].Networks, "mine") || !slices.Contains(nodes[1].Networks, "mine") {
 			t.Errorf("the nodes are on %q and %q", nodes[0].Networks, nodes[1].Networks)
+		}
+
+		w.Must(lifecycle.Stop(t.Context(), w.Backend, "demo", nil))
+		w.Must(w.RemoveNetwork(t.Context(), "mine"))
+		w.Must(restore(t.Context(), w, "demo"))
+		if warnings := w.Messages(event.Warning); !strings.Contains(warnings, "mine is gone, so demo-worker") {
+			t.Errorf("the warnings are %q", warnings)
 		}
 	})
 }
