@@ -39,6 +39,7 @@ func TestOrdinary(t *testing.T) {
 		assertRSAKey(t, c.Kjoin(t, "get", "kubeconfig").Stdout)
 		assertRSAKey(t, c.OnNode(t, "control-plane", "kubeadm kubeconfig user --client-name user --config /kind/kubeadm.conf 2>/dev/null"))
 		assertRSAKeysIn(t, c, "control-plane")
+		assertRSAKey(t, c.OnNode(t, "control-plane", "cat /etc/kubernetes/super-admin.conf"))
 		assertRSAKey(t, c.OnNode(t, "control-plane", "kubeadm certs renew admin.conf >&2; cat /etc/kubernetes/admin.conf"))
 	})
 	harness.Stage(t, "kind's files", func(t *testing.T) {
@@ -81,11 +82,12 @@ func assertRSAKey(t *testing.T, kubeconfig string) {
 	}
 }
 
-// assertRSAKeysIn checks a control plane's eleven key files and its administrator's key.
+// assertRSAKeysIn checks the keys that users copy from a control plane.
 func assertRSAKeysIn(t *testing.T, c *harness.Cluster, node string) {
 	t.Helper()
-	kinds := c.OnNode(t, node, "head -qn 1 /etc/kubernetes/pki/{,etcd/}*.key | uniq -c | xargs")
-	harness.Equal(t, "the keys of "+node, kinds, "11 -----BEGIN RSA PRIVATE KEY-----")
+	const keys = "{ca,sa,apiserver-{etcd,kubelet}-client,etcd/healthcheck-client}.key"
+	kinds := c.OnNode(t, node, "head -qn 1 /etc/kubernetes/pki/"+keys+" | uniq -c | xargs")
+	harness.Equal(t, "the keys of "+node, kinds, "5 -----BEGIN RSA PRIVATE KEY-----")
 	assertRSAKey(t, c.OnNode(t, node, "cat /etc/kubernetes/admin.conf"))
 }
 

@@ -18,6 +18,8 @@ func TestUpgrade(t *testing.T) {
 
 	c.Kjoin(t, "upgrade", "cluster", "--kubernetes-version", "1.34")
 	c.AssertPrepared(t, prepared)
+	assertRSAKeysIn(t, c, "control-plane")
+	harness.Contains(t, c.OnNode(t, "worker", "cat /kind/version"), "v1.34.")
 	c.Kjoin(t, "add", "node")
 	c.AssertVersion(t, "1.34")
 

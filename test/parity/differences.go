@@ -75,6 +75,18 @@ var differences = []difference{{
 	reason: "Nodes join before the controller manager runs",
 	always: []string{"api/CertificateSigningRequest/csr-*"},
 }, {
+	what:   "Keys that only Kubernetes' own programs read: the API server's, the front proxy's, etcd's own, and those in the components' kubeconfigs",
+	kind:   "RSA",
+	kjoin:  "ECDSA on the first control plane. The CA, the administrators, service accounts, and the clients of etcd and the kubelets have RSA keys",
+	reason: "RSA keys are slow to make",
+	always: []string{
+		"node/control-plane/key/*/{apiserver,front-proxy-ca,front-proxy-client,etcd/ca,etcd/server,etcd/peer}.key",
+		"node/control-plane/certificate/*/{apiserver,front-proxy-ca,front-proxy-client,etcd/ca,etcd/server,etcd/peer}.crt/key",
+		"node/control-plane/kubeconfig/*/{controller-manager,scheduler}.conf/certificate/key",
+	},
+	// kind's has an ECDSA key too once it has been rotated.
+	sometimes: []string{"node/control-plane/*/kubelet-client-current.pem/key"},
+}, {
 	what:   "Self-signed serving certificates of the kubelet, the controller manager and the scheduler",
 	kind:   "RSA, made by each program",
 	kjoin:  "ECDSA, made by kjoin, and passed to the last two by `--tls-cert-file`",

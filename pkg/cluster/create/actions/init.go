@@ -42,14 +42,25 @@ func Init(ctx context.Context, n node.Node, config kubeadm.Output) (Bootstrap, e
 }
 
 // InitWithKeys is [Init] for a caller that has made RSA keys ahead, which saves a second. newKey returns
-// another key of 2048 bits at each call. If it is nil, or a patch chooses other keys, kubeadm makes them.
+// another key of 2048 bits at each call. The keys that only Kubernetes' own programs read are then ECDSA.
+// If newKey is nil, or a patch chooses other keys, kubeadm makes them.
 func InitWithKeys(ctx context.Context, n node.Node, config kubeadm.Output, newKey func() (crypto.Signer, error)) (Bootstrap, error) {
 	b := Bootstrap{node: n, commands: config.Commands}
 	keys, err := runInit(ctx, n, config, newKey)
 	if err != nil {
 		return b, err
 	}
-	if err := startKubelet(ctx, n, keys); err != nil {
+	files, err := keys.earlyFiles()
+	if err != nil {
+		return b, err
+	}
+	if err := startKubelet(ctx, n, files); err != nil {
+		return b, err
+	}
+	if files, err = keys.lateFiles(); len(files) > 0 {
+		err = n.WriteFiles(ctx, files...)
+	}
+	if err != nil {
 		return b, err
 	}
 	// From Kubernetes 1.29, admin.conf has no rights until MarkControlPlane.
@@ -61,10 +72,10 @@ func InitWithKeys(ctx context.Context, n node.Node, config kubeadm.Output, newKe
 	return b, err
 }
 
-// runInit returns the files that must replace kubeadm's before the kubelet starts.
-func runInit(ctx context.Context, n node.Node, config kubeadm.Output, newKey pki.KeySource) ([]node.File, error) {
+// runInit returns the keys and certificates that are yet to be replaced.
+func runInit(ctx context.Context, n node.Node, config kubeadm.Output, newKey pki.KeySource) (draft, error) {
 	if newKey == nil || config.DraftConfig == nil {
-		return nil, runKubeadm(ctx, n, config.Commands.Init)
+		return draft{}, runKubeadm(ctx, n, config.Commands.Init)
 	}
 	var output bytes.Buffer
 	err := n.Run(ctx, node.Command{
@@ -73,9 +84,9 @@ func runInit(ctx context.Context, n node.Node, config kubeadm.Output, newKey pki
 		Stdout: &output,
 	})
 	if err != nil {
-		return nil, err
+		return draft{}, err
 	}
-	return replaceKeys(ctx, n, config.Facts.CertificatesDir, output.Bytes(), newKey)
+	return readDraft(ctx, n, config.Facts.CertificatesDir, output.Bytes(), newKey)
 }
 
 // startKubelet replaces the phase kubelet-finalize. kubeadm embeds the kubelet's

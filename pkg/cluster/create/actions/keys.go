@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
+	"crypto"
 	"crypto/x509"
 	"encoding/base64"
 	"errors"
@@ -14,14 +15,17 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/client-go/util/keyutil"
+
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/pki"
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
 // kubeadm makes its RSA keys one after another, which takes a second in which nothing else can start.
-// So it makes a draft with ECDSA keys, and each certificate of that is issued again for an RSA key that
-// was made meanwhile. The names, usages and lifetimes stay kubeadm's, and so does what the user has supplied.
+// So it makes a draft with ECDSA keys, and each certificate of that is issued again, for an RSA key that
+// was made meanwhile if users take the key out of the cluster.
+// The names, usages and lifetimes stay kubeadm's, and so does what the user has supplied.
 
 // kubeadm prints these lines for what it makes, and others for what it finds.
 var (
@@ -30,13 +34,28 @@ var (
 	madeKubeconfig  = regexp.MustCompile(`(?m)^\[kubeconfig\] Writing "(.+)" kubeconfig file`)
 )
 
+const kubeconfigs = "/etc/kubernetes/"
+
 var authorities = []string{"ca", "front-proxy-ca", "etcd/ca"}
 
-// draft is the keys and certificates on a node, while they are replaced.
+// internal has the keys that only Kubernetes' own programs read. They stay ECDSA, because
+// two cores cannot make RSA keys for these too while the node boots.
+var internal = []string{
+	"apiserver", "front-proxy-ca", "front-proxy-client", "etcd/ca", "etcd/server", "etcd/peer",
+	"kubelet.conf", "controller-manager.conf", "scheduler.conf",
+}
+
+// late has what neither the kubelet nor its first pods read, which is replaced while they start.
+var late = []string{"etcd/healthcheck-client", "admin.conf", "super-admin.conf", "controller-manager.conf", "scheduler.conf"}
+
+// draft is the keys and certificates on a node, while they are replaced. Its zero value has none.
 type draft struct {
 	folder string
 	newKey pki.KeySource
-	files  map[string][]byte
+	// certificates and kubeconfigs name those that kubeadm has made.
+	certificates, kubeconfigs []string
+	signingKey                bool
+	files                     map[string][]byte
 	// issuers has each CA whose key is on the node.
 	issuers  []issuer
 	replaced []node.File
@@ -44,43 +63,61 @@ type draft struct {
 
 type issuer struct{ old, now *pki.Authority }
 
-// replaceKeys returns the files that replace those which kubeadm's output says it has made.
-func replaceKeys(ctx context.Context, n node.Node, folder string, output []byte, newKey pki.KeySource) ([]node.File, error) {
-	certificates, kubeconfigs := matches(madeCertificate, output), matches(madeKubeconfig, output)
-	if len(certificates)+len(kubeconfigs) == 0 && !madeSigningKey.Match(output) {
-		return nil, nil
+// readDraft reads the files that kubeadm's output says it has made, and the CAs.
+func readDraft(ctx context.Context, n node.Node, folder string, output []byte, newKey pki.KeySource) (d draft, err error) {
+	d = draft{
+		folder: folder, newKey: newKey, signingKey: madeSigningKey.Match(output),
+		certificates: matches(madeCertificate, output), kubeconfigs: matches(madeKubeconfig, output),
+	}
+	if len(d.certificates)+len(d.kubeconfigs) == 0 {
+		return d, nil
 	}
 	var paths []string
-	for _, name := range slices.Concat(authorities, certificates) {
+	for _, name := range slices.Concat(authorities, d.certificates) {
 		paths = append(paths, path.Join(folder, name+".crt"), path.Join(folder, name+".key"))
 	}
-	for i, name := range kubeconfigs {
-		kubeconfigs[i] = path.Join("/etc/kubernetes", name)
+	for _, name := range d.kubeconfigs {
+		paths = append(paths, kubeconfigs+name)
 	}
-	files, err := readFiles(ctx, n, append(paths, kubeconfigs...))
-	if err != nil {
-		return nil, err
-	}
-	d := &draft{folder: folder, newKey: newKey, files: files}
+	d.files, err = readFiles(ctx, n, paths)
+	return d, err
+}
+
+// earlyFiles returns the files that must be in place before the kubelet starts.
+func (d *draft) earlyFiles() ([]node.File, error) {
 	for _, name := range authorities {
-		if err := d.addAuthority(name, slices.Contains(certificates, name)); err != nil {
+		if err := d.addAuthority(name, slices.Contains(d.certificates, name)); err != nil {
 			return nil, fmt.Errorf("the CA %s: %w", name, err)
 		}
 	}
-	for _, name := range certificates {
-		if err := d.replaceLeaf(name); err != nil {
-			return nil, fmt.Errorf("the certificate %s: %w", name, err)
+	if d.signingKey {
+		if err := d.replaceSigningKey(); err != nil {
+			return nil, err
 		}
 	}
-	for _, file := range kubeconfigs {
-		if err := d.replaceKubeconfig(file); err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
+	return d.replace(func(name string) bool { return !slices.Contains(late, name) && !slices.Contains(authorities, name) })
+}
+
+// lateFiles returns the others.
+func (d *draft) lateFiles() ([]node.File, error) {
+	d.replaced = nil
+	return d.replace(func(name string) bool { return slices.Contains(late, name) })
+}
+
+func (d *draft) replace(wanted func(name string) bool) ([]node.File, error) {
+	for _, name := range slices.Concat(d.certificates, d.kubeconfigs) {
+		if !wanted(name) {
+			continue
+		}
+		replace := d.replaceLeaf
+		if slices.Contains(d.kubeconfigs, name) {
+			replace = d.replaceKubeconfig
+		}
+		if err := replace(name); err != nil {
+			return nil, fmt.Errorf("issue the certificate of %s again: %w", name, err)
 		}
 	}
-	if madeSigningKey.Match(output) {
-		err = d.replaceSigningKey()
-	}
-	return d.replaced, err
+	return d.replaced, nil
 }
 
 func matches(line *regexp.Regexp, output []byte) (names []string) {
@@ -134,7 +171,7 @@ func (d *draft) addAuthority(name string, made bool) error {
 		return err
 	}
 	if made {
-		if pair, err = d.reissue(pair.Public); err != nil {
+		if pair, err = d.reissue(name, pair); err != nil {
 			return err
 		}
 		d.setPair(name, pair)
@@ -145,28 +182,26 @@ func (d *draft) addAuthority(name string, made bool) error {
 }
 
 func (d *draft) replaceLeaf(name string) error {
-	if slices.Contains(authorities, name) {
-		return nil
-	}
-	pair, err := d.reissue(d.pair(name).Public)
+	pair, err := d.reissue(name, d.pair(name))
 	d.setPair(name, pair)
 	return err
 }
 
-func (d *draft) replaceKubeconfig(file string) error {
+func (d *draft) replaceKubeconfig(name string) error {
+	file := kubeconfigs + name
 	text := d.files[file]
 	entry, err := kubeconfig.Parse(text)
 	if err != nil {
 		return err
 	}
-	pair, err := d.reissue(entry.Cert)
+	pair, err := d.reissue(name, pki.Pair{Public: entry.Cert, Private: entry.Key})
 	if err != nil {
 		return err
 	}
 	encode := base64.StdEncoding.EncodeToString
 	changes := []string{encode(entry.Cert), encode(pair.Public), encode(entry.Key), encode(pair.Private)}
-	if ca := path.Join(d.folder, "ca.crt"); slices.ContainsFunc(d.replaced, func(f node.File) bool { return f.Path == ca }) {
-		changes = append(changes, encode(entry.CA), encode(d.files[ca]))
+	if slices.Contains(d.certificates, "ca") {
+		changes = append(changes, encode(entry.CA), encode(d.pair("ca").Public))
 	}
 	d.replaced = append(d.replaced, secret(file, []byte(strings.NewReplacer(changes...).Replace(string(text)))))
 	return nil
@@ -182,9 +217,9 @@ func (d *draft) replaceSigningKey() error {
 	return err
 }
 
-// reissue has a certificate's own CA, or the one that has replaced it, issue it for a new key.
-func (d *draft) reissue(old []byte) (pki.Pair, error) {
-	certificate, err := pki.Leaf(old)
+// reissue has a certificate's own CA, or the one that has replaced it, issue it again.
+func (d *draft) reissue(name string, old pki.Pair) (pki.Pair, error) {
+	certificate, err := pki.Leaf(old.Public)
 	if err != nil {
 		return pki.Pair{}, err
 	}
@@ -192,11 +227,20 @@ func (d *draft) reissue(old []byte) (pki.Pair, error) {
 	if err != nil {
 		return pki.Pair{}, err
 	}
-	key, err := d.newKey()
+	key, err := d.keyFor(name, old.Private)
 	if err != nil {
 		return pki.Pair{}, err
 	}
 	return pki.Reissue(certificate, key, ca)
+}
+
+func (d *draft) keyFor(name string, old []byte) (crypto.Signer, error) {
+	if !slices.Contains(internal, name) {
+		return d.newKey()
+	}
+	key, err := keyutil.ParsePrivateKeyPEM(old)
+	signer, _ := key.(crypto.Signer)
+	return signer, err
 }
 
 // issuerOf returns nil for a CA, which signs itself.

@@ -60,7 +60,7 @@ type Facts struct {
 	Storage      Storage
 	Ranges       state.Ranges
 	Distribution state.Distribution
-	// Keys is how many keys the bootstrap node takes from kjoin.
+	// Keys is how many keys to make while the bootstrap node boots.
 	Keys int
 	// Image, if set, has the distribution's own programs, and the engine must have it before the plan runs.
 	Image    string

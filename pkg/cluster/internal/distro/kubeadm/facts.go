@@ -16,8 +16,9 @@ import (
 	"github.com/kjoin/kjoin/pkg/kubeadm"
 )
 
-// initKeys counts those of three CAs, seven certificates, five kubeconfigs and the service accounts.
-const initKeys = 16
+// initKeys counts the keys that the kubelet waits for: the CA's, the service accounts', and two
+// of the API server's. Making the others ahead too would slow the node's boot.
+const initKeys = 4
 
 // input returns a node's kubeadm input, all but the addresses.
 func input(r distro.Request, spec machine.Spec, tokens tokens) kubeadm.Input {
