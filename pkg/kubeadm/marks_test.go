@@ -23,16 +23,19 @@ func TestMarks(t *testing.T) {
 		"the user's own two": {patched("nodeRegistration: {taints: [{key: a, effect: NoSchedule}, {key: b, effect: NoSchedule}]}"), 2, 0, 2},
 	} {
 		got := mustRender(t, test.in).Marks
-		if fmt.Sprint(len(got.Labels), len(got.Annotations), len(got.Taints)) != fmt.Sprint(test.labels, test.annotations, test.taints) {
+		if fmt.Sprint(len(got.Labels), len(got.Annotations), len(got.Taints)) != fmt.Sprint(test.labels,
+			test.annotations, test.taints) {
 			t.Errorf("%s has %+v", name, got)
 		}
 	}
 }
 
 func TestOnlyTheDraftHasECDSAKeys(t *testing.T) {
-	for version, setting := range map[string]string{"v1.30.0": "PublicKeysECDSA: true", "v1.34.3": "encryptionAlgorithm: ECDSA-P256"} {
+	for version, setting := range map[string]string{"v1.30.0": "PublicKeysECDSA: true",
+		"v1.34.3": "encryptionAlgorithm: ECDSA-P256"} {
 		in := bootstrap(version)
-		if out := mustRender(t, in); bytes.Contains(out.Config, []byte("ECDSA")) || !bytes.Contains(out.DraftConfig, []byte(setting)) {
+		if out := mustRender(t, in); bytes.Contains(out.Config, []byte("ECDSA")) ||
+			!bytes.Contains(out.DraftConfig, []byte(setting)) {
 			t.Errorf("%s has the documents:\n%s\nand the draft:\n%s", version, out.Config, out.DraftConfig)
 		}
 		in.Cluster.KubeadmConfigPatches = []string{"kind: ClusterConfiguration\nfeatureGates: {PublicKeysECDSA: true}"}

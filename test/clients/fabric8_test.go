@@ -20,7 +20,8 @@ func checkFabric8(t *testing.T, c *harness.Cluster) {
 	}
 	// conda-forge has that client only among Spark's libraries.
 	prefix := filepath.Dir(filepath.Dir(harness.FromConda(t, "spark-submit", "pyspark=3.5")))
-	jars, err := filepath.Glob(filepath.Join(prefix, "lib", "python*", "site-packages", "pyspark", "jars", "kubernetes-client-6.7.*.jar"))
+	jars, err := filepath.Glob(filepath.Join(prefix, "lib", "python*", "site-packages", "pyspark", "jars",
+		"kubernetes-client-6.7.*.jar"))
 	if err != nil || len(jars) == 0 {
 		t.Fatalf("%s has no client of version 6.7: %v", prefix, err)
 	}

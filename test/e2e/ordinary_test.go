@@ -37,16 +37,19 @@ func TestOrdinary(t *testing.T) {
 
 	harness.Stage(t, "keys are RSA", func(t *testing.T) {
 		assertRSAKey(t, c.Kjoin(t, "get", "kubeconfig").Stdout)
-		assertRSAKey(t, c.OnNode(t, "control-plane", "kubeadm kubeconfig user --client-name user --config /kind/kubeadm.conf 2>/dev/null"))
+		assertRSAKey(t, c.OnNode(t, "control-plane",
+			"kubeadm kubeconfig user --client-name user --config /kind/kubeadm.conf 2>/dev/null"))
 		assertRSAKeysIn(t, c, "control-plane")
 		assertRSAKey(t, c.OnNode(t, "control-plane", "cat /etc/kubernetes/super-admin.conf"))
-		assertRSAKey(t, c.OnNode(t, "control-plane", "kubeadm certs renew admin.conf >&2; cat /etc/kubernetes/admin.conf"))
+		assertRSAKey(t,
+			c.OnNode(t, "control-plane", "kubeadm certs renew admin.conf >&2; cat /etc/kubernetes/admin.conf"))
 	})
 	harness.Stage(t, "kind's files", func(t *testing.T) {
 		for _, node := range []string{"control-plane", "worker"} {
 			harness.Contains(t, c.OnNode(t, node, "cat /kind/kubeadm.conf"),
 				"podSubnet: 10.244.0.0/16", "kind: InitConfiguration", "kind: JoinConfiguration", "kind: KubeletConfiguration")
-			harness.Equal(t, "the version", c.OnNode(t, node, "cat /kind/version"), c.NodeObject(t, node).Status.NodeInfo.KubeletVersion)
+			harness.Equal(t, "the version", c.OnNode(t, node, "cat /kind/version"),
+				c.NodeObject(t, node).Status.NodeInfo.KubeletVersion)
 		}
 	})
 	harness.Stage(t, "the internal kubeconfig, with an address for the name", func(t *testing.T) {
@@ -56,7 +59,8 @@ func TestOrdinary(t *testing.T) {
 	})
 	harness.Stage(t, "kubeadm plans an upgrade", func(t *testing.T) {
 		// Its checks include a Job that runs the pause image with an argument.
-		harness.Contains(t, c.OnNode(t, "control-plane", "kubeadm upgrade plan $(</kind/version) 2>&1"), "Running cluster health checks")
+		harness.Contains(t, c.OnNode(t, "control-plane", "kubeadm upgrade plan $(</kind/version) 2>&1"),
+			"Running cluster health checks")
 	})
 	harness.Stage(t, "the Corefile", func(t *testing.T) { checkCorefileEdits(t, c) })
 	harness.Stage(t, "deleted Nodes come back as they were", func(t *testing.T) {
@@ -67,7 +71,8 @@ func TestOrdinary(t *testing.T) {
 		c.Kjoin(t, "add", "node", "--role", "control-plane")
 		assertServes(t, c, c.Kjoin(t, "get", "kubeconfig", "--internal").Stdout, c.Node("external-load-balancer"))
 		assertRSAKeysIn(t, c, "control-plane2")
-		harness.Contains(t, c.OnNode(t, "control-plane2", "cat /kind/kubeadm.conf"), "kind: ClusterConfiguration", "kind: JoinConfiguration")
+		harness.Contains(t, c.OnNode(t, "control-plane2", "cat /kind/kubeadm.conf"), "kind: ClusterConfiguration",
+			"kind: JoinConfiguration")
 	})
 }
 
@@ -95,7 +100,8 @@ func assertRSAKeysIn(t *testing.T, c *harness.Cluster, node string) {
 func assertServes(t *testing.T, c *harness.Cluster, kubeconfig, host string) {
 	t.Helper()
 	harness.Contains(t, kubeconfig, "server: https://"+host+":6443\n")
-	script := "cat >/tmp/kubeconfig <<'END'\n" + kubeconfig + "\nEND\nkubectl --kubeconfig /tmp/kubeconfig get --raw /livez/ping"
+	script := "cat >/tmp/kubeconfig <<'END'\n" + kubeconfig +
+		"\nEND\nkubectl --kubeconfig /tmp/kubeconfig get --raw /livez/ping"
 	harness.Equal(t, "the API's answer", c.OnNode(t, "worker", script), "ok")
 }
 
@@ -108,7 +114,8 @@ func checkCorefileEdits(t *testing.T, c *harness.Cluster) {
 			kubectl delete pods -l k8s-app=kube-dns --grace-period 1`)
 	}
 	resolve := func(names ...string) []string {
-		return strings.Fields(c.Run(t, harness.Pod{Script: "retry resolve " + strings.Join(names, ".; retry resolve ") + "."}))
+		return strings.Fields(c.Run(t,
+			harness.Pod{Script: "retry resolve " + strings.Join(names, ".; retry resolve ") + "."}))
 	}
 	const host = "host.docker.internal"
 	// This adds a name to the hosts block, or else makes one.
@@ -116,14 +123,17 @@ func checkCorefileEdits(t *testing.T, c *harness.Cluster) {
 		else sed '/^ *ready$/a hosts {\nLINE\nfallthrough\n}'; fi <<<"$text"; }`
 	add := func(line string) string { return strings.ReplaceAll(addHost, "LINE", line) }
 
-	change(add("192.0.2.1 one.test") + " | " + add("192.0.2.2 two.test") + ` | sed '/^ *ready$/a rewrite name three.test one.test'`)
+	change(add("192.0.2.1 one.test") + " | " + add("192.0.2.2 two.test") +
+		` | sed '/^ *ready$/a rewrite name three.test one.test'`)
 	c.OnNode(t, "control-plane", "kubectl create service externalname db --external-name "+host)
 	gateway := strings.Fields(c.OnNode(t, "worker", "getent ahostsv4 "+host))[0]
-	harness.Equal(t, "the addresses", resolve("one.test", "two.test", "three.test", host, "db.default.svc.cluster.local"),
+	harness.Equal(t, "the addresses",
+		resolve("one.test", "two.test", "three.test", host, "db.default.svc.cluster.local"),
 		[]string{"192.0.2.1", "192.0.2.2", "192.0.2.1", gateway, gateway})
 
 	// The user's own address for the host wins, and a zone of kjoin's name is no clash.
-	change(add("192.0.2.3 "+host) + ` | cat - <(printf '\ndocker.internal:53 {\nhosts {\n192.0.2.4 other.docker.internal\n}\n}\n')`)
+	change(add("192.0.2.3 "+host) +
+		` | cat - <(printf '\ndocker.internal:53 {\nhosts {\n192.0.2.4 other.docker.internal\n}\n}\n')`)
 	harness.Equal(t, "the addresses", resolve(host, "other.docker.internal"), []string{"192.0.2.3", "192.0.2.4"})
 }
 

@@ -32,24 +32,27 @@ var differences = []difference{{
 		"node/*/cni/{cniVersion,plugins/ptp/ipMasq,plugins/ptp/ipam/dataDir}",
 	},
 }, {
-	what:   "`Node.spec.podCIDR`",
-	kind:   "set by the controller manager",
-	kjoin:  "set by kjoin, unless `disableDefaultCNI` is set. A machine that you join by hand gets no pod network; use `add node`",
+	what: "`Node.spec.podCIDR`",
+	kind: "set by the controller manager",
+	kjoin: "set by kjoin, unless `disableDefaultCNI` is set. A machine that you join by hand gets no pod " +
+		"network; use `add node`",
 	reason: "Each node has its routes to the others before they exist",
 	always: []string{
 		kubeadmConfig + "controllerManager/extraArgs/allocate-node-cidrs",
 		"api/Pod/*/command/--allocate-node-cidrs",
 	},
 }, {
-	what:   "A Node that is deleted and registers again",
-	kind:   "loses its role and its taint",
-	kjoin:  "[gets them back](lifecycle.md#deleted-nodes); the annotation `kjoin.io/registered` marks a Node that has them",
+	what: "A Node that is deleted and registers again",
+	kind: "loses its role and its taint",
+	kjoin: "[gets them back](lifecycle.md#deleted-nodes); the annotation `kjoin.io/registered` marks a Node " +
+		"that has them",
 	reason: "It needs its own pod range back anyway",
 	always: []string{"deleted/control-plane/lost/*", "api/Node/*/metadata/annotations/kjoin.io/registered"},
 }, {
-	what:   "[NetworkPolicy](networking.md#networkpolicy)",
-	kind:   "evaluated in `kindnet`; traffic passes while that is down",
-	kjoin:  "the same evaluator, as a service of each node with the account `kjoin-network-policy`; new connections are dropped while it is down",
+	what: "[NetworkPolicy](networking.md#networkpolicy)",
+	kind: "evaluated in `kindnet`; traffic passes while that is down",
+	kjoin: "the same evaluator, as a service of each node with the account `kjoin-network-policy`; new " +
+		"connections are dropped while it is down",
 	reason: "It costs nothing until the first policy",
 	always: []string{"api/*/kjoin{:,-}network-policy*"},
 }, {
@@ -60,7 +63,8 @@ var differences = []difference{{
 	always: []string{
 		"{api/ConfigMap,node}/*/cluster/server",
 		kubeadmConfig + "controlPlaneEndpoint",
-		"{" + kubeadmConfig + "apiServer/certSANs,node/*/apiserver.crt/names}/{::1,NAME-api,NAME-external-load-balancer}",
+		"{" + kubeadmConfig +
+			"apiServer/certSANs,node/*/apiserver.crt/names}/{::1,NAME-api,NAME-external-load-balancer}",
 	},
 }, {
 	what:   "The token `abcdef.0123456789abcdef`",
@@ -75,9 +79,11 @@ var differences = []difference{{
 	reason: "Nodes join before the controller manager runs",
 	always: []string{"api/CertificateSigningRequest/csr-*"},
 }, {
-	what:   "Keys that only Kubernetes' own programs read: the API server's, the front proxy's, etcd's own, and those in the components' kubeconfigs",
-	kind:   "RSA",
-	kjoin:  "ECDSA on the first control plane. The CA, the administrators, service accounts, and the clients of etcd and the kubelets have RSA keys",
+	what: "Keys that only Kubernetes' own programs read: the API server's, the front proxy's, etcd's own, " +
+		"and those in the components' kubeconfigs",
+	kind: "RSA",
+	kjoin: "ECDSA on the first control plane. The CA, the administrators, service accounts, and the clients " +
+		"of etcd and the kubelets have RSA keys",
 	reason: "RSA keys are slow to make",
 	always: []string{
 		"node/control-plane/key/*/{apiserver,front-proxy-ca,front-proxy-client,etcd/ca,etcd/server,etcd/peer}.key",
@@ -96,9 +102,10 @@ var differences = []difference{{
 		"{" + kubeadmConfig + ",api/Pod/}*{tls-cert-file,tls-private-key-file,/serving-certificate}",
 	},
 }, {
-	what:   "CoreDNS's Deployment",
-	kind:   "kubeadm's",
-	kjoin:  "starts from an [outer Corefile](configuration.md#the-host-and-the-corefile) that imports kubeadm's; a readiness period of 1 s",
+	what: "CoreDNS's Deployment",
+	kind: "kubeadm's",
+	kjoin: "starts from an [outer Corefile](configuration.md#the-host-and-the-corefile) that imports " +
+		"kubeadm's; a readiness period of 1 s",
 	reason: "Pods resolve `host.docker.internal`, and DNS is ready sooner",
 	always: []string{
 		"api/ConfigMap/kube-system/kjoin-coredns",
@@ -107,9 +114,10 @@ var differences = []difference{{
 		coreDNS + "*/readinessProbe/{periodSeconds,failureThreshold}",
 	},
 }, {
-	what:   "Rates and time limits",
-	kind:   "the defaults",
-	kjoin:  "[higher rates](patches.md#defaults-that-differ-from-kinds) for the controller manager and kube-proxy; HTTP/2 pings; start-up probes that follow `--wait`",
+	what: "Rates and time limits",
+	kind: "the defaults",
+	kjoin: "[higher rates](patches.md#defaults-that-differ-from-kinds) for the controller manager and " +
+		"kube-proxy; HTTP/2 pings; start-up probes that follow `--wait`",
 	reason: "New objects take effect sooner, and a dead control plane is dropped in seconds",
 	always: []string{
 		"{" + kubeadmConfig + ",api/Pod/}*kube-api-{qps,burst}",
@@ -134,9 +142,10 @@ var differences = []difference{{
 		provisioner + "tolerations/node-role.kubernetes.io/master",
 	},
 }, {
-	what:   "containerd's config",
-	kind:   "the image's",
-	kjoin:  "keeps layers' blobs, reads `certs.d`, pulls without the transfer service, samples CPU use every 10 s, and loads no unused snapshotter",
+	what: "containerd's config",
+	kind: "the image's",
+	kjoin: "keeps layers' blobs, reads `certs.d`, pulls without the transfer service, samples CPU use every " +
+		"10 s, and loads no unused snapshotter",
 	reason: "Images can be copied between nodes, and an idle node uses less CPU",
 	always: []string{containerd + "{disabled,required}_plugins/*", containerd + "*/discard_unpacked_layers"},
 	sometimes: []string{
@@ -144,16 +153,18 @@ var differences = []difference{{
 		containerd + "plugins/io.containerd.snapshotter.v1.*",
 	},
 }, {
-	what:      "The node image's own container images",
-	kind:      "are copied into each node; `crictl rmi --prune` may remove the storage helper's",
-	kjoin:     "are [shared](images.md#what-is-cached), through an overlay on containerd's content folder, and outlive a prune",
+	what: "The node image's own container images",
+	kind: "are copied into each node; `crictl rmi --prune` may remove the storage helper's",
+	kjoin: "are [shared](images.md#what-is-cached), through an overlay on containerd's content folder, and " +
+		"outlive a prune",
 	reason:    "No node unpacks anything",
 	always:    []string{"node/*/file/var/lib/containerd/*.content-work"},
 	sometimes: []string{"pruned/local-path-helper"},
 }, {
-	what:   "The node's start-up",
-	kind:   "the image's entrypoint and units; strict `rp_filter`; `/tmp` and `/run` are `noexec`",
-	kjoin:  "kjoin's, with `KJOIN_*` variables; the host's `rp_filter`. Move changes to the image's start-up into patches or hooks",
+	what: "The node's start-up",
+	kind: "the image's entrypoint and units; strict `rp_filter`; `/tmp` and `/run` are `noexec`",
+	kjoin: "kjoin's, with `KJOIN_*` variables; the host's `rp_filter`. Move changes to the image's start-up " +
+		"into patches or hooks",
 	reason: "Any base boots alike and sooner, at a fixed address",
 	always: []string{
 		"node/*/unit/{kjoin-*,systemd-*,kubelet enabled,containerd enabled}",

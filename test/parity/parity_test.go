@@ -90,12 +90,14 @@ func observeCluster(t *testing.T, cli harness.CLI) observe.Observation {
 	t.Cleanup(func() { harness.TryDocker("network", "rm", network) })
 	cli.Env = []string{"KIND_EXPERIMENTAL_DOCKER_NETWORK=" + network}
 	name := cli.Reserve(t, "parity")
-	cli.Run(t, "create", "cluster", "--name", name, "--image", image, "--config", cli.WriteFile(t, "config.yaml", config))
+	cli.Run(t, "create", "cluster", "--name", name, "--image", image, "--config",
+		cli.WriteFile(t, "config.yaml", config))
 
 	o := observe.New(t, name, "control-plane", "worker")
 	o.Add("client/nodes", observe.Set, cli.Run(t, "get", "nodes", "--name", name).Stdout)
 	o.Add("client/kubeconfig", observe.Kubeconfig, cli.Run(t, "get", "kubeconfig", "--name", name).Stdout)
-	o.Add("client/internal kubeconfig", observe.Kubeconfig, cli.Run(t, "get", "kubeconfig", "--name", name, "--internal").Stdout)
+	o.Add("client/internal kubeconfig", observe.Kubeconfig,
+		cli.Run(t, "get", "kubeconfig", "--name", name, "--internal").Stdout)
 	o.AtRest(t)
 	o.Pod(t)
 	o.KubeletRestart(t)

@@ -17,7 +17,8 @@ func Compare(first, second Facts) (differences []Difference) {
 	var lacking []string
 	for _, key := range slices.Sorted(maps.Keys(both)) {
 		a, b := first.value(key), second.value(key)
-		if a == b || slices.ContainsFunc(lacking, func(whole string) bool { return strings.HasPrefix(key, whole+"/") }) {
+		if a == b ||
+			slices.ContainsFunc(lacking, func(whole string) bool { return strings.HasPrefix(key, whole+"/") }) {
 			continue
 		}
 		if a == Absent || b == Absent {

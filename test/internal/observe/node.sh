@@ -19,7 +19,7 @@ list -L /etc/{machine-id,os-release,crictl.yaml,default/kubelet,systemd/system/k
 section table mount
 for path in / /sys /var /run /tmp /dev /dev/shm /lib/modules /sys/fs/{bpf,cgroup,fuse/connections} \
   /sys/kernel/{debug,tracing,config} /dev/hugepages; do
-  printf '%s\t%s\n' $path "$(findmnt -rno FSTYPE,PROPAGATION,VFS-OPTIONS $path | tail -n 1)"
+  printf '%s\t%s\n' "$path" "$(findmnt -rno FSTYPE,PROPAGATION,VFS-OPTIONS "$path" | tail -n 1)"
 done
 
 section table sysctl

@@ -27,7 +27,8 @@ var volatile = map[string][]string{
 
 // lasting has the fields of a status that count.
 var lasting = map[string][]string{
-	"Node":       {"addresses", "allocatable", "daemonEndpoints", "features", "nodeInfo containerRuntimeVersion", "nodeInfo kubeletVersion"},
+	"Node": {"addresses", "allocatable", "daemonEndpoints", "features", "nodeInfo containerRuntimeVersion",
+		"nodeInfo kubeletVersion"},
 	"Deployment": {"readyReplicas"},
 	"DaemonSet":  {"numberReady"},
 }

@@ -52,7 +52,8 @@ func TestCertificatesDifferOnlyInWhatLasts(t *testing.T) {
 	}
 	first := certificate()
 	harness.Equal(t, "the key", first["serving/key"], "RSA-2048")
-	harness.Equal(t, "the differences", Compare(first, certificate("other")), []Difference{{"serving/names/other", Absent, Present}})
+	harness.Equal(t, "the differences", Compare(first, certificate("other")),
+		[]Difference{{"serving/names/other", Absent, Present}})
 }
 
 func TestAKubeconfigIsKeptWithoutItsKey(t *testing.T) {
@@ -69,7 +70,8 @@ func TestWhatOneSideLacksIsOneDifference(t *testing.T) {
 }
 
 func TestExplain(t *testing.T) {
-	differences := []Difference{{Key: "node/worker/mount/run"}, {Key: "node/worker/mount/runs"}, {Key: "a.b"}, {Key: "axb"}}
+	differences := []Difference{{Key: "node/worker/mount/run"}, {Key: "node/worker/mount/runs"}, {Key: "a.b"},
+		{Key: "axb"}}
 	unlisted, unused := Explain(differences, []string{"node/*/mount/{tmp,run}", "a.b", "pod/*"})
 	harness.Equal(t, "the unlisted differences", unlisted, []Difference{differences[1], differences[3]})
 	harness.Equal(t, "the unused patterns", unused, []string{"pod/*"})

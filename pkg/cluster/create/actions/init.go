@@ -44,7 +44,9 @@ func Init(ctx context.Context, n node.Node, config kubeadm.Output) (Bootstrap, e
 // InitWithKeys is [Init] for a caller that has made RSA keys ahead, which saves a second. newKey returns
 // another key of 2048 bits at each call. The keys that only Kubernetes' own programs read are then ECDSA.
 // If newKey is nil, or a patch chooses other keys, kubeadm makes them.
-func InitWithKeys(ctx context.Context, n node.Node, config kubeadm.Output, newKey func() (crypto.Signer, error)) (Bootstrap, error) {
+func InitWithKeys(
+	ctx context.Context, n node.Node, config kubeadm.Output, newKey func() (crypto.Signer, error),
+) (Bootstrap, error) {
 	b := Bootstrap{node: n, commands: config.Commands}
 	keys, err := runInit(ctx, n, config, newKey)
 	if err != nil {

@@ -46,7 +46,8 @@ var internal = []string{
 }
 
 // late has what neither the kubelet nor its first pods read, which is replaced while they start.
-var late = []string{"etcd/healthcheck-client", "admin.conf", "super-admin.conf", "controller-manager.conf", "scheduler.conf"}
+var late = []string{"etcd/healthcheck-client", "admin.conf", "super-admin.conf", "controller-manager.conf",
+	"scheduler.conf"}
 
 // draft is the keys and certificates on a node, while they are replaced. Its zero value has none.
 type draft struct {
@@ -64,7 +65,9 @@ type draft struct {
 type issuer struct{ old, now *pki.Authority }
 
 // readDraft reads the files that kubeadm's output says it has made, and the CAs.
-func readDraft(ctx context.Context, n node.Node, folder string, output []byte, newKey pki.KeySource) (d draft, err error) {
+func readDraft(
+	ctx context.Context, n node.Node, folder string, output []byte, newKey pki.KeySource,
+) (d draft, err error) {
 	d = draft{
 		folder: folder, newKey: newKey, signingKey: madeSigningKey.Match(output),
 		certificates: matches(madeCertificate, output), kubeconfigs: matches(madeKubeconfig, output),
@@ -95,7 +98,10 @@ func (d *draft) earlyFiles() ([]node.File, error) {
 			return nil, err
 		}
 	}
-	return d.replace(func(name string) bool { return !slices.Contains(late, name) && !slices.Contains(authorities, name) })
+	return d.replace(func(name string) bool {
+		return !slices.Contains(late, name) &&
+			!slices.Contains(authorities, name)
+	})
 }
 
 // lateFiles returns the others.
@@ -213,7 +219,8 @@ func (d *draft) replaceSigningKey() error {
 		return err
 	}
 	pair, err := pki.SigningPair(key)
-	d.replaced = append(d.replaced, secret(path.Join(d.folder, "sa.pub"), pair.Public), secret(path.Join(d.folder, "sa.key"), pair.Private))
+	d.replaced = append(d.replaced, secret(path.Join(d.folder, "sa.pub"), pair.Public),
+		secret(path.Join(d.folder, "sa.key"), pair.Private))
 	return err
 }
 

@@ -77,7 +77,8 @@ func TestInitWithKeysReplacesOnlyWhatKubeadmHasMade(t *testing.T) {
 		printed := caLine + "\n[certs] Generating \"apiserver-etcd-client\" certificate and key\n[certs] Generating \"sa\" key and public key\n"
 		for _, user := range []string{"admin", "kubelet"} {
 			pair := ecdsaPair(t, user, issuer)
-			conf, err := kubeconfig.Entry{Name: user, Server: "https://demo-api:6443", CA: ca.Public, Cert: pair.Public, Key: pair.Private}.Marshal()
+			conf, err := kubeconfig.Entry{Name: user, Server: "https://demo-api:6443", CA: ca.Public,
+				Cert: pair.Public, Key: pair.Private}.Marshal()
 			must(t, err)
 			n.put("/etc/kubernetes/"+user+".conf", conf)
 			printed += fmt.Sprintf("[kubeconfig] Writing \"%s.conf\" kubeconfig file\n", user)
@@ -100,7 +101,8 @@ func TestInitWithKeysReplacesOnlyWhatKubeadmHasMade(t *testing.T) {
 		}
 		kubelet := n.text("/var/lib/kubelet/pki/kubelet-client-first.pem")
 		check("ca", n.text(pki+"/ca.crt"), n.text(pki+"/ca.key"), caKey)
-		check("apiserver-etcd-client", n.text(pki+"/apiserver-etcd-client.crt"), n.text(pki+"/apiserver-etcd-client.key"), x509.RSA)
+		check("apiserver-etcd-client", n.text(pki+"/apiserver-etcd-client.crt"),
+			n.text(pki+"/apiserver-etcd-client.key"), x509.RSA)
 		check("admin", string(admin.Cert), string(admin.Key), x509.RSA)
 		check("kubelet", kubelet, kubelet, x509.ECDSA)
 		want(t, "the service accounts have a key", n.has(pki+"/sa.key") && n.has(pki+"/sa.pub"), true)
@@ -108,7 +110,8 @@ func TestInitWithKeysReplacesOnlyWhatKubeadmHasMade(t *testing.T) {
 }
 
 func TestInitWithKeysLeavesAPatchedAlgorithmToKubeadm(t *testing.T) {
-	n, out := afterInit(t, bootstrapInput(t, "apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nencryptionAlgorithm: RSA-4096"))
+	n, out := afterInit(t, bootstrapInput(t,
+		"apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nencryptionAlgorithm: RSA-4096"))
 	_, err := actions.InitWithKeys(t.Context(), n, out, func() (crypto.Signer, error) { return nil, io.EOF })
 	must(t, err)
 	want(t, "the commands", n.takeCommands(), []string{kubeadmLine(out.Commands.Init), "start-kubelet"})

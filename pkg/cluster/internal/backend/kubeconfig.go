@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"net/netip"
 	"slices"
@@ -28,7 +30,7 @@ func (c *Cluster) InternalEntry(ctx context.Context) (kubeconfig.Entry, error) {
 		return entry, err
 	}
 	file, err := c.Complete[0].ReadFile(ctx, c.Distro.APICertificate())
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return entry, err
 	}
 	// The certificate of a clone, or of a cluster from an earlier release, may lack that name.

@@ -13,7 +13,9 @@ import (
 
 // ForClients gives the entry an RSA key if it has an ECDSA key that the user did not ask for.
 // Earlier releases made those, and some clients cannot read them.
-func (d driver) ForClients(ctx context.Context, controlPlane state.Container, entry kubeconfig.Entry) (kubeconfig.Entry, error) {
+func (d driver) ForClients(
+	ctx context.Context, controlPlane state.Container, entry kubeconfig.Entry,
+) (kubeconfig.Entry, error) {
 	old, err := pki.Leaf(entry.Cert)
 	if err != nil || old.PublicKeyAlgorithm != x509.ECDSA || asksForECDSA(d.record) {
 		return entry, nil //nolint:nilerr // the client says what is wrong with a certificate

@@ -66,7 +66,8 @@ func (Kind) Facts(r distro.Request) (distro.Facts, error) {
 		registered[out.RegisteredName] = spec.Name
 		facts.Nodes[spec.Name] = distro.NodeFacts{
 			ObjectName: out.RegisteredName, Labels: out.APILabels,
-			Marks:     kube.Registration{Labels: out.Marks.Labels, Annotations: out.Marks.Annotations, Taints: out.Marks.Taints},
+			Marks: kube.Registration{Labels: out.Marks.Labels, Annotations: out.Marks.Annotations,
+				Taints: out.Marks.Taints},
 			Documents: fmt.Appendf(nil, "---\n# kubeadm documents of %s, Kubernetes %s\n%s", spec.Name, spec.Image.Version, out.Config),
 		}
 		for _, warning := range out.Warnings {

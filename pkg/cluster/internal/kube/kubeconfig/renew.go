@@ -16,7 +16,9 @@ import (
 // RenewClient gives the entry e the certificate and key that client returns, in each file
 // where its own has expired or soon will, and returns those files. It changes nothing else.
 // An entry with another CA belongs to another cluster, and a file that cannot be read is skipped.
-func RenewClient(ctx context.Context, explicitPath string, e Entry, now time.Time, client func() (Entry, error)) (renewed []string, err error) {
+func RenewClient(
+	ctx context.Context, explicitPath string, e Entry, now time.Time, client func() (Entry, error),
+) (renewed []string, err error) {
 	paths, err := searchPath(explicitPath)
 	if err != nil || isDue(e.Cert, now) {
 		return nil, err
@@ -28,7 +30,8 @@ func RenewClient(ctx context.Context, explicitPath string, e Entry, now time.Tim
 			continue
 		}
 		cluster, user := file.Clusters[e.Name], file.AuthInfos[e.Name]
-		if cluster == nil || user == nil || !bytes.Equal(cluster.CertificateAuthorityData, e.CA) || !isDue(user.ClientCertificateData, now) {
+		if cluster == nil || user == nil || !bytes.Equal(cluster.CertificateAuthorityData, e.CA) ||
+			!isDue(user.ClientCertificateData, now) {
 			continue
 		}
 		fresh, err := client()

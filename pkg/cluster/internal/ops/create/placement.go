@@ -199,7 +199,8 @@ func (c command) storedNodes(record *state.Record) (nodes []state.Node) {
 		n := state.Node{Name: spec.Name, Role: state.Role(spec.Config.Role), Slot: spec.Slot, Engine: spec.Site.Name}
 		if facts := c.facts.Nodes[spec.Name]; !spec.IsControlPlane() && len(facts.Labels) > 0 {
 			r := distro.Distribution{Record: record}.Registration(facts, spec.Slot)
-			n.Registration = &state.Registration{Name: r.Name, PodRanges: r.PodRanges, Labels: r.Labels, Annotations: r.Annotations}
+			n.Registration = &state.Registration{Name: r.Name, PodRanges: r.PodRanges, Labels: r.Labels,
+				Annotations: r.Annotations}
 		}
 		nodes = append(nodes, n)
 	}

@@ -35,7 +35,8 @@ func TestStartCompletesNodesThatWereDeleted(t *testing.T) {
 			t.Errorf("the worker (-before +after):\n%s", diff)
 		}
 		got := w.Node(controlPlane)
-		if _, role := got.Labels["node-role.kubernetes.io/control-plane"]; !role || len(got.Taints) != 1 || got.PodRanges == nil {
+		if _, role := got.Labels["node-role.kubernetes.io/control-plane"]; !role || len(got.Taints) != 1 ||
+			got.PodRanges == nil {
 			t.Errorf("the control plane is %+v", got)
 		}
 
