@@ -32,6 +32,11 @@ func (d *docker) Info(ctx context.Context) (Info, error) {
 		RootDir:       raw.DockerRootDir,
 		Runtimes:      slices.Sorted(maps.Keys(raw.Runtimes)),
 	}
+	if d.podman && !info.CgroupV1 {
+		if info.Limits, err = d.podmanHasControllers(ctx); err != nil {
+			return Info{}, err
+		}
+	}
 	info.Swarm = Swarm{NodeID: raw.Swarm.NodeID, Manager: raw.Swarm.ControlAvailable}
 	for _, manager := range raw.Swarm.RemoteManagers {
 		info.Swarm.Managers = append(info.Swarm.Managers, manager.NodeID)

@@ -30,6 +30,7 @@ func podmanService(t *testing.T, handle http.HandlerFunc) {
 		_, _ = fmt.Fprint(w, `{"Components": [{"Name": "Podman Engine"}]}`)
 	})
 	mux.Handle("/v1.41/", http.StripPrefix("/v1.41", handle))
+	mux.Handle("/v4.0.0/", http.StripPrefix("/v4.0.0", handle))
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	t.Setenv("CONTAINER_HOST", hostOf(server))
@@ -156,5 +157,25 @@ func TestARefusedCreateOnPodmanLeavesOnlyNamedVolumes(t *testing.T) {
 	want := []string{request.Labels[labelOwnVolumes] + ":/var:suid,dev,exec,nocopy", "store:/store:suid,dev,exec,ro"}
 	if diff := cmp.Diff(want, request.HostConfig.Binds); diff != "" || len(request.HostConfig.Mounts) > 0 || *request.HostConfig.PidsLimit != -1 {
 		t.Errorf("the request is %+v\n%s", request.HostConfig, diff)
+	}
+}
+
+func TestPodmanOnCgroupV2NamesItsControllers(t *testing.T) {
+	for controllers, want := range map[string]bool{`"cpuset", "cpu", "memory", "pids"`: true, `"memory", "pids"`: false} {
+		isolate(t)
+		podmanService(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/libpod/info" {
+				_, _ = fmt.Fprintf(w, `{"host": {"cgroupControllers": [%s]}}`, controllers)
+				return
+			}
+			_, _ = fmt.Fprint(w, `{"CgroupVersion": "2", "MemoryLimit": true, "PidsLimit": true, "CPUShares": false}`)
+		})
+		podman, err := OpenPodman(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if info, err := podman.Info(t.Context()); err != nil || info.Limits != want {
+			t.Errorf("with %s, Limits is %t, %v", controllers, info.Limits, err)
+		}
 	}
 }
