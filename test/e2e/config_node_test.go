@@ -23,7 +23,7 @@ func checkWorkerSettings(t *testing.T, c *harness.Cluster, node string) {
 	harness.Equal(t, "taints", object.Spec.Taints, []corev1.Taint{{Key: "team", Value: "ml", Effect: corev1.TaintEffectPreferNoSchedule}})
 	harness.Equal(t, "allocatable CPU", object.Status.Allocatable.Cpu().String(), "1500m")
 	harness.Equal(t, "allocatable memory", object.Status.Allocatable.Memory().String(), "1Gi")
-	harness.Equal(t, "the memory limit", c.OnNode(t, node, "cd /sys/fs/cgroup; cat memory.max 2>/dev/null || cat memory/memory.limit_in_bytes"), "1073741824")
+	harness.Equal(t, "the memory limit", c.OnNode(t, node, memoryLimit), "1073741824")
 	harness.Equal(t, "the CPU limit", harness.Docker(t, "inspect", "--format", "{{.HostConfig.NanoCpus}}", c.Node(node)), "1500000000")
 
 	harness.Equal(t, "hooks", c.OnNode(t, node, "xargs </hooks"), "pre post setup own")

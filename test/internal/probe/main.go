@@ -12,6 +12,8 @@
 //	ask NETWORK ADDR  print the answer of a probe that listens
 //	burst ADDR        send a burst of datagrams to a probe that listens
 //	relay PORT FILE   pass connections to a loopback port on to a Unix socket
+//	allocate MIB      take that much memory, and keep it
+//	spin              keep a CPU busy for a second
 //	sleep             wait for SIGTERM
 //	retry COMMAND     repeat a command until it succeeds, for up to a minute
 package main
@@ -84,6 +86,10 @@ func run(args []string) error {
 		return show(burst(args[1], false))
 	case is("relay", 2):
 		return relay(args[1], args[2])
+	case is("allocate", 1):
+		return allocate(args[1])
+	case is("spin", 0):
+		return spin()
 	case is("sleep", 0):
 		select {}
 	}

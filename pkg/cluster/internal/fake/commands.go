@@ -42,6 +42,8 @@ func (w *World) runCommand(c *container, command node.Command) (string, error) {
 		return string(c.files[K0sProgram]), nil
 	case line == "cat /usr/local/bin/k0s":
 		return "the program of " + c.spec.Image, nil
+	case line == "cat /sys/fs/cgroup/memory.events.local":
+		return "oom 0\n", nil
 	case line == "date +%s":
 		return fmt.Sprintln(time.Now().Unix()), nil
 	case line == "start-kubelet":

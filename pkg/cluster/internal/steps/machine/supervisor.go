@@ -170,7 +170,7 @@ func judge(ctx context.Context, n state.Container, details engine.Details, err e
 		return err
 	case details.Paused():
 		return errors.New("its container was paused")
-	case details.OOMKilled && (!details.Running() || isNew && details.MemoryLimit > 0):
+	case ranOutOfMemory(ctx, n, details, isNew):
 		return failure.WithFix(errors.New("it ran out of memory (OOM-killed)"), "give the node, or Docker, more memory")
 	case details.Running() && !slices.Contains(details.Networks, n.Network):
 		return fmt.Errorf("its container was disconnected from the network %s", n.Network)
