@@ -2,7 +2,8 @@ GOSETTINGS := . hack/ci/go.sh
 # The engine that hack/ci/setup starts is fenced from every registry.
 ENGINE := $(GOSETTINGS) && hack/ci/setup && if hack/ci/engine ours; then export KJOIN_IMAGE_SOURCE=$${KJOIN_IMAGE_SOURCE:-packages}; fi
 
-.PHONY: build cluster test test-unit test-e2e test-slow test-versions test-k0s test-podman test-engines test-clients test-parity test-conformance test-cgroupv2 fuzz lint apidiff bench dist docs
+.PHONY: build cluster test test-unit test-e2e test-slow test-versions test-k0s test-podman test-engines test-clients
+.PHONY: test-parity test-conformance test-cgroupv2 test-library cross generate fuzz lint apidiff bench dist docs
 
 build:
 	$(GOSETTINGS) && GOGC=400 go build -o bin/kjoin ./cmd/kjoin
@@ -28,7 +29,7 @@ fuzz:
 test-e2e: build
 	$(ENGINE) && bin/kjoin build node-image && go test -vet off -tags e2e -count 1 -p 1 -timeout 60m -v $(E2EFLAGS) ./pkg/cluster/internal/engine/enginetest ./test/e2e/...
 
-test-slow: build
+test-slow: build cross
 	$(ENGINE) && bin/kjoin build node-image && go test -tags e2e -count 1 -timeout 90m -v $(E2EFLAGS) ./test/slow
 
 test-versions: build
@@ -58,8 +59,18 @@ test-parity: build
 	$(if $(KIND_IMAGE),,$(error give a node image that kind can run: make test-parity KIND_IMAGE=kindest/node:VERSION))
 	$(ENGINE) && go test -tags e2e -count 1 -timeout 20m -v $(E2EFLAGS) ./test/parity
 
+# PARTS names some of the parts in hack/cgroupv2/parts.sh, and IMAGE a node image.
 test-cgroupv2: build
-	$(ENGINE) && hack/cgroupv2/run
+	$(ENGINE) && hack/cgroupv2/run $(PARTS)
+
+test-library: build
+	$(ENGINE) && bin/kjoin build node-image && hack/ci/library -all
+
+cross:
+	hack/ci/cross
+
+generate:
+	$(GOSETTINGS) && go generate ./pkg/kubeadm/internal/upstream
 
 lint:
 	hack/ci/lint

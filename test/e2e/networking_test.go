@@ -3,10 +3,10 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"os"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,13 +36,13 @@ func dropped(from harness.Asker, network, address string) func() error {
 }
 
 // TestNetworking has ports, LoadBalancer Services and NetworkPolicy share one cluster.
-// test/slow has restarts, new nodes and lost ones. KJOIN_TEST_NETWORKING has further arguments
-// for the create, such as --image with a kindest/node, whose evaluator is kindnetd.
+// test/slow has restarts, new nodes and lost ones. KJOIN_TEST_PROXY_MODE sets kube-proxy's mode.
 func TestNetworking(t *testing.T) {
 	inLane(t)
 	cli := harness.NewCLI(t)
-	args := []string{"--workers", "1", "-p", "30080", "--config", clusterFile(t, cli, "networking: {ipFamily: dual}")}
-	c := &networked{Cluster: cli.Create(t, "net", append(args, strings.Fields(os.Getenv("KJOIN_TEST_NETWORKING"))...)...)}
+	mode := cmp.Or(os.Getenv("KJOIN_TEST_PROXY_MODE"), "iptables")
+	file := clusterFile(t, cli, "networking: {ipFamily: dual, kubeProxyMode: "+mode+"}")
+	c := &networked{Cluster: cli.Create(t, "net", "--workers", "1", "-p", "30080", "--config", file)}
 	c.server, c.near, c.far = c.Listen(t, "worker"), c.Listen(t, "worker"), c.Listen(t, "control-plane")
 	c.plain = harness.AskFromContainer(harness.Container(t, c.Describe(t).Network, "sleep"))
 	c.Expose(t, "web", c.server, corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer})
@@ -52,6 +52,7 @@ func TestNetworking(t *testing.T) {
 		harness.Equal(t, "rules and evaluators", c.OnNode(t, "worker", "{ iptables-save; ps -eo comm; } | grep -E 'NFQUEUE|kube-network-po|kindnetd' || true"), "")
 	})
 	t.Run("ports", c.checkPorts)
+	t.Run("no app sees a port's checks", c.checkUnseenProbes)
 	t.Run("load balancers", c.checkLoadBalancers)
 	t.Run("an address serves only its Service", c.checkAddressIsShut)
 	t.Run("policies", c.checkPolicies)

@@ -22,8 +22,11 @@ var binary = sync.OnceValues(func() (string, error) {
 	return build("cmd/kjoin")
 })
 
-// build compiles one of the checkout's programs.
+// build compiles one of the checkout's programs. On a machine without Go, the folder KJOIN_TEST_PROGRAMS has it compiled.
 func build(folder string, env ...string) (string, error) {
+	if compiled := os.Getenv("KJOIN_TEST_PROGRAMS"); compiled != "" {
+		return filepath.Join(compiled, filepath.Base(folder)), nil
+	}
 	if scratch == "" {
 		return "", errors.New("TestMain must call harness.Main")
 	}

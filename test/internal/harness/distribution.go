@@ -22,16 +22,26 @@ func ByDistribution[T any](kubeadm, k0s T) T {
 // PKI returns a control plane's folder of certificates.
 func PKI() string { return ByDistribution("/etc/kubernetes/pki", "/var/lib/k0s/pki") }
 
-// withDistribution makes a command that creates a cluster ask for the distribution under test.
+// nodeImage, if set, is the image of each `create cluster` that names neither an image nor a version.
+var nodeImage = os.Getenv("KJOIN_TEST_IMAGE")
+
+// withDistribution makes a command that creates a cluster ask for the distribution and the image under test.
 func withDistribution(args []string) []string {
-	creates := len(args) > 0 && args[0] == "create" && slices.Contains(args, "cluster") && !slices.Contains(args, "--from-snapshot")
-	if k0sBinary == "" || !creates {
+	has := func(arg string) bool { return slices.Contains(args, arg) }
+	if len(args) == 0 || args[0] != "create" || !has("cluster") || has("--from-snapshot") {
 		return args
 	}
-	return append(slices.Clip(args), "--distribution", "k0s", "--k0s-binary", k0sBinary)
+	args = slices.Clip(args)
+	if nodeImage != "" && !has("--image") && !has("--kubernetes-version") {
+		args = append(args, "--image", nodeImage)
+	}
+	if k0sBinary != "" {
+		args = append(args, "--distribution", "k0s", "--k0s-binary", k0sBinary)
+	}
+	return args
 }
 
-// configWithDistribution is withDistribution for a config, which may be nil.
+// configWithDistribution gives a config, which may be nil, the distribution under test.
 func configWithDistribution(cfg *config.Cluster) *config.Cluster {
 	if k0sBinary == "" {
 		return cfg
