@@ -46,7 +46,7 @@ func TestLimitedCluster(t *testing.T) {
 		add := func(hog string) string {
 			return cli.Fail(t, 1, "add", "node", "--name", c.Name(), "--label", "hog="+hog).Stderr
 		}
-		if said := add("scope"); strings.Contains(said, "out of memory") || !strings.Contains(said, "code 3") {
+		if said := add("scope"); strings.Contains(said, "out of memory") || !strings.Contains(said, "exited with 3") {
 			t.Errorf("the error is not the hook's:\n%s", said)
 		}
 		harness.Contains(t, add("node"), "ran out of memory")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"strings"
 	"testing"
 
@@ -28,13 +29,15 @@ func (c *networked) checkUnseenProbes(t *testing.T) {
 			{ContainerPort: 8080, HostPort: 7001}, {ContainerPort: 8080, HostPort: 7001, Protocol: corev1.ProtocolUDP},
 		}
 	}})
-	local := c.Expose(t, "local", pod, corev1.ServiceSpec{
+	local := c.Expose(t, "unseen", pod, corev1.ServiceSpec{
 		Type: corev1.ServiceTypeNodePort, ExternalTrafficPolicy: corev1.ServiceExternalTrafficPolicyLocal,
 	})
 	c.OnNode(t, "worker", echoOnNode)
-	// Each port is asked once, so kube-proxy must have synced.
+	// Each port is asked once, so kube-proxy must have synced. IPVS lists an endpoint in hexadecimal.
+	inIPVS := fmt.Sprintf("%X:%04X", netip.MustParseAddr(pod.Status.PodIP).AsSlice(), 8080)
 	harness.Soon(t, "the NodePort's rule", func() error {
-		if c.OnNode(t, "worker", "iptables-save | grep -c 'default/local:udp ->' || true") == "0" {
+		rules := c.OnNode(t, "worker", "iptables-save; cat /proc/net/ip_vs 2>/dev/null || true")
+		if !strings.Contains(rules, "default/unseen:udp ->") && !strings.Contains(rules, inIPVS) {
 			return errors.New("kube-proxy has not synced")
 		}
 		return nil
