@@ -46,13 +46,11 @@ END
 make_system() {
   local tree=$1/tree
   echo "building the guest"
-  [[ -n $(apt_mirror) ]] || apt_refresh
-  mmdebstrap --quiet --variant=apt \
+  debian apt "$tree" \
     --include=linux-image-cloud-amd64,tiny-initramfs,systemd-sysv,dbus,udev,kmod,apparmor,iptables,nftables,iproute2,procps \
     --include=docker.io,docker-cli,podman,crun,aardvark-dns,catatonit \
     --include=dbus-user-session,libpam-systemd,uidmap,rootlesskit,slirp4netns,passt \
-    --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' --dpkgopt=force-unsafe-io \
-    trixie "$tree" "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(apt_mirror) trixie main"
+    --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' --dpkgopt=force-unsafe-io
   cp "$tree"/boot/vmlinuz-* "$1/kernel"
   # Left to itself, it would pick the modules for the host's root disk.
   chroot "$tree" mktirfs -o /boot/initrd -m no -M no --include-modules=virtio_pci,virtio_blk,ext4 "$(ls "$tree/lib/modules")"
