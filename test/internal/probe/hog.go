@@ -17,9 +17,8 @@ func allocate(mebibytes string) error {
 	return err
 }
 
-func spin() error {
+func spin() {
 	for began := time.Now(); time.Since(began) < time.Second; {
 		continue
 	}
-	return nil
 }

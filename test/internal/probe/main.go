@@ -89,7 +89,8 @@ func run(args []string) error {
 	case is("allocate", 1):
 		return allocate(args[1])
 	case is("spin", 0):
-		return spin()
+		spin()
+		return nil
 	case is("sleep", 0):
 		select {}
 	}
