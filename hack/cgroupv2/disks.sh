@@ -28,8 +28,8 @@ debian() {
     "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(apt_mirror) trixie main"
 }
 
-# make_qemu FOLDER unpacks Debian 13's QEMU, and writes FOLDER/qemu to run it. Debian 12's
-# may run stale code on one processor while another patches the kernel, which then panics.
+# make_qemu FOLDER unpacks Debian 13's QEMU, and writes FOLDER/qemu to run it. Under Debian 12's,
+# the guest's kernel can panic with "Oops: int3" as it patches its own code at boot.
 make_qemu() {
   debian extract "$1/files" --include=qemu-system-x86
   cat >"$1/qemu" <<'END'
@@ -68,7 +68,7 @@ make_system() {
   chroot "$tree" systemctl --quiet disable docker.{service,socket} containerd.service podman{.service,.socket,-restart.service}
   # Timers would take the processor from the test, and a login prompt its console.
   chroot "$tree" systemctl --quiet mask timers.target getty.target serial-getty@.service
-  # Compiling the profiles would take a minute of each boot. Those of desktop programs attach to nothing here.
+  # The guest compiles every profile at each boot, and those of desktop programs attach to nothing here.
   find "$tree/etc/apparmor.d" -maxdepth 1 -type f -regextype egrep \
     ! -regex '.*/(curl|runc|crun|busybox|rootlesskit|slirp4netns|unix-chkpwd|.*pas(st|ta))' -delete
   make_disk "$tree" "$1/disk" 4G

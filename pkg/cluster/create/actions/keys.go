@@ -45,7 +45,7 @@ var internal = []string{
 	"kubelet.conf", "controller-manager.conf", "scheduler.conf",
 }
 
-// late has what neither the kubelet nor its first pods read, which is replaced while they start.
+// late names the keys that neither the kubelet nor its first pods read. They are replaced while those start.
 var late = []string{"etcd/healthcheck-client", "admin.conf", "super-admin.conf", "controller-manager.conf",
 	"scheduler.conf"}
 
@@ -99,12 +99,11 @@ func (d *draft) earlyFiles() ([]node.File, error) {
 		}
 	}
 	return d.replace(func(name string) bool {
-		return !slices.Contains(late, name) &&
-			!slices.Contains(authorities, name)
+		return !slices.Contains(late, name) && !slices.Contains(authorities, name)
 	})
 }
 
-// lateFiles returns the others.
+// lateFiles returns the files that may be written while the kubelet starts.
 func (d *draft) lateFiles() ([]node.File, error) {
 	d.replaced = nil
 	return d.replace(func(name string) bool { return slices.Contains(late, name) })

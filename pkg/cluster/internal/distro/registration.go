@@ -12,7 +12,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
-// PodRanges returns those that kjoin gives the node in a slot, if it gives any.
+// PodRanges returns the pod CIDRs of the node in a slot, or nil if kjoin does not assign them.
 func (d Distribution) PodRanges(slot int) []string {
 	if d.Record.Ranges.AllocatesNodeCIDRs || d.Record.Config.Networking.DisableDefaultCNI {
 		return nil
@@ -36,7 +36,7 @@ func RegistrationFile(registration kube.Registration) (node.File, error) {
 	return node.File{Path: nodefs.Registration, Mode: 0o644, Data: data}, err
 }
 
-// ReadRegistration reads that file. A node from an earlier release has none.
+// ReadRegistration reads a node's RegistrationFile. A node from an earlier release has none.
 func ReadRegistration(ctx context.Context, n node.Node) (registration kube.Registration, err error) {
 	data, err := n.ReadFile(ctx, nodefs.Registration)
 	if err != nil {

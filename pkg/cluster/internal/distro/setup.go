@@ -46,7 +46,7 @@ type NodeSteps struct {
 
 // InitOptions are what Init needs beyond the Setup.
 type InitOptions struct {
-	// NewKey gives out the Keys of the Facts.
+	// NewKey returns a new RSA key. The first Facts.Keys of them were made in the background.
 	NewKey pki.KeySource
 	// Addons are created beside kube-proxy and CoreDNS.
 	Addons []runtime.Object

@@ -18,8 +18,9 @@ const localEvents = "/sys/fs/cgroup/memory.events.local"
 
 var hitLimit = regexp.MustCompile(`(?m)^oom [1-9]`)
 
-// ranOutOfMemory reports whether a node itself has. The engine's OOMKilled does not tell on cgroup v2: Docker
-// sets it when any pod in the node hits the pod's own limit, and Podman only once the node has exited.
+// ranOutOfMemory reports whether a node, and not just one of its pods, ran out of memory.
+// The engine's OOMKilled does not tell on cgroup v2: Docker sets it when any pod in the node
+// hits the pod's own limit, and Podman only once the node has exited.
 // A node that is not new and still runs is left alone, since the kernel has then killed one of the user's pods.
 func ranOutOfMemory(ctx context.Context, n node.Node, details engine.Details, isNew bool) bool {
 	if !details.Running() {
