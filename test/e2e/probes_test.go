@@ -35,13 +35,15 @@ func (c *networked) checkUnseenProbes(t *testing.T) {
 	c.OnNode(t, "worker", echoOnNode)
 	// Each port is asked once, so kube-proxy must have synced. IPVS lists an endpoint in hexadecimal.
 	inIPVS := fmt.Sprintf("%X:%04X", netip.MustParseAddr(pod.Status.PodIP).AsSlice(), 8080)
-	harness.Soon(t, "the NodePort's rule", func() error {
-		rules := c.OnNode(t, "worker", "iptables-save; cat /proc/net/ip_vs 2>/dev/null || true")
-		if !strings.Contains(rules, "default/unseen:udp ->") && !strings.Contains(rules, inIPVS) {
-			return errors.New("kube-proxy has not synced")
-		}
-		return nil
-	})
+	for _, name := range []string{"control-plane", "worker"} {
+		harness.Soon(t, "the NodePort's rule on "+name, func() error {
+			rules := c.OnNode(t, name, "iptables-save; cat /proc/net/ip_vs 2>/dev/null || true")
+			if !strings.Contains(rules, "default/unseen:udp ->") && !strings.Contains(rules, inIPVS) {
+				return errors.New("kube-proxy has not synced")
+			}
+			return nil
+		})
+	}
 	asked := []string{"7001", "7001/udp", fmt.Sprint(local.Spec.Ports[1].NodePort, "/udp"), "7002/udp"}
 	if !harness.OnPodman() {
 		asked = append(asked, "[::1]::7001", "[::1]::7001/udp")
