@@ -91,12 +91,13 @@ func (c command) runCreatePlan(ctx context.Context, record *state.Record, onConn
 	}
 	p.Stage = p.lastStage()
 	done = append(done, p.checkPolicies(bootstrap.API, nodes, true))
+	p.Stage = "publish the ports"
+	prepared := publish.PrepareStep(&p.Plan, record.Ports, made, bootstrap.Ready)
 	for _, port := range record.Ports {
-		p.Stage = "publish the ports"
 		started := plan.Make(p.Step("publish "+port.Host(), "", bootstrap.Started), func(ctx context.Context) (state.Container, error) {
 			return publish.Start(ctx, c.Engine, record, first.Image.ID, port)
 		})
-		made = append(made, started.After(plan.With(p.Step("await "+port.Host(), "", bootstrap.Ready), started, publish.Sync)))
+		made = append(made, started.After(plan.With(p.Step("await "+port.Host(), "", bootstrap.Ready, prepared), started, publish.Sync)))
 	}
 	p.Stage = p.lastStage()
 	plan.WithAll(p.Step("finish", "", done, revoked), made, markComplete)

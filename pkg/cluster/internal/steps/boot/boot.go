@@ -241,8 +241,9 @@ func (p *startPlan) addWaits(controlPlanes []state.Container) {
 	if p.options.SpreadDNS && allRun {
 		waiter.SpreadDNS(expected, resolving)
 	}
+	prepared := publish.PrepareStep(&p.Plan, p.Record.Ports, booted, resolving)
 	for _, c := range state.WithRole(p.wanted, state.Forwarder) {
-		plan.With(p.Step("await port", c.Name(), resolving), p.container(c), publish.Sync)
+		plan.With(p.Step("await port", c.Name(), resolving, prepared), p.container(c), publish.Sync)
 	}
 	for _, c := range state.WithRole(p.wanted, state.Balancer, state.Registry) {
 		plan.With2(p.Step("await "+companion.Title(c.Role), "", elected), p.container(c), p.container(via), companion.Await)

@@ -93,13 +93,28 @@ func Sync(ctx context.Context, forwarder state.Container) error {
 
 // PrepareNodes has nodes answer the probes of UDP ports now. They would do so some seconds after their boot.
 func PrepareNodes(ctx context.Context, nodes []state.Container, ports []state.Port) {
-	isProbed := func(port state.Port) bool { return port.Protocol == config.UDP && port.Service == nil }
 	if !slices.ContainsFunc(ports, isProbed) {
 		return
 	}
 	// A node that is down, or of an earlier release, fails. It gets no such probes.
-	_ = plan.Each(nodes, func(n state.Container) error {
+	_ = plan.Each(state.WithRole(nodes, state.ControlPlane, state.Worker), func(n state.Container) error {
 		_ = n.Run(ctx, node.Command{Args: []string{"systemctl", "start", "kjoin-mend"}})
+		return nil
+	})
+}
+
+func isProbed(port state.Port) bool { return port.Protocol == config.UDP && port.Service == nil }
+
+// PrepareStep adds PrepareNodes to a plan. It returns nil if no port needs that.
+func PrepareStep(
+	p *plan.Plan, ports []state.Port, nodes []plan.Result[state.Container], after plan.Dependency,
+) *plan.Step {
+	if !slices.ContainsFunc(ports, isProbed) {
+		return nil
+	}
+	step := p.Step("answer UDP probes", "", after)
+	return plan.WithAll(step, nodes, func(ctx context.Context, nodes []state.Container) error {
+		PrepareNodes(ctx, nodes, ports)
 		return nil
 	})
 }
