@@ -62,7 +62,15 @@ func TestOrdinary(t *testing.T) {
 		harness.Contains(t, c.OnNode(t, "control-plane", "kubeadm upgrade plan $(</kind/version) 2>&1"),
 			"Running cluster health checks")
 	})
+	harness.Stage(t, "sed finds the tables of containerd's config", func(t *testing.T) {
+		harness.Contains(t, c.OnNode(t, "worker", "cat /etc/containerd/config.toml"),
+			`[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc.options]`)
+	})
 	harness.Stage(t, "the Corefile", func(t *testing.T) { checkCorefileEdits(t, c) })
+	// The next stage restarts the worker, which brings back kube-proxy's rules too.
+	harness.Stage(t, "names resolve again after a flush", func(t *testing.T) {
+		c.OnNode(t, "worker", "iptables -t nat -F; systemctl start kjoin-mend; getent hosts "+c.Name()+"-api")
+	})
 	harness.Stage(t, "deleted Nodes come back as they were", func(t *testing.T) {
 		checkDeletedNode(t, c, "control-plane", func() { c.OnNode(t, "control-plane", "systemctl restart kubelet") })
 		checkDeletedNode(t, c, "worker", func() { harness.Docker(t, "restart", c.Node("worker")) })
