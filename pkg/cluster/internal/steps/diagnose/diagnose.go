@@ -72,8 +72,10 @@ func Node(ctx context.Context, n node.Node, options Options) (fault, err error) 
 // fault checks causes before their effects: the disk, the units, then the containers.
 func (r report) fault(options Options) error {
 	isNew := options.Since.IsZero()
-	if d := r.disk; d != nil && d.full() {
-		return fmt.Errorf("the disk is full: no space left on device: %d MiB free in /var", d.freeBytes>>20)
+	for _, d := range r.disks {
+		if d.full() {
+			return fmt.Errorf("the disk is full: no space left on device: %d MiB free in %s", d.freeBytes>>20, d.folder)
+		}
 	}
 	for _, u := range r.units {
 		if u.restarts < unitRestartLimit || !isNew && r.now.Sub(u.started) > recoveredAfter {

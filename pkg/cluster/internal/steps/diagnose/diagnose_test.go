@@ -59,7 +59,7 @@ const (
 func TestRules(t *testing.T) {
 	const (
 		emptyDisk = "==> disk 1000000 4096 5000 9000 <==\n"
-		fullDisk  = "==> disk 4095 4096 5000 9000 <==\n"
+		fullDisk  = "==> disk 4095 4096 5000 9000 <==\n/var\n"
 		noSpace   = `{"level":"fatal","error":"no space left on device"`
 	)
 	for name, tc := range map[string]struct{ output, want string }{
@@ -67,9 +67,13 @@ func TestRules(t *testing.T) {
 		"unknown section": {"text\n==> disk ? <==\nError: unknown flag\n", ""},
 		"healthy":         {emptyDisk + logSection("etcd", 0, "error: not yet", "ready"), ""},
 
-		"under 16 MiB":   {fullDisk, "the disk is full: no space left on device: 15 MiB free in /var"},
+		"under 16 MiB": {fullDisk, "the disk is full: no space left on device: 15 MiB free in /var"},
+		"a full mount": {
+			emptyDisk + "==> disk 0 4096 5000 9000 <==\n/var/lib/containerd\n",
+			"the disk is full: no space left on device: 0 MiB free in /var/lib/containerd",
+		},
 		"16 MiB":         {"==> disk 4096 4096 100 9000 <==\n", ""},
-		"99 inodes":      {"==> disk 8192 4096 99 9000 <==\n", "the disk is full: no space left on device: 32 MiB free in /var"},
+		"99 inodes":      {"==> disk 8192 4096 99 9000 <==\n/var\n", "the disk is full: no space left on device: 32 MiB free in /var"},
 		"no inode count": {"==> disk 8192 4096 0 0 <==\n", ""},
 
 		"two unit restarts":   {unitSection("kubelet", 2, kubeletOutput), ""},

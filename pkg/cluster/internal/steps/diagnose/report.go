@@ -11,8 +11,7 @@ import (
 
 // report is the output of images/node/scripts/diagnose.
 type report struct {
-	// disk is nil if the script could not read it.
-	disk  *disk
+	disks []disk
 	units []unit
 	logs  []containerLog
 	// now is the node's time.
@@ -25,8 +24,11 @@ type report struct {
 	k0s bool
 }
 
-// disk is the file system of /var.
-type disk struct{ freeBytes, freeInodes, totalInodes uint64 }
+// disk is the file system of a folder that Kubernetes writes to.
+type disk struct {
+	folder                             string
+	freeBytes, freeInodes, totalInodes uint64
+}
 
 // unit is a systemd service that has restarted.
 type unit struct {
@@ -59,8 +61,8 @@ func parseReport(output string) (r report) {
 			log                   = containerLog{folder: path.Dir(title)}
 		)
 		if _, err := fmt.Sscanf(title, "disk %d %d %d %d <==", &freeBlocks, &blockSize, &d.freeInodes, &d.totalInodes); err == nil {
-			d.freeBytes = freeBlocks * blockSize
-			r.disk = &d
+			d.folder, d.freeBytes = strings.TrimSpace(body), freeBlocks*blockSize
+			r.disks = append(r.disks, d)
 		} else if _, err := fmt.Sscanf(title, "unit %s %d %d <==", &u.name, &u.restarts, &seconds); err == nil {
 			u.started, u.journal = time.Unix(seconds, 0), strings.Split(body, "\n")
 			r.units = append(r.units, u)

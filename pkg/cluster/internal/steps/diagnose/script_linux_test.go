@@ -62,7 +62,7 @@ func TestScript(t *testing.T) {
 			if got != tc.want {
 				t.Errorf("got %q, want %q", got, tc.want)
 			}
-			if parseReport(output.String()).disk == nil {
+			if len(parseReport(output.String()).disks) == 0 {
 				t.Error("the output has no disk section")
 			}
 			if output.Len() > 300<<10 {
