@@ -1,6 +1,7 @@
 package containerd
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 
@@ -9,16 +10,16 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/patch"
 )
 
-// plainSetting is a line such as name = 'text', with no escapes needed.
-var plainSetting = regexp.MustCompile(`(?m)^(\w+ = )'([^'"\\\n]*)'$`)
+// plainLine is a table's header or a setting whose quoted parts need no escapes.
+var plainLine = regexp.MustCompile(`(?m)^(?:[^'"\\\n]*'[^'"\\\n]*')+[^'"\\\n]*$`)
 
-// encode writes config.toml. Strings get double quotes in place of the
-// encoder's single ones, since scripts in the node and users' scripts look for
-// lines such as snapshotter = "overlayfs".
+// encode writes config.toml. Strings and keys get double quotes in place of the encoder's single ones,
+// since scripts look for lines such as snapshotter = "overlayfs" and [plugins."io.containerd.grpc.v1.cri"].
 func encode(tree patch.Object) ([]byte, error) {
 	text, err := toml.Marshal(tree)
 	if err != nil {
 		return nil, fmt.Errorf("containerd's config after its patches: %w", err)
 	}
-	return plainSetting.ReplaceAll(text, []byte(`$1"$2"`)), nil
+	requote := func(line []byte) []byte { return bytes.ReplaceAll(line, []byte("'"), []byte(`"`)) }
+	return plainLine.ReplaceAllFunc(text, requote), nil
 }
