@@ -98,9 +98,9 @@ func assertRSAKey(t *testing.T, kubeconfig string) {
 // assertRSAKeysIn checks the keys that users copy from a control plane.
 func assertRSAKeysIn(t *testing.T, c *harness.Cluster, node string) {
 	t.Helper()
-	const keys = "{ca,sa,apiserver-{etcd,kubelet}-client,etcd/healthcheck-client}.key"
+	const keys = "{ca,sa,etcd/healthcheck-client}.key"
 	kinds := c.OnNode(t, node, "head -qn 1 /etc/kubernetes/pki/"+keys+" | uniq -c | xargs")
-	harness.Equal(t, "the keys of "+node, kinds, "5 -----BEGIN RSA PRIVATE KEY-----")
+	harness.Equal(t, "the keys of "+node, kinds, "3 -----BEGIN RSA PRIVATE KEY-----")
 	assertRSAKey(t, c.OnNode(t, node, "cat /etc/kubernetes/admin.conf"))
 }
 

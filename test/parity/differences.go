@@ -82,12 +82,14 @@ var differences = []difference{{
 	what: "Keys that only Kubernetes' own programs read: the API server's, the front proxy's, etcd's own, " +
 		"and those in the components' kubeconfigs",
 	kind: "RSA",
-	kjoin: "ECDSA on the first control plane. The CA, the administrators, service accounts, and the clients " +
-		"of etcd and the kubelets have RSA keys",
+	kjoin: "ECDSA on the first control plane. The CA, the administrators, service accounts, and etcd's " +
+		"`healthcheck-client` have RSA keys",
 	reason: "RSA keys are slow to make",
 	always: []string{
 		"node/control-plane/key/*/{apiserver,front-proxy-ca,front-proxy-client,etcd/ca,etcd/server,etcd/peer}.key",
 		"node/control-plane/certificate/*/{apiserver,front-proxy-ca,front-proxy-client,etcd/ca,etcd/server,etcd/peer}.crt/key",
+		"node/control-plane/key/*/apiserver-{etcd,kubelet}-client.key",
+		"node/control-plane/certificate/*/apiserver-{etcd,kubelet}-client.crt/key",
 		"node/control-plane/kubeconfig/*/{controller-manager,scheduler}.conf/certificate/key",
 	},
 	// kind's has an ECDSA key too once it has been rotated.

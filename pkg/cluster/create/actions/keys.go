@@ -41,8 +41,8 @@ var authorities = []string{"ca", "front-proxy-ca", "etcd/ca"}
 // internal has the keys that only Kubernetes' own programs read. They stay ECDSA, because
 // two cores cannot make RSA keys for these too while the node boots.
 var internal = []string{
-	"apiserver", "front-proxy-ca", "front-proxy-client", "etcd/ca", "etcd/server", "etcd/peer",
-	"kubelet.conf", "controller-manager.conf", "scheduler.conf",
+	"apiserver", "apiserver-etcd-client", "apiserver-kubelet-client", "front-proxy-ca", "front-proxy-client",
+	"etcd/ca", "etcd/server", "etcd/peer", "kubelet.conf", "controller-manager.conf", "scheduler.conf",
 }
 
 // late names the keys that neither the kubelet nor its first pods read. They are replaced while those start.

@@ -69,12 +69,12 @@ func TestInitWithKeysReplacesOnlyWhatKubeadmHasMade(t *testing.T) {
 		ca := ecdsaPair(t, "ca", nil)
 		issuer, err := certs.NewAuthority(ca.Public, ca.Private)
 		must(t, err)
-		server := ecdsaPair(t, "apiserver-etcd-client", issuer)
-		for name, pair := range map[string]certs.Pair{"ca": ca, "apiserver-etcd-client": server} {
+		server := ecdsaPair(t, "etcd/healthcheck-client", issuer)
+		for name, pair := range map[string]certs.Pair{"ca": ca, "etcd/healthcheck-client": server} {
 			n.put(pki+"/"+name+".crt", pair.Public)
 			n.put(pki+"/"+name+".key", pair.Private)
 		}
-		printed := caLine + "\n[certs] Generating \"apiserver-etcd-client\" certificate and key\n[certs] Generating \"sa\" key and public key\n"
+		printed := caLine + "\n[certs] Generating \"etcd/healthcheck-client\" certificate and key\n[certs] Generating \"sa\" key and public key\n"
 		for _, user := range []string{"admin", "kubelet"} {
 			pair := ecdsaPair(t, user, issuer)
 			conf, err := kubeconfig.Entry{Name: user, Server: "https://demo-api:6443", CA: ca.Public,
@@ -101,8 +101,8 @@ func TestInitWithKeysReplacesOnlyWhatKubeadmHasMade(t *testing.T) {
 		}
 		kubelet := n.text("/var/lib/kubelet/pki/kubelet-client-first.pem")
 		check("ca", n.text(pki+"/ca.crt"), n.text(pki+"/ca.key"), caKey)
-		check("apiserver-etcd-client", n.text(pki+"/apiserver-etcd-client.crt"),
-			n.text(pki+"/apiserver-etcd-client.key"), x509.RSA)
+		check("etcd/healthcheck-client", n.text(pki+"/etcd/healthcheck-client.crt"),
+			n.text(pki+"/etcd/healthcheck-client.key"), x509.RSA)
 		check("admin", string(admin.Cert), string(admin.Key), x509.RSA)
 		check("kubelet", kubelet, kubelet, x509.ECDSA)
 		want(t, "the service accounts have a key", n.has(pki+"/sa.key") && n.has(pki+"/sa.pub"), true)

@@ -16,9 +16,8 @@ import (
 	"github.com/kjoin/kjoin/pkg/kubeadm"
 )
 
-// initKeys counts the keys that the kubelet waits for: the CA's, the service accounts', and two
-// of the API server's. Making the others ahead too would slow the node's boot.
-const initKeys = 4
+// initKeys is how many RSA keys the first control plane gets.
+const initKeys = 5
 
 // input returns a node's kubeadm input, all but the addresses.
 func input(r distro.Request, spec machine.Spec, tokens tokens) kubeadm.Input {
