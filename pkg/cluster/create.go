@@ -102,7 +102,7 @@ func (p *Provider) ensureAsked(
 // no engine: placeholders stand for what only Docker can decide, and for secrets.
 // The version is the one that the source in KJOIN_IMAGE_SOURCE would be asked for first.
 func DryRun(cfg *config.Cluster, options CreateOptions) (documents []byte, warnings []string, err error) {
-	collect := func(e Event) { warnings = append(warnings, e.Message) }
+	collect := func(e event.Event) { warnings = append(warnings, e.Message) }
 	resolved, err := resolve(cfg, collect)
 	if err != nil {
 		return nil, warnings, err

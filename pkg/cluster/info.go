@@ -187,7 +187,7 @@ func problemsOf(cluster *state.Cluster, record *state.Record) (problems []Proble
 	}
 	for _, loss := range losses {
 		described := failure.Describe(loss)
-		problems = append(problems, Problem{described.Error(), described.Fix, described.Remedy})
+		problems = append(problems, Problem{described.Error(), described.Fix, Remedy(described.Remedy)})
 	}
 	return problems
 }

@@ -13,6 +13,31 @@ import (
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
+// Node returns one of the cluster's nodes, on which to run commands, read and write files, or call
+// package actions. Its files can be used while it is stopped. Ask again after a restore, which replaces the nodes.
+func (c *Cluster) Node(ctx context.Context, name string) (node.Node, error) {
+	_, container, err := c.findNode(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return container.Container, nil
+}
+
+func (c *Cluster) findNode(ctx context.Context, name string) (*state.Cluster, state.Container, error) {
+	cluster, err := state.Find(ctx, c.provider.backend.Engine, c.name)
+	if err != nil {
+		return nil, state.Container{}, err
+	}
+	container, err := cluster.Node(name)
+	if err != nil {
+		// An incomplete cluster does not open, and its nodes have only their containers' names.
+		if opened, openErr := c.provider.backend.Open(ctx, c.name); openErr == nil {
+			container, err = opened.Node(name)
+		}
+	}
+	return cluster, container, err
+}
+
 // ExecOptions say what to run in a node.
 type ExecOptions struct {
 	Command []string
@@ -26,8 +51,34 @@ type ExecOptions struct {
 	Terminal <-chan TerminalSize
 }
 
-// TerminalSize has the fields Width and Height, in characters.
-type TerminalSize = engine.Size
+// TerminalSize is the size of a terminal, in characters.
+type TerminalSize struct{ Width, Height uint }
+
+// relaySizes passes sizes on to the engine until ctx ends or sizes is closed. A nil channel stays nil.
+func relaySizes(ctx context.Context, sizes <-chan TerminalSize) <-chan engine.Size {
+	if sizes == nil {
+		return nil
+	}
+	relayed := make(chan engine.Size)
+	go func() {
+		defer close(relayed)
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case size, open := <-sizes:
+				if !open {
+					return
+				}
+				select {
+				case <-ctx.Done():
+				case relayed <- engine.Size(size):
+				}
+			}
+		}
+	}()
+	return relayed
+}
 
 // Exec runs a command as root in a node and returns its exit code. The error is
 // nil whenever the command ran to its end. If ctx ends or a stream fails, the command gets SIGHUP.
@@ -35,18 +86,7 @@ func (c *Cluster) Exec(ctx context.Context, name string, options ExecOptions) (i
 	if len(options.Command) == 0 {
 		return 0, failure.Errorf(ErrInvalid, "no command is given")
 	}
-	docker := c.provider.backend.Engine
-	cluster, err := state.Find(ctx, docker, c.name)
-	if err != nil {
-		return 0, err
-	}
-	container, err := cluster.Node(name)
-	if err != nil {
-		// An incomplete cluster does not open, and its nodes have only their containers' names.
-		if opened, openErr := c.provider.backend.Open(ctx, c.name); openErr == nil {
-			container, err = opened.Node(name)
-		}
-	}
+	cluster, container, err := c.findNode(ctx, name)
 	if err != nil {
 		return 0, err
 	}
@@ -54,7 +94,9 @@ func (c *Cluster) Exec(ctx context.Context, name string, options ExecOptions) (i
 		return 0, err
 	}
 	command := node.Command{Args: options.Command, Env: options.Env, Stdin: options.Stdin, Stdout: options.Stdout, Stderr: options.Stderr}
-	err = container.RunAttached(ctx, command, options.Terminal)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	err = container.RunAttached(ctx, command, relaySizes(ctx, options.Terminal))
 	if exit, ok := errors.AsType[*node.ExitError](err); ok {
 		return exit.Code, nil
 	}

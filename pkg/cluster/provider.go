@@ -10,17 +10,14 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"sync"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/pki"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
-	"github.com/kjoin/kjoin/pkg/internal/redact"
 )
 
 const imageSourceVariable = "KJOIN_IMAGE_SOURCE"
@@ -41,19 +38,6 @@ type Options struct {
 	KindCompatible bool
 	// OnEvent receives progress and warnings, one call at a time.
 	OnEvent func(Event)
-}
-
-func (o Options) sink() event.Sink {
-	if o.OnEvent == nil {
-		return nil
-	}
-	var turn sync.Mutex
-	return func(e Event) {
-		e.Message = redact.String(e.Message)
-		turn.Lock()
-		defer turn.Unlock()
-		o.OnEvent(e)
-	}
 }
 
 func (o Options) open(ctx context.Context) (engine.Engine, error) {
@@ -134,7 +118,7 @@ type BuildOptions struct {
 func (p *Provider) BuildNodeImage(ctx context.Context, options BuildOptions) (string, error) {
 	defer nodeimage.Use()()
 	asked := config.Cluster{KubernetesVersion: options.KubernetesVersion, Nodes: []config.Node{{Image: options.Image}}}
-	resolved, err := resolve(&asked, func(Event) {})
+	resolved, err := resolve(&asked, nil)
 	if err != nil {
 		return "", err
 	}

@@ -1,4 +1,4 @@
-// Package failure holds kjoin's error types, which pkg/cluster re-exports.
+// Package failure holds the error types of the internal packages. Programs see them as pkg/cluster's.
 package failure
 
 import (
@@ -40,6 +40,12 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) Unwrap() error { return e.Err }
+
+// AsPublic sets a target of errors.As that is a **cluster.Error. Package cluster installs it.
+var AsPublic func(e *Error, target any) bool
+
+// As lets errors.As find e as a *cluster.Error.
+func (e *Error) As(target any) bool { return AsPublic != nil && AsPublic(e, target) }
 
 // Describe returns err as an Error that the caller may add to. It keeps the
 // details of an Error that err is or wraps.

@@ -1,4 +1,4 @@
-// Package event holds the progress events that pkg/cluster re-exports.
+// Package event holds the progress events of the internal packages. Package cluster documents their public form.
 package event
 
 import (
@@ -14,36 +14,23 @@ type Type string
 
 // The types of event.
 const (
-	// StepPlanned announces a step that starts later, unless another fails first. Not every step is announced.
 	StepPlanned Type = "planned"
-	// StepStarted, StepDone and StepFailed bracket one step on one node.
 	StepStarted Type = "started"
 	StepDone    Type = "done"
 	StepFailed  Type = "failed"
-	// Progress reports Current out of Total bytes for a step under way.
-	Progress Type = "progress"
-	// Notice, Warning and Debug carry a Message.
-	Notice  Type = "notice"
-	Warning Type = "warning"
-	Debug   Type = "debug"
+	Progress    Type = "progress"
+	Notice      Type = "notice"
+	Warning     Type = "warning"
+	Debug       Type = "debug"
 )
 
-// Event is one piece of progress.
+// Event has the fields of cluster.Event.
 type Event struct {
-	Type Type
-	Time time.Time
-	// Step is a short phrase such as "boot" or "join". It is meant for people
-	// and may change between releases.
-	Step string
-	// Stage, if set, is the part of the command that the step belongs to, in a user's words.
-	Stage string
-	// Node is empty for a step that concerns the whole cluster.
-	Node    string
-	Message string
-	// Remedy is the command or option that carries out the advice that ends a Message, if one does.
-	Remedy failure.Remedy
-	// Current and Total are set for Progress. Total is 0 when it is unknown.
-	Current, Total int64
+	Type                       Type
+	Time                       time.Time
+	Step, Stage, Node, Message string
+	Remedy                     failure.Remedy
+	Current, Total             int64
 }
 
 // Sink receives events, from any goroutine. A nil Sink drops them.
