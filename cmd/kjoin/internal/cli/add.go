@@ -54,15 +54,9 @@ func (a *app) runAdd(ctx context.Context, o *addOptions) error {
 	if err := o.parse(); err != nil {
 		return err
 	}
-	var added []string
-	err := a.withCluster(ctx, o.name.cluster(), func(c *cluster.Cluster) (err error) {
-		added, err = c.AddNodes(ctx, o.AddOptions)
-		return err
+	return a.printLines(ctx, o.name.cluster(), func(c *cluster.Cluster) ([]string, error) {
+		return c.AddNodes(ctx, o.AddOptions)
 	})
-	if err != nil {
-		return err
-	}
-	return a.print(lines(added))
 }
 
 // parse converts --wait, --label and --taint into AddOptions, and validates the flags.

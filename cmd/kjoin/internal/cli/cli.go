@@ -93,6 +93,30 @@ func (a *app) withCluster(ctx context.Context, name string, work func(*cluster.C
 	})
 }
 
+// ask returns a provider's answer once the display has closed, so that it can be printed.
+func ask[T any](
+	ctx context.Context, a *app, question func(*cluster.Provider, context.Context) (T, error),
+) (answer T, err error) {
+	err = a.withProvider(ctx, func(provider *cluster.Provider) (err error) {
+		answer, err = question(provider, ctx)
+		return err
+	})
+	return answer, err
+}
+
+// printLines is withCluster for work whose result is some lines to print.
+func (a *app) printLines(ctx context.Context, name string, work func(*cluster.Cluster) ([]string, error)) error {
+	var result []string
+	err := a.withCluster(ctx, name, func(c *cluster.Cluster) (err error) {
+		result, err = work(c)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return a.print(lines(result))
+}
+
 // notef prints a notice on stderr. It may be called any time after showProgress.
 func (a *app) notef(format string, args ...any) {
 	a.display.Handle(cluster.Event{Type: cluster.Notice, Message: fmt.Sprintf(format, args...)})

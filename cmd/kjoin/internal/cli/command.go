@@ -101,6 +101,19 @@ func atLeastOne(what string) cobra.PositionalArgs {
 	}
 }
 
+// namesOrAll requires either arguments or the flag --all, whose value is in all.
+func namesOrAll(what string, all *bool) cobra.PositionalArgs {
+	return func(command *cobra.Command, names []string) error {
+		if !*all {
+			return atLeastOne(what+", or pass --all")(command, names)
+		}
+		if len(names) > 0 {
+			return usagef("give either names or --all")
+		}
+		return nil
+	}
+}
+
 // examples lays out command lines for a help text.
 func (p identity) examples(lines ...string) string {
 	prefix := "  " + p.program + " "

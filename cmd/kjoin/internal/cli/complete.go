@@ -26,60 +26,54 @@ func completeFlag(command *cobra.Command, flag string, complete cobra.Completion
 	}
 }
 
-// listForCompletion ignores errors and times out, because shell completion
-// cannot show an error and must not hang.
-func listForCompletion[T cluster.Info | cluster.SnapshotInfo | string](
-	ctx context.Context, list func(context.Context, *cluster.Provider) ([]T, error),
-) []T {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	provider, err := cluster.Connect(ctx, cluster.Options{})
-	if err != nil {
-		return nil
+// completeFrom completes the words that list returns. It ignores errors and times out,
+// because shell completion cannot show an error and must not hang.
+func completeFrom(list func(context.Context, *cluster.Provider) ([]string, error)) cobra.CompletionFunc {
+	return func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(command.Context(), 3*time.Second)
+		defer cancel()
+		provider, err := cluster.Connect(ctx, cluster.Options{})
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		defer provider.Close()
+		words, _ := list(ctx, provider)
+		return matching(words, args, typed), cobra.ShellCompDirectiveNoFileComp
 	}
-	defer provider.Close()
-	infos, _ := list(ctx, provider)
-	return infos
 }
 
-func (a *app) completeSnapshots(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	var names []string
-	for _, info := range listForCompletion(command.Context(), func(ctx context.Context, p *cluster.Provider) ([]cluster.SnapshotInfo, error) {
-		return p.Snapshots(ctx)
-	}) {
+var completeSnapshots = completeFrom(func(ctx context.Context, p *cluster.Provider) (names []string, err error) {
+	infos, err := p.Snapshots(ctx)
+	for _, info := range infos {
 		names = append(names, info.Name)
 	}
-	return matching(names, args, typed), cobra.ShellCompDirectiveNoFileComp
-}
+	return names, err
+})
 
 // completeSnapshotsAndFiles leaves the shell to complete a file where no snapshot matches.
-func (a *app) completeSnapshotsAndFiles(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	names, _ := a.completeSnapshots(command, args, typed)
+func completeSnapshotsAndFiles(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	names, _ := completeSnapshots(command, args, typed)
 	return names, cobra.ShellCompDirectiveDefault
 }
 
-func (a *app) completeClusters(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	return matching(clusterNames(listForCompletion(command.Context(), a.list)), args, typed), cobra.ShellCompDirectiveNoFileComp
+func (a *app) completeClusters() cobra.CompletionFunc {
+	return completeFrom(func(ctx context.Context, p *cluster.Provider) ([]string, error) {
+		infos, err := a.list(ctx, p)
+		return clusterNames(infos), err
+	})
 }
 
 // completeNodes completes the nodes of the cluster in --name, or of all clusters without it.
 func (a *app) completeNodes(name *nameFlag) cobra.CompletionFunc {
-	return func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		var names []string
-		for _, info := range listForCompletion(command.Context(), a.list) {
+	return completeFrom(func(ctx context.Context, p *cluster.Provider) (names []string, err error) {
+		infos, err := a.list(ctx, p)
+		for _, info := range infos {
 			if name.given == "" || name.given == info.Name {
 				names = append(names, nodeNames(info.Nodes)...)
 			}
 		}
-		return matching(names, args, typed), cobra.ShellCompDirectiveNoFileComp
-	}
-}
-
-// completeFrom completes the words that list returns.
-func completeFrom(list func(context.Context, *cluster.Provider) ([]string, error)) cobra.CompletionFunc {
-	return func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		return matching(listForCompletion(command.Context(), list), args, typed), cobra.ShellCompDirectiveNoFileComp
-	}
+		return names, err
+	})
 }
 
 // completeVersions completes the known minor and full versions.

@@ -47,7 +47,7 @@ On failure, save the logs and remove what was made. Flags override the config fi
 	flags.StringVar(&o.file, "config", "", "a config `FILE`, kind's or kjoin's; - is standard input")
 	completeFlag(command, "config", completeFiles)
 	flags.StringVar(&o.snapshot, "from-snapshot", "", "make the cluster from a `SNAPSHOT`: its name, or the path of an exported one")
-	completeFlag(command, "from-snapshot", a.completeSnapshotsAndFiles)
+	completeFlag(command, "from-snapshot", completeSnapshotsAndFiles)
 	o.overrides.add(flags)
 	completeFlag(command, "kubernetes-version", completeVersions)
 	completeFlag(command, "k0s-binary", completeFiles)
@@ -95,13 +95,15 @@ func (a *app) createAndReport(ctx context.Context, o *createOptions, withPorts b
 	var ports []cluster.PublishedPort
 	err := a.withProvider(ctx, func(provider *cluster.Provider) error {
 		created, err := create(provider)
-		if err == nil {
-			// The cluster exists now, so a late Ctrl-C must not make the command fail.
-			info, err = created.Info(context.WithoutCancel(ctx))
+		if err != nil {
+			return err
 		}
-		if err == nil && withPorts {
-			ports, err = created.Ports(context.WithoutCancel(ctx))
+		// The cluster exists now, so a late Ctrl-C must not make the command fail.
+		ctx := context.WithoutCancel(ctx)
+		if info, err = created.Info(ctx); err != nil || !withPorts {
+			return err
 		}
+		ports, err = created.Ports(ctx)
 		return err
 	})
 	if o.timings {

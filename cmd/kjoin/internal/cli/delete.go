@@ -40,18 +40,10 @@ One that does not exist is no error.`,
 func (a *app) deleteClusters() *cobra.Command {
 	var o deleteOptions
 	command := &cobra.Command{
-		Use:   "clusters [NAME...]",
-		Short: "Delete several clusters, or all",
-		Args: func(command *cobra.Command, names []string) error {
-			if !o.all {
-				return atLeastOne("the clusters, or pass --all")(command, names)
-			}
-			if len(names) > 0 {
-				return usagef("give either names or --all")
-			}
-			return nil
-		},
-		ValidArgsFunction: a.completeClusters,
+		Use:               "clusters [NAME...]",
+		Short:             "Delete several clusters, or all",
+		Args:              namesOrAll("the clusters", &o.all),
+		ValidArgsFunction: a.completeClusters(),
 		RunE:              runE(func(ctx context.Context, names []string) error { return a.runDelete(ctx, o, names) }),
 	}
 	command.Flags().BoolVarP(&o.all, "all", "A", false, "delete every cluster")

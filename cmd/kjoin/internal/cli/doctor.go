@@ -12,17 +12,12 @@ import (
 )
 
 func (a *app) doctor() *cobra.Command {
-	var form format
-	command := &cobra.Command{
+	return withOutput(&cobra.Command{
 		Use:   "doctor",
 		Short: "Check whether this machine can run clusters",
 		Long: `Check the engine, privileged containers, cgroups, inotify limits, memory, disk and
 kernel features, and print a fix for each finding. A failure exits 1; a warning does not.`,
-		Args: noArgs,
-		RunE: runE(func(ctx context.Context, _ []string) error { return a.runDoctor(ctx, form) }),
-	}
-	form.add(command, formatJSON)
-	return command
+	}, a.runDoctor, formatJSON)
 }
 
 func (a *app) runDoctor(ctx context.Context, form format) error {

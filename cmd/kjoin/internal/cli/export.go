@@ -55,16 +55,12 @@ temporary one. A stopped or half-built cluster works too. Keys and tokens are le
 }
 
 func (a *app) runExportLogs(ctx context.Context, name, dir string) error {
-	err := a.withCluster(ctx, name, func(c *cluster.Cluster) (err error) {
+	return a.printLines(ctx, name, func(c *cluster.Cluster) (_ []string, err error) {
 		if dir == "" {
 			if dir, err = os.MkdirTemp("", "kjoin-"+name+"-logs-"); err != nil {
-				return err
+				return nil, err
 			}
 		}
-		return c.ExportLogs(ctx, dir)
+		return []string{dir}, c.ExportLogs(ctx, dir)
 	})
-	if err != nil {
-		return err
-	}
-	return a.print(dir + "\n")
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -24,8 +25,13 @@ const (
 	formatJSON format = "json"
 )
 
-func (f *format) add(command *cobra.Command, choices ...format) {
-	addChoice(command, f, "output", "o", "the output's `FORMAT`", choices...)
+// withOutput completes a command that takes no arguments, and whose --output has some choices.
+func withOutput(command *cobra.Command, run func(context.Context, format) error, choices ...format) *cobra.Command {
+	var form format
+	addChoice(command, &form, "output", "o", "the output's `FORMAT`", choices...)
+	command.Args = noArgs
+	command.RunE = runE(func(ctx context.Context, _ []string) error { return run(ctx, form) })
+	return command
 }
 
 func formatClusters(infos []cluster.Info, form format) string {
@@ -87,6 +93,8 @@ func nodeNames(nodes []cluster.NodeInfo) (names []string) {
 	}
 	return names
 }
+
+var yesOrNo = map[bool]string{true: "yes", false: "no"}
 
 func hostAddress(port *cluster.Port) string {
 	if port == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,17 +17,12 @@ func (a *app) get() *cobra.Command {
 }
 
 func (a *app) getClusters() *cobra.Command {
-	var form format
-	command := &cobra.Command{
+	return withOutput(&cobra.Command{
 		Use:     "clusters",
 		Aliases: []string{"cluster"},
 		Short:   "List the clusters",
 		Long:    "List the clusters by name. -o wide adds whether each is running, stopped, paused, degraded or incomplete.",
-		Args:    noArgs,
-		RunE:    runE(func(ctx context.Context, _ []string) error { return a.runGetClusters(ctx, form) }),
-	}
-	form.add(command, formatWide, formatJSON)
-	return command
+	}, a.runGetClusters, formatWide, formatJSON)
 }
 
 func (a *app) runGetClusters(ctx context.Context, form format) error {
@@ -64,7 +60,6 @@ func (a *app) warnOfProblems(infos []cluster.Info, form format) {
 type getNodesOptions struct {
 	name nameFlag
 	all  bool
-	form format
 }
 
 func (a *app) getNodes() *cobra.Command {
@@ -74,16 +69,14 @@ func (a *app) getNodes() *cobra.Command {
 		Aliases: []string{"node"},
 		Short:   "List a cluster's nodes",
 		Long:    "List a cluster's nodes by name. -o wide adds each one's role, state, addresses and published ports.",
-		Args:    noArgs,
-		RunE:    runE(func(ctx context.Context, _ []string) error { return a.runGetNodes(ctx, &o) }),
 	}
 	a.addName(command, &o.name)
 	command.Flags().BoolVarP(&o.all, "all-clusters", "A", false, "list the nodes of every cluster")
-	o.form.add(command, formatWide, formatJSON)
-	return command
+	run := func(ctx context.Context, form format) error { return a.runGetNodes(ctx, &o, form) }
+	return withOutput(command, run, formatWide, formatJSON)
 }
 
-func (a *app) runGetNodes(ctx context.Context, o *getNodesOptions) error {
+func (a *app) runGetNodes(ctx context.Context, o *getNodesOptions, form format) error {
 	var infos []cluster.Info
 	err := a.withProvider(ctx, func(provider *cluster.Provider) (err error) {
 		infos, err = a.describe(ctx, provider, o.name.cluster(), o.all)
@@ -93,14 +86,14 @@ func (a *app) runGetNodes(ctx context.Context, o *getNodesOptions) error {
 	if err != nil && (!a.kind || !errors.Is(err, cluster.ErrNotFound)) {
 		return err
 	}
-	a.warnOfProblems(infos, o.form)
+	a.warnOfProblems(infos, form)
 	var nodes []cluster.NodeInfo
 	for _, info := range infos {
 		nodes = append(nodes, info.Nodes...)
 	}
 	switch {
-	case len(nodes) > 0 || o.form == formatJSON:
-		return a.print(formatNodes(nodes, o.form))
+	case len(nodes) > 0 || form == formatJSON:
+		return a.print(formatNodes(nodes, form))
 	case o.all:
 		a.notef("No %s nodes for any cluster.", a.program)
 	default:
@@ -145,13 +138,8 @@ func (a *app) getKubeconfig() *cobra.Command {
 }
 
 func (a *app) runGetKubeconfig(ctx context.Context, o *kubeconfigOptions) error {
-	var kubeconfig []byte
-	err := a.withCluster(ctx, o.name.cluster(), func(c *cluster.Cluster) (err error) {
-		kubeconfig, err = c.Kubeconfig(ctx, o.KubeconfigOptions)
-		return err
+	return a.printLines(ctx, o.name.cluster(), func(c *cluster.Cluster) ([]string, error) {
+		kubeconfig, err := c.Kubeconfig(ctx, o.KubeconfigOptions)
+		return []string{strings.TrimSuffix(string(kubeconfig), "\n")}, err
 	})
-	if err != nil {
-		return err
-	}
-	return a.print(string(kubeconfig))
 }

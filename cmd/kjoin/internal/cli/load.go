@@ -73,13 +73,5 @@ func (a *app) runLoad(ctx context.Context, o *loadOptions, load func(*cluster.Cl
 	if err != nil {
 		return err
 	}
-	var loaded []string
-	err = a.withCluster(ctx, name, func(c *cluster.Cluster) (err error) {
-		loaded, err = load(c)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return a.print(lines(loaded))
+	return a.printLines(ctx, name, load)
 }

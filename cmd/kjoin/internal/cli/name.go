@@ -17,7 +17,7 @@ type nameFlag struct {
 func (a *app) addName(command *cobra.Command, name *nameFlag) {
 	*name = nameFlag{identity: a.identity, fromEnv: a.Getenv(a.nameEnv)}
 	command.Flags().VarP(name, "name", "n", "the cluster's name (default $"+a.nameEnv+", or "+a.program+")")
-	completeFlag(command, "name", a.completeClusters)
+	completeFlag(command, "name", a.completeClusters())
 }
 
 func (n *nameFlag) Set(text string) error {

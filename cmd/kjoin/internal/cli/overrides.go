@@ -51,7 +51,7 @@ func (o *overrides) add(flags *pflag.FlagSet) {
 }
 
 // override sets a field if its flag was given.
-func override[T comparable](o *overrides, flag string, field *T, value T) {
+func override[T any](o *overrides, flag string, field *T, value T) {
 	if o.flags.Changed(flag) {
 		*field = value
 	}
@@ -69,9 +69,7 @@ func (o *overrides) apply(cfg *config.Cluster) error {
 		return err
 	}
 	cfg.Ports = append(cfg.Ports, ports...)
-	if o.flags.Changed("engines") {
-		cfg.Engines = o.engines
-	}
+	override(o, "engines", &cfg.Engines, o.engines)
 	override(o, "distribution", &cfg.Distribution, config.Distribution(o.distribution))
 	override(o, "k0s-binary", &cfg.K0sBinary, o.k0sBinary)
 	override(o, "shared-storage", &cfg.SharedStorage, o.sharedStorage)
@@ -145,9 +143,7 @@ func (o *overrides) applyRegistry(cfg *config.Cluster) error {
 	case off:
 		cfg.LocalRegistry = nil
 	case o.registry || port:
-		if cfg.LocalRegistry == nil {
-			cfg.LocalRegistry = new(config.LocalRegistry)
-		}
+		cfg.LocalRegistry = cmp.Or(cfg.LocalRegistry, new(config.LocalRegistry))
 		override(o, "registry-port", &cfg.LocalRegistry.Port, o.registryPort)
 	}
 	return nil

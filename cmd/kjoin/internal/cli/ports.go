@@ -56,35 +56,26 @@ func (a *app) runAddPort(ctx context.Context, name string, args []string, option
 	if err != nil {
 		return err
 	}
-	var added []cluster.PublishedPort
-	err = a.withCluster(ctx, name, func(c *cluster.Cluster) (err error) {
-		added, err = c.AddPorts(ctx, mappings, options)
-		return err
+	return a.printLines(ctx, name, func(c *cluster.Cluster) (addresses []string, err error) {
+		added, err := c.AddPorts(ctx, mappings, options)
+		for _, port := range added {
+			addresses = append(addresses, port.Address)
+		}
+		return addresses, err
 	})
-	if err != nil {
-		return err
-	}
-	var addresses []string
-	for _, port := range added {
-		addresses = append(addresses, port.Address)
-	}
-	return a.print(lines(addresses))
 }
 
 func (a *app) getPorts() *cobra.Command {
 	var name nameFlag
-	var form format
 	command := &cobra.Command{
 		Use:     "ports",
 		Aliases: []string{"port"},
 		Short:   "List a cluster's published ports",
 		Long:    "List the ports that `add port` and `create cluster -p` have published. Those of extraPortMappings are in `get nodes -o wide`.",
-		Args:    noArgs,
-		RunE:    runE(func(ctx context.Context, _ []string) error { return a.runGetPorts(ctx, name.cluster(), form) }),
 	}
 	a.addName(command, &name)
-	form.add(command, formatJSON)
-	return command
+	run := func(ctx context.Context, form format) error { return a.runGetPorts(ctx, name.cluster(), form) }
+	return withOutput(command, run, formatJSON)
 }
 
 func (a *app) runGetPorts(ctx context.Context, name string, form format) error {

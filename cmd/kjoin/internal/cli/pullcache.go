@@ -11,25 +11,16 @@ import (
 )
 
 func (a *app) getPullCaches() *cobra.Command {
-	var form format
-	command := &cobra.Command{
+	return withOutput(&cobra.Command{
 		Use:     "pull-caches",
 		Aliases: []string{"pull-cache"},
 		Short:   "List the pull caches",
 		Long:    "List the caches that --pull-cache has made, one for each registry and login, with their sizes and clusters.",
-		Args:    noArgs,
-		RunE:    runE(func(ctx context.Context, _ []string) error { return a.runGetPullCaches(ctx, form) }),
-	}
-	form.add(command, formatJSON)
-	return command
+	}, a.runGetPullCaches, formatJSON)
 }
 
 func (a *app) runGetPullCaches(ctx context.Context, form format) error {
-	var caches []cluster.PullCache
-	err := a.withProvider(ctx, func(provider *cluster.Provider) (err error) {
-		caches, err = provider.PullCaches(ctx)
-		return err
-	})
+	caches, err := ask(ctx, a, (*cluster.Provider).PullCaches)
 	switch {
 	case err != nil:
 		return err
@@ -41,11 +32,8 @@ func (a *app) runGetPullCaches(ctx context.Context, form format) error {
 	}
 	rows := [][]string{{"REGISTRY", "LOGIN", "SIZE", "CLUSTERS", "VOLUME"}}
 	for _, cache := range caches {
-		login := "no"
-		if cache.Login {
-			login = "yes"
-		}
-		rows = append(rows, []string{cache.Registry, login, units.HumanSize(float64(cache.Size)), strings.Join(cache.Clusters, ","), cache.Volume})
+		size, clusters := units.HumanSize(float64(cache.Size)), strings.Join(cache.Clusters, ",")
+		rows = append(rows, []string{cache.Registry, yesOrNo[cache.Login], size, clusters, cache.Volume})
 	}
 	return a.print(table(rows))
 }
@@ -58,15 +46,7 @@ func (a *app) deletePullCache() *cobra.Command {
 		Short:   "Delete the cached images of some registries, or of all",
 		Long:    "Delete pull caches. A cluster that uses one keeps its nodes' images, and goes on with an empty cache.",
 		Example: a.examples("delete pull-cache docker.io", "delete pull-cache --all"),
-		Args: func(command *cobra.Command, names []string) error {
-			if !all {
-				return atLeastOne("the registries, or pass --all")(command, names)
-			}
-			if len(names) > 0 {
-				return usagef("give either names or --all")
-			}
-			return nil
-		},
+		Args:    namesOrAll("the registries", &all),
 		RunE: runE(func(ctx context.Context, names []string) error {
 			return a.withProvider(ctx, func(provider *cluster.Provider) error { return provider.DeletePullCaches(ctx, names...) })
 		}),

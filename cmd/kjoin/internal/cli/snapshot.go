@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
 
@@ -40,7 +39,7 @@ runs is paused for a moment. The snapshot lives in Docker, and outlives the clus
 			return a.withCluster(ctx, name.cluster(), func(c *cluster.Cluster) error {
 				info, err := c.CreateSnapshot(ctx, args[0])
 				if err == nil {
-					a.notef("Saved the snapshot %q, %s. To return to it:\n  %s restore snapshot %s", info.Name, size(info.Size), a.program, info.Name)
+					a.notef("Saved the snapshot %q, %s. To return to it:\n  %s restore snapshot %s", info.Name, humanSize(info.Size), a.program, info.Name)
 				}
 				return err
 			})
@@ -50,44 +49,31 @@ runs is paused for a moment. The snapshot lives in Docker, and outlives the clus
 	return command
 }
 
-func size(bytes int64) string { return units.HumanSizeWithPrecision(float64(bytes), 3) }
-
 func (a *app) getSnapshots() *cobra.Command {
-	var form format
-	command := &cobra.Command{
+	return withOutput(&cobra.Command{
 		Use:     "snapshots",
 		Aliases: []string{"snapshot"},
 		Short:   "List the snapshots, with each one's size, age and version",
-		Args:    noArgs,
-		RunE: runE(func(ctx context.Context, _ []string) error {
-			var infos []cluster.SnapshotInfo
-			err := a.withProvider(ctx, func(provider *cluster.Provider) (err error) {
-				infos, err = provider.Snapshots(ctx)
-				return err
-			})
-			if err != nil {
-				return err
-			}
-			if len(infos) == 0 && form != formatJSON {
-				a.notef("There are no snapshots.")
-				return nil
-			}
-			return a.print(formatSnapshots(infos, form, time.Now()))
-		}),
-	}
-	form.add(command, formatJSON)
-	return command
+	}, a.runGetSnapshots, formatJSON)
 }
 
-func formatSnapshots(infos []cluster.SnapshotInfo, form format, now time.Time) string {
-	if form == formatJSON {
-		return jsonArray(infos)
+func (a *app) runGetSnapshots(ctx context.Context, form format) error {
+	infos, err := ask(ctx, a, (*cluster.Provider).Snapshots)
+	switch {
+	case err != nil:
+		return err
+	case form == formatJSON:
+		return a.print(jsonArray(infos))
+	case len(infos) == 0:
+		a.notef("There are no snapshots.")
+		return nil
 	}
 	rows := [][]string{{"NAME", "CLUSTER", "NODES", "VERSION", "SIZE", "AGE"}}
 	for _, info := range infos {
-		rows = append(rows, []string{info.Name, info.Cluster, strconv.Itoa(info.Nodes), info.Version, size(info.Size), duration.HumanDuration(now.Sub(info.Created))})
+		size, age := humanSize(info.Size), duration.HumanDuration(time.Since(info.Created))
+		rows = append(rows, []string{info.Name, info.Cluster, strconv.Itoa(info.Nodes), info.Version, size, age})
 	}
-	return table(rows)
+	return a.print(table(rows))
 }
 
 func (a *app) deleteSnapshot() *cobra.Command {
@@ -97,14 +83,17 @@ func (a *app) deleteSnapshot() *cobra.Command {
 		Short:             "Delete snapshots",
 		Long:              "Delete snapshots. Clusters that were made from them do not need them. One that does not exist is no error.",
 		Args:              atLeastOne("at least one snapshot"),
-		ValidArgsFunction: a.completeSnapshots,
+		ValidArgsFunction: completeSnapshots,
 		RunE: runE(func(ctx context.Context, names []string) error {
 			return a.withProvider(ctx, func(provider *cluster.Provider) (failures error) {
 				for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 					existed, err := provider.DeleteSnapshot(ctx, name)
-					if failures = errors.Join(failures, err); err == nil && existed {
+					switch {
+					case err != nil:
+						failures = errors.Join(failures, err)
+					case existed:
 						a.notef("Deleted the snapshot %q.", name)
-					} else if err == nil {
+					default:
 						a.notef("There is no snapshot %q to delete.", name)
 					}
 				}
@@ -124,7 +113,7 @@ makes the cluster on any engine that has the node image. The file holds the clus
 		Args:    exactly("the snapshot", "the file to write"),
 		ValidArgsFunction: func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			if len(args) == 0 {
-				return a.completeSnapshots(command, args, typed)
+				return completeSnapshots(command, args, typed)
 			}
 			return completeFiles(command, args, typed)
 		},
@@ -149,7 +138,7 @@ usable. What has changed since is lost. A cluster that is gone is created again.
 SNAPSHOT is a snapshot's name, or else the path of an exported one.`,
 		Example:           a.examples("restore snapshot prepared", "restore snapshot prepared --name a-clone-of-it"),
 		Args:              exactly("the snapshot"),
-		ValidArgsFunction: a.completeSnapshots,
+		ValidArgsFunction: completeSnapshots,
 		RunE: runE(func(ctx context.Context, args []string) error {
 			options.Cluster, options.Wait, options.NoWait = cmp.Or(name.given, name.fromEnv), wait.limit, wait.none
 			return a.withProvider(ctx, func(provider *cluster.Provider) error {

@@ -10,27 +10,20 @@ import (
 )
 
 func (a *app) getVersions() *cobra.Command {
-	var form format
-	command := &cobra.Command{
+	return withOutput(&cobra.Command{
 		Use:   "versions",
 		Short: "List the known Kubernetes versions",
 		Long: `List the known Kubernetes versions, where each comes from, and whether the engine has its
 node image. KJOIN_IMAGE_SOURCE limits the list to one source. -o wide adds the images' digests.`,
-		Args: noArgs,
-		RunE: runE(func(ctx context.Context, _ []string) error { return a.runGetVersions(ctx, form) }),
-	}
-	form.add(command, formatWide, formatJSON)
-	return command
+	}, a.runGetVersions, formatWide, formatJSON)
 }
 
 func (a *app) runGetVersions(ctx context.Context, form format) error {
-	return a.withProvider(ctx, func(provider *cluster.Provider) error {
-		versions, err := provider.Versions(ctx)
-		if err != nil {
-			return err
-		}
-		return a.print(formatVersions(versions, form))
-	})
+	versions, err := ask(ctx, a, (*cluster.Provider).Versions)
+	if err != nil {
+		return err
+	}
+	return a.print(formatVersions(versions, form))
 }
 
 func formatVersions(versions []cluster.VersionInfo, form format) string {
