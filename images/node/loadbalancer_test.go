@@ -1,3 +1,5 @@
+//go:build linux
+
 package node_test
 
 import (
@@ -69,7 +71,8 @@ func decide(t *testing.T, services []corev1.Service) (decisions []string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	jq := exec.CommandContext(t.Context(), "jq", "-r", "--arg", "pool", "10.0.0.1 10.0.0.2 fd00::1", "-f", "files/load-balancer.jq")
+	jq := exec.CommandContext(t.Context(), findTool(t, "jq"),
+		"-r", "--arg", "pool", "10.0.0.1 10.0.0.2 fd00::1", "-f", "files/load-balancer.jq")
 	jq.Stdin, jq.Stderr = bytes.NewReader(list), t.Output()
 	output, err := jq.Output()
 	if err != nil {
@@ -96,9 +99,7 @@ func decide(t *testing.T, services []corev1.Service) (decisions []string) {
 }
 
 func TestLoadBalancerDecisions(t *testing.T) {
-	if _, err := exec.LookPath("jq"); err != nil {
-		t.Skip("jq is not installed")
-	}
+	t.Parallel()
 	dual := func(s *corev1.Service) {
 		s.Spec.IPFamilies = []corev1.IPFamily{corev1.IPv6Protocol, corev1.IPv4Protocol}
 	}
