@@ -8,7 +8,6 @@ import (
 	"errors"
 	"math/big"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -86,19 +85,6 @@ func wantProblems(t *testing.T, err error, want ...Problem) {
 	if !cmp.Equal(want, invalid.Problems, matches) {
 		t.Errorf("got %v\nwant %v", err, &Error{want})
 	}
-}
-
-// realFiles returns other projects' kind configs, which are kept beside the checkout.
-func realFiles(t *testing.T) []string {
-	t.Helper()
-	files, err := filepath.Glob("../../../shared/kind-configs/*.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if len(files) == 0 {
-		t.Skip("no real kind configs in ../shared/kind-configs")
-	}
-	return files
 }
 
 func writeFile(t *testing.T, name, text string) {

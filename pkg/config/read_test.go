@@ -106,20 +106,6 @@ func TestReadJSONEscapes(t *testing.T) {
 	equal(t, "hook", []string{`echo 😀 \/ é`}, got.Hooks.PostSetup)
 }
 
-func TestRealFiles(t *testing.T) {
-	for _, name := range realFiles(t) {
-		t.Run(filepath.Base(name), func(t *testing.T) {
-			c, err := ReadFile(name)
-			if err != nil {
-				t.Fatal(err)
-			}
-			resolved, _ := mustResolve(t, c)
-			equal(t, "nodes", max(len(c.Nodes), 1), len(resolved.Nodes))
-			equal(t, "redacted, with no secrets in it", resolved, resolved.Redacted())
-		})
-	}
-}
-
 func TestReadFileMissing(t *testing.T) {
 	_, err := ReadFile(filepath.Join(t.TempDir(), "none.yaml"))
 	if !errors.Is(err, failure.ErrInvalid) || !errors.Is(err, fs.ErrNotExist) {

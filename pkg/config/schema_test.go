@@ -169,7 +169,7 @@ func TestSchemaAccepts(t *testing.T) {
 		}
 	}
 	t.Run("every field", func(t *testing.T) { accept(t, "testdata/full.yaml") })
-	t.Run("real files", func(t *testing.T) { accept(t, realFiles(t)...) })
+	t.Run("the corpus", func(t *testing.T) { accept(t, corpusFiles(t)...) })
 }
 
 func TestSchemaRefuses(t *testing.T) {
