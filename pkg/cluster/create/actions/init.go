@@ -3,7 +3,6 @@ package actions
 import (
 	"bytes"
 	"context"
-	"crypto"
 	"errors"
 	"io/fs"
 	"regexp"
@@ -38,17 +37,8 @@ type Bootstrap struct {
 // Init runs the first phases of kubeadm init on a node that Config has prepared. It
 // makes the certificates, and starts the kubelet with etcd and the API server.
 func Init(ctx context.Context, n node.Node, config kubeadm.Output) (Bootstrap, error) {
-	return InitWithKeys(ctx, n, config, nil)
-}
-
-// InitWithKeys is [Init] for a caller that has made RSA keys ahead, which saves a second. newKey returns
-// another key of 2048 bits at each call. The keys that only Kubernetes' own programs read are then ECDSA.
-// If newKey is nil, or a patch chooses other keys, kubeadm makes them.
-func InitWithKeys(
-	ctx context.Context, n node.Node, config kubeadm.Output, newKey func() (crypto.Signer, error),
-) (Bootstrap, error) {
 	b := Bootstrap{node: n, commands: config.Commands}
-	keys, err := runInit(ctx, n, config, newKey)
+	keys, err := runInit(ctx, n, config)
 	if err != nil {
 		return b, err
 	}
@@ -74,9 +64,11 @@ func InitWithKeys(
 	return b, err
 }
 
-// runInit returns the keys and certificates that are yet to be replaced.
-func runInit(ctx context.Context, n node.Node, config kubeadm.Output, newKey pki.KeySource) (draft, error) {
-	if newKey == nil || config.DraftConfig == nil {
+// runInit returns the keys and certificates that are yet to be replaced. There are none unless
+// the node comes with RSA keys, and no patch chooses other keys.
+func runInit(ctx context.Context, n node.Node, config kubeadm.Output) (draft, error) {
+	keyed, _ := n.(pki.KeyedNode)
+	if keyed.NewKey == nil || config.DraftConfig == nil {
 		return draft{}, runKubeadm(ctx, n, config.Commands.Init)
 	}
 	var output bytes.Buffer
@@ -88,7 +80,7 @@ func runInit(ctx context.Context, n node.Node, config kubeadm.Output, newKey pki
 	if err != nil {
 		return draft{}, err
 	}
-	return readDraft(ctx, n, config.Facts.CertificatesDir, output.Bytes(), newKey)
+	return readDraft(ctx, n, config.Facts.CertificatesDir, output.Bytes(), keyed.NewKey)
 }
 
 // startKubelet replaces the phase kubelet-finalize. kubeadm embeds the kubelet's

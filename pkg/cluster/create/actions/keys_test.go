@@ -84,7 +84,7 @@ func TestInitWithKeysReplacesOnlyWhatKubeadmHasMade(t *testing.T) {
 			printed += fmt.Sprintf("[kubeconfig] Writing \"%s.conf\" kubeconfig file\n", user)
 		}
 
-		b, err := actions.InitWithKeys(t.Context(), draftingNode{n, printed}, out, newKey)
+		b, err := actions.Init(t.Context(), certs.KeyedNode{Node: draftingNode{n, printed}, NewKey: newKey}, out)
 		must(t, err)
 		want(t, "kubeadm's variables", n.commands[0].Env, []string{nodefs.EnvConfig + "=" + nodefs.DraftConfig})
 		admin, err := kubeconfig.Parse(b.Kubeconfig)
@@ -112,7 +112,8 @@ func TestInitWithKeysReplacesOnlyWhatKubeadmHasMade(t *testing.T) {
 func TestInitWithKeysLeavesAPatchedAlgorithmToKubeadm(t *testing.T) {
 	n, out := afterInit(t, bootstrapInput(t,
 		"apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nencryptionAlgorithm: RSA-4096"))
-	_, err := actions.InitWithKeys(t.Context(), n, out, func() (crypto.Signer, error) { return nil, io.EOF })
+	noKey := func() (crypto.Signer, error) { return nil, io.EOF }
+	_, err := actions.Init(t.Context(), certs.KeyedNode{Node: n, NewKey: noKey}, out)
 	must(t, err)
 	want(t, "the commands", n.takeCommands(), []string{kubeadmLine(out.Commands.Init), "start-kubelet"})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/pki"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
@@ -24,7 +25,7 @@ func (d driver) Init(given distro.Setup, spec machine.Spec, booted plan.Result[s
 		return actions.Config(ctx, n, s.input(spec, n))
 	})
 	started := plan.From2(step("init"), booted, configured, func(ctx context.Context, n state.Container, config kubeadm.Output) (actions.Bootstrap, error) {
-		return actions.InitWithKeys(ctx, n, config, options.NewKey)
+		return actions.Init(ctx, pki.KeyedNode{Node: n, NewKey: options.NewKey}, config)
 	})
 	addons := plan.From(step("print add-ons"), started, s.printAddons)
 

@@ -13,10 +13,18 @@ import (
 
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
+
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 // KeySource returns a new key at each call.
 type KeySource func() (crypto.Signer, error)
+
+// KeyedNode is a node with a source of RSA keys that were made ahead, which saves actions.Init a second.
+type KeyedNode struct {
+	node.Node
+	NewKey KeySource
+}
 
 // NewKey returns a key of kubeadm's default kind, which every client reads. It takes tens of milliseconds.
 func NewKey() (crypto.Signer, error) { return rsa.GenerateKey(rand.Reader, 2048) }
