@@ -57,6 +57,8 @@ linters:
             - "!**/pkg/kubeadm/**"
             - "!**/pkg/cluster/create/actions/**"
             - "!**/pkg/cluster/internal/distro/kubeadm/**"
+            - "!**/pkg/cluster/example_node_test.go"
+            - "!**/test/e2e/rejoin_test.go"
           deny:
             - pkg: github.com/kjoin/kjoin/pkg/kubeadm
               desc: only actions and distro/kubeadm know kubeadm
@@ -66,6 +68,8 @@ linters:
             - "$all"
             - "!**/pkg/cluster/create/actions/**"
             - "!**/pkg/cluster/internal/distro/kubeadm/**"
+            - "!**/pkg/cluster/example_node_test.go"
+            - "!**/test/e2e/rejoin_test.go"
           deny:
             - pkg: github.com/kjoin/kjoin/pkg/cluster/create/actions
               desc: only distro/kubeadm runs actions
