@@ -83,7 +83,8 @@ func (c *Cluster) applyDefaults() {
 		n.OverlayEncrypted = cmp.Or(n.OverlayEncrypted, new(true))
 	}
 
-	c.defaultPorts(defaults.apiAddress)
+	// Unlike kind's extraPortMappings, Ports are on loopback by default.
+	defaultMappings(c.Ports, defaults.apiAddress)
 
 	if len(c.Nodes) == 0 {
 		c.Nodes = []Node{{}}
@@ -91,12 +92,7 @@ func (c *Cluster) applyDefaults() {
 	for i := range c.Nodes {
 		node := &c.Nodes[i]
 		node.Role = cmp.Or(node.Role, ControlPlane)
-		for j := range node.ExtraPortMappings {
-			m := &node.ExtraPortMappings[j]
-			m.HostPort = canonicalPort(m.HostPort)
-			m.ListenAddress = canonicalAddress(cmp.Or(m.ListenAddress, defaults.listenAddress))
-			m.Protocol = cmp.Or(m.Protocol, TCP)
-		}
+		defaultMappings(node.ExtraPortMappings, defaults.listenAddress)
 	}
 	if r := c.LocalRegistry; r != nil {
 		r.Port = canonicalPort(r.Port)

@@ -42,12 +42,11 @@ func ParsePorts(text string) ([]PortMapping, error) {
 	return mappings, nil
 }
 
-// defaultPorts fills in Ports. Unlike kind's extraPortMappings, they are on loopback by default.
-func (c *Cluster) defaultPorts(loopback string) {
-	for i := range c.Ports {
-		m := &c.Ports[i]
+func defaultMappings(mappings []PortMapping, listenAddress string) {
+	for i := range mappings {
+		m := &mappings[i]
 		m.HostPort = canonicalPort(m.HostPort)
-		m.ListenAddress = canonicalAddress(cmp.Or(m.ListenAddress, loopback))
+		m.ListenAddress = canonicalAddress(cmp.Or(m.ListenAddress, listenAddress))
 		m.Protocol = cmp.Or(canonical(m.Protocol, protocols), TCP)
 	}
 }

@@ -57,12 +57,12 @@ func resetSnapshot(cluster string) string { return "kjointest-" + cluster }
 func (c *Cluster) saveFirstState(ctx context.Context) error {
 	name := resetSnapshot(c.Name())
 	// A run that was killed may have left one of a reused cluster.
-	_, err := c.provider.DeleteSnapshot(ctx, name)
-	if err == nil {
-		_, err = c.CreateSnapshot(ctx, name)
+	if _, err := c.provider.DeleteSnapshot(ctx, name); err != nil {
+		return err
 	}
-	if err == nil {
-		c.snapshot = name
+	if _, err := c.CreateSnapshot(ctx, name); err != nil {
+		return err
 	}
-	return err
+	c.snapshot = name
+	return nil
 }

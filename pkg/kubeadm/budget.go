@@ -23,14 +23,11 @@ func (r *renderer) spend(work int) error {
 // spendOnParsing counts the work of reading the patches, before any is read.
 func (r *renderer) spendOnParsing() error {
 	work := 0
-	count := func(text string) { work += patch.ParsingWork(text) }
-	for _, texts := range [][]string{r.Cluster.KubeadmConfigPatches, r.Node.KubeadmConfigPatches} {
-		for _, text := range texts {
-			count(text)
-		}
+	for _, text := range slices.Concat(r.Cluster.KubeadmConfigPatches, r.Node.KubeadmConfigPatches) {
+		work += patch.ParsingWork(text)
 	}
 	for _, each := range slices.Concat(r.Cluster.KubeadmConfigPatchesJSON6902, r.Node.KubeadmConfigPatchesJSON6902) {
-		count(each.Patch)
+		work += patch.ParsingWork(each.Patch)
 	}
 	return r.spend(work)
 }

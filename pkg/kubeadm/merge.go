@@ -25,12 +25,9 @@ func (r *renderer) merge(d *document, c change, version string) error {
 		}
 	}
 	d.recordNulls(c.fields, nil)
-	merged, err := patch.Merge(d.tree, c.fields)
-	if err != nil {
-		return err
-	}
-	d.tree = merged
-	return nil
+	var err error
+	d.tree, err = patch.Merge(d.tree, c.fields)
+	return err
 }
 
 // mergeArgs moves the arguments at path from the change to the document.

@@ -61,8 +61,11 @@ func Describe(err error) *Error {
 	return &Error{Err: err, Fix: inner.Fix, Remedy: inner.Remedy, Logs: inner.Logs}
 }
 
-// InStep names the step and node in err, unless it names a step already.
+// InStep names the step and node in err, unless it names a step already. It returns nil for nil.
 func InStep(step, node string, err error) error {
+	if err == nil {
+		return nil
+	}
 	described := Describe(err)
 	if described.Step == "" {
 		described.Step, described.Node = step, node

@@ -19,6 +19,7 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/pki"
+	"github.com/kjoin/kjoin/pkg/internal/tarfile"
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
@@ -140,18 +141,11 @@ func readFiles(ctx context.Context, n node.Node, paths []string) (map[string][]b
 		return nil, err
 	}
 	files := map[string][]byte{}
-	for reader := tar.NewReader(bytes.NewReader(archive)); ; {
-		header, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return files, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		if files[header.Name], err = io.ReadAll(reader); err != nil {
-			return nil, err
-		}
-	}
+	err = tarfile.Walk(bytes.NewReader(archive), func(header *tar.Header, body io.Reader) (err error) {
+		files[header.Name], err = io.ReadAll(body)
+		return err
+	})
+	return files, err
 }
 
 func (d *draft) pair(name string) pki.Pair {

@@ -22,15 +22,9 @@ type DNSReplica struct {
 // stuckReasons are those of a container that the kubelet has tried to run, and failed.
 var stuckReasons = []string{"CrashLoopBackOff", "ImagePullBackOff", "ErrImagePull", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError"}
 
-func (c *client) dnsPods(ctx context.Context) (pods []corev1.Pod, err error) {
-	err = retryCall(ctx, func() error {
-		list, err := c.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{LabelSelector: "k8s-app=kube-dns"})
-		if err == nil {
-			pods = list.Items
-		}
-		return err
-	})
-	return pods, err
+func (c *client) dnsPods(ctx context.Context) ([]corev1.Pod, error) {
+	list, err := retryList(ctx, c.CoreV1().Pods(metav1.NamespaceSystem).List, "k8s-app=kube-dns")
+	return list.Items, err
 }
 
 func (c *client) DNSReplicas(ctx context.Context) (replicas []DNSReplica, err error) {

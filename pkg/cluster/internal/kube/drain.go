@@ -108,17 +108,14 @@ func (c *client) evict(ctx context.Context, pod corev1.Pod, dryRun bool) error {
 }
 
 func (c *client) LocalClaims(ctx context.Context, node string) (claims []string, err error) {
-	volumes, err := c.volumes(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, volume := range volumes {
+	volumes, err := retryList(ctx, c.CoreV1().PersistentVolumes().List, "")
+	for _, volume := range volumes.Items {
 		discarded := volume.Status.Phase != corev1.VolumeBound && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
 		if claim := volume.Spec.ClaimRef; claim != nil && !discarded && pinnedTo(volume, node) {
 			claims = append(claims, claim.Namespace+"/"+claim.Name)
 		}
 	}
-	return claims, nil
+	return claims, err
 }
 
 func pinnedTo(volume corev1.PersistentVolume, node string) bool {

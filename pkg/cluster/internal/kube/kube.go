@@ -17,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -145,6 +146,20 @@ func retryCall(ctx context.Context, call func() error) error {
 		}
 		return err
 	})
+}
+
+// retryList is retryCall for a typed client's List. After an error, the list is empty.
+func retryList[L any](
+	ctx context.Context, list func(context.Context, metav1.ListOptions) (*L, error), labelSelector string,
+) (found L, err error) {
+	err = retryCall(ctx, func() error {
+		listed, err := list(ctx, metav1.ListOptions{LabelSelector: labelSelector})
+		if err == nil {
+			found = *listed
+		}
+		return err
+	})
+	return found, err
 }
 
 // ignoring drops an error that only says that the work is done already.

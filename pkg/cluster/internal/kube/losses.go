@@ -51,9 +51,9 @@ func isStorageHelper(pod corev1.Pod) bool {
 }
 
 func (c *client) hostPaths(ctx context.Context, claims []string) (used, idle map[string]string, err error) {
-	volumes, err := c.volumes(ctx)
+	volumes, err := retryList(ctx, c.CoreV1().PersistentVolumes().List, "")
 	used, idle = map[string]string{}, map[string]string{}
-	for _, volume := range volumes {
+	for _, volume := range volumes.Items {
 		claim, spec := volume.Spec.ClaimRef, volume.Spec
 		if claim == nil || spec.HostPath == nil || spec.NodeAffinity != nil {
 			continue
@@ -65,15 +65,4 @@ func (c *client) hostPaths(ctx context.Context, claims []string) (used, idle map
 		}
 	}
 	return used, idle, err
-}
-
-func (c *client) volumes(ctx context.Context) (volumes []corev1.PersistentVolume, err error) {
-	err = retryCall(ctx, func() error {
-		list, err := c.CoreV1().PersistentVolumes().List(ctx, metav1.ListOptions{})
-		if err == nil {
-			volumes = list.Items
-		}
-		return err
-	})
-	return volumes, err
 }

@@ -48,12 +48,8 @@ type NodeEdit struct {
 	Unschedulable *bool
 }
 
-func (c *client) listNodes(ctx context.Context) (list *corev1.NodeList, err error) {
-	err = retryCall(ctx, func() error {
-		list, err = c.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
-		return err
-	})
-	return list, err
+func (c *client) listNodes(ctx context.Context) (corev1.NodeList, error) {
+	return retryList(ctx, c.CoreV1().Nodes().List, "")
 }
 
 func (c *client) Nodes(ctx context.Context) ([]Node, error) {
@@ -200,14 +196,18 @@ func (c *client) MarkNodesDown(ctx context.Context, except string) error {
 		return err
 	}
 	for _, node := range list.Items {
-		if node.Name != except && err == nil {
-			err = retryCall(ctx, func() error {
-				_, err := c.CoreV1().Nodes().PatchStatus(ctx, node.Name, []byte(down))
-				return ignoring(apierrors.IsNotFound, err)
-			})
+		if node.Name == except {
+			continue
+		}
+		err := retryCall(ctx, func() error {
+			_, err := c.CoreV1().Nodes().PatchStatus(ctx, node.Name, []byte(down))
+			return ignoring(apierrors.IsNotFound, err)
+		})
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (c *client) DeleteNode(ctx context.Context, name string) error {

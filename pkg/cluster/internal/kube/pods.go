@@ -14,26 +14,12 @@ type Workloads interface {
 	AllEndpointSlices(ctx context.Context) ([]discoveryv1.EndpointSlice, error)
 }
 
-func (c *client) AllPods(ctx context.Context) (pods []corev1.Pod, err error) {
-	err = retryCall(ctx, func() error {
-		list, err := c.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
-		if err != nil {
-			return err
-		}
-		pods = list.Items
-		return nil
-	})
-	return pods, err
+func (c *client) AllPods(ctx context.Context) ([]corev1.Pod, error) {
+	list, err := retryList(ctx, c.CoreV1().Pods(metav1.NamespaceAll).List, "")
+	return list.Items, err
 }
 
-func (c *client) AllEndpointSlices(ctx context.Context) (found []discoveryv1.EndpointSlice, err error) {
-	err = retryCall(ctx, func() error {
-		list, err := c.DiscoveryV1().EndpointSlices(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
-		if err != nil {
-			return err
-		}
-		found = list.Items
-		return nil
-	})
-	return found, err
+func (c *client) AllEndpointSlices(ctx context.Context) ([]discoveryv1.EndpointSlice, error) {
+	list, err := retryList(ctx, c.DiscoveryV1().EndpointSlices(metav1.NamespaceAll).List, "")
+	return list.Items, err
 }

@@ -46,16 +46,10 @@ const (
 )
 
 func (c *client) NetworkPolicies(ctx context.Context, namespace string) (names []string, err error) {
-	err = retryCall(ctx, func() error {
-		list, err := c.NetworkingV1().NetworkPolicies(namespace).List(ctx, metav1.ListOptions{})
-		if err != nil {
-			return err
-		}
-		for _, policy := range list.Items {
-			names = append(names, policy.Namespace+"/"+policy.Name)
-		}
-		return nil
-	})
+	list, err := retryList(ctx, c.NetworkingV1().NetworkPolicies(namespace).List, "")
+	for _, policy := range list.Items {
+		names = append(names, policy.Namespace+"/"+policy.Name)
+	}
 	return names, err
 }
 

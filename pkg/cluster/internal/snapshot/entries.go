@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"archive/tar"
-	"errors"
 	"hash/maphash"
 	"io"
 	"maps"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/internal/tarfile"
 )
 
 // checker refuses the entries of a file that are too large, or that would be
@@ -148,7 +148,8 @@ func (c *checker) checkBody(header *tar.Header, body io.Reader) error {
 	}
 	switch path.Base(header.Name) {
 	case layerName, memoryName, settingsName:
-		return checkArchive(body)
+		var paths pathChecker
+		return tarfile.Walk(body, func(entry *tar.Header, _ io.Reader) error { return paths.check(entry) })
 	case imagesName:
 		data := make([]byte, header.Size)
 		if _, err := io.ReadFull(body, data); err != nil {
@@ -158,21 +159,6 @@ func (c *checker) checkBody(header *tar.Header, body io.Reader) error {
 		return err
 	}
 	return nil
-}
-
-func checkArchive(from io.Reader) error {
-	var paths pathChecker
-	for archive := tar.NewReader(from); ; {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if err := paths.check(header); err != nil {
-			return err
-		}
-	}
 }
 
 func (c *checker) checkWhole() error {

@@ -3,7 +3,6 @@ package snapshot
 import (
 	"archive/tar"
 	"context"
-	"errors"
 	"io"
 	"maps"
 	"path"
@@ -14,6 +13,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/internal/tarfile"
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
@@ -101,18 +101,12 @@ func nulTerminated(names []string) (list []byte) {
 
 // copy writes the settings of one tar archive to another.
 func (c *settings) copy(from io.Reader, to io.Writer) error {
-	saved, copies := tar.NewReader(from), tar.NewWriter(to)
-	for {
-		header, err := saved.Next()
-		if errors.Is(err, io.EOF) {
-			return copies.Close()
-		} else if err != nil {
-			return err
-		}
-		if err := c.copyEntry(header, saved, copies); err != nil {
-			return err
-		}
+	copies := tar.NewWriter(to)
+	err := tarfile.Walk(from, func(header *tar.Header, body io.Reader) error { return c.copyEntry(header, body, copies) })
+	if err != nil {
+		return err
 	}
+	return copies.Close()
 }
 
 func (c *settings) copyEntry(header *tar.Header, body io.Reader, to *tar.Writer) error {

@@ -59,7 +59,7 @@ func (w workspace) writeManifest(ctx context.Context, m *Manifest) error {
 		if err != nil {
 			return err
 		}
-		return w.write(ctx, name, bytes.NewReader(data))
+		return w.script(ctx, bytes.NewReader(data), nil, "write", name)
 	}
 	if err := write(manifestName, m.public()); err != nil || len(credentialsOf(m.Record)) == 0 {
 		return err

@@ -64,11 +64,6 @@ func (w workspace) read(ctx context.Context, name string) ([]byte, error) {
 	return w.ReadFile(ctx, dataPath+"/"+name)
 }
 
-// write stores a stream as a file of the snapshot.
-func (w workspace) write(ctx context.Context, name string, content io.Reader) error {
-	return w.script(ctx, content, nil, "write", name)
-}
-
 // number runs a command that prints one.
 func (w workspace) number(ctx context.Context, command string) (int64, error) {
 	var output bytes.Buffer

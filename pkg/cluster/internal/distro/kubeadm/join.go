@@ -24,27 +24,28 @@ import (
 func (d driver) Join(given distro.Setup, to distro.BootstrapNode, specs []machine.Spec, booted []plan.Result[state.Container]) (nodes []distro.NodeSteps, revoked *plan.Step) {
 	s := setup{given, d.facts}
 	joins := plan.Steps{to.TakesWorkers}
-	if len(specs) > 0 {
-		target := plan.From(s.Plan.Step("read CA", to.Name, to.Started), to.Container, func(ctx context.Context, n state.Container) (actions.Target, error) {
-			address := netip.AddrPortFrom(network.Of(s.Record).NodeIPs(n.Slot)[0], network.APIPort)
-			return actions.ReadTarget(ctx, n, address, s.facts, slices.ContainsFunc(specs, machine.Spec.IsControlPlane))
-		})
-		target = target.After(plan.With(s.Plan.Step("grant token", "", to.TakesWorkers), to.API, func(ctx context.Context, api kube.API) error {
-			// A new cluster has no controller manager yet to sign cluster-info.
-			// The API server judges a token's expiry by the engine's clock.
-			return tokensOf(s.Request).grant(ctx, api, s.Request.TokenTTL()+s.Request.Host.ClockSkew, to.Started != nil)
-		}))
-		// etcd takes one new member at a time.
-		var previous *plan.Step
-		for i, spec := range specs {
-			var steps distro.NodeSteps
-			if spec.IsControlPlane() {
-				steps, previous = s.joinControlPlane(spec, booted[i], to, target.After(previous, to.TakesControlPlanes))
-			} else {
-				steps = s.joinWorker(spec, booted[i], to, target)
-			}
-			nodes, joins = append(nodes, steps), append(joins, steps.Installed)
+	if len(specs) == 0 {
+		return nil, s.Revoke(to.API, joins)
+	}
+	target := plan.From(s.Plan.Step("read CA", to.Name, to.Started), to.Container, func(ctx context.Context, n state.Container) (actions.Target, error) {
+		address := netip.AddrPortFrom(network.Of(s.Record).NodeIPs(n.Slot)[0], network.APIPort)
+		return actions.ReadTarget(ctx, n, address, s.facts, slices.ContainsFunc(specs, machine.Spec.IsControlPlane))
+	})
+	target = target.After(plan.With(s.Plan.Step("grant token", "", to.TakesWorkers), to.API, func(ctx context.Context, api kube.API) error {
+		// A new cluster has no controller manager yet to sign cluster-info.
+		// The API server judges a token's expiry by the engine's clock.
+		return tokensOf(s.Request).grant(ctx, api, s.Request.TokenTTL()+s.Request.Host.ClockSkew, to.Started != nil)
+	}))
+	// etcd takes one new member at a time.
+	var previous *plan.Step
+	for i, spec := range specs {
+		var steps distro.NodeSteps
+		if spec.IsControlPlane() {
+			steps, previous = s.joinControlPlane(spec, booted[i], to, target.After(previous, to.TakesControlPlanes))
+		} else {
+			steps = s.joinWorker(spec, booted[i], to, target)
 		}
+		nodes, joins = append(nodes, steps), append(joins, steps.Installed)
 	}
 	return nodes, s.Revoke(to.API, joins)
 }

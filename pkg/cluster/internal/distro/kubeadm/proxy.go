@@ -31,34 +31,18 @@ func (d driver) ChangeProxy(ctx context.Context, n state.Container, before state
 		} else if err != nil {
 			return err
 		}
-		if has := proxyOf(pod).WithoutLogins(); has.HTTP != before.HTTP || has.HTTPS != before.HTTPS {
+		if has := pod.proxy().WithoutLogins(); has.HTTP != before.HTTP || has.HTTPS != before.HTTPS {
 			continue
 		}
-		if err := setProxyVariables(ctx, n, program, proxyVariablesFor(pod, d.record, n)); err != nil {
+		if err := pod.setProxyVariables(ctx, n, proxyVariablesFor(pod, d.record, n)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// setProxyVariables edits a static pod as a tree, since corev1.Pod would drop a field that is newer than it.
-func setProxyVariables(ctx context.Context, n node.Node, program string, variables []string) error {
-	data, err := n.ReadFile(ctx, staticPodPath(program))
-	if err != nil {
-		return err
-	}
-	var pod patch.Object
-	if err := yaml.Unmarshal(data, &pod); err != nil {
-		return fmt.Errorf("%s: %w", staticPodPath(program), err)
-	}
-	var container patch.Object
-	if containers := patch.Get[patch.List](pod, "spec", "containers"); len(containers) > 0 {
-		container, _ = containers[0].(patch.Object)
-	}
-	if container == nil {
-		return fmt.Errorf("%s has no container", staticPodPath(program))
-	}
-	env := slices.DeleteFunc(patch.Get[patch.List](container, "env"), func(item patch.Value) bool {
+func (p staticPod) setProxyVariables(ctx context.Context, n node.Node, variables []string) error {
+	env := slices.DeleteFunc(patch.Get[patch.List](p.container, "env"), func(item patch.Value) bool {
 		variable, _ := item.(patch.Object)
 		return distro.IsProxyVariable(corev1.EnvVar{Name: patch.Get[string](variable, "name")})
 	})
@@ -66,11 +50,12 @@ func setProxyVariables(ctx context.Context, n node.Node, program string, variabl
 		name, value, _ := strings.Cut(variable, "=")
 		env = append(env, corev1.EnvVar{Name: name, Value: value})
 	}
-	container["env"] = env
-	if data, err = yaml.Marshal(pod); err != nil {
+	p.container["env"] = env
+	data, err := yaml.Marshal(p.tree)
+	if err != nil {
 		return err
 	}
-	return n.WriteFiles(ctx, node.File{Path: staticPodPath(program), Mode: 0o600, Data: data})
+	return n.WriteFiles(ctx, node.File{Path: p.path, Mode: 0o600, Data: data})
 }
 
 // upgradeProxy returns the proxy variables for kubeadm upgrade on a node.
@@ -86,39 +71,44 @@ func upgradeProxy(ctx context.Context, record *state.Record, n state.Container) 
 }
 
 // proxyVariablesFor returns a cluster's proxy variables, with the login only if a static pod has one now.
-func proxyVariablesFor(pod *corev1.Pod, record *state.Record, n state.Container) []string {
+func proxyVariablesFor(pod staticPod, record *state.Record, n state.Container) []string {
 	next := *record
-	if has := proxyOf(pod); has == has.WithoutLogins() {
+	if has := pod.proxy(); has == has.WithoutLogins() {
 		next.Proxy = next.Proxy.WithoutLogins()
 	}
 	return machine.ProxyVariables(&next, n.Name())
 }
 
-func proxyOf(pod *corev1.Pod) (proxy state.Proxy) {
-	for _, variable := range pod.Spec.Containers[0].Env {
-		switch variable.Name {
-		case "HTTP_PROXY":
-			proxy.HTTP = variable.Value
-		case "HTTPS_PROXY":
-			proxy.HTTPS = variable.Value
-		}
-	}
-	return proxy
+// staticPod is a manifest as a tree, since corev1.Pod would drop a field that is newer than it.
+type staticPod struct {
+	path string
+	// container is the first one in tree.
+	tree, container patch.Object
 }
 
-func staticPodPath(program string) string { return "/etc/kubernetes/manifests/" + program + ".yaml" }
+func (p staticPod) proxy() state.Proxy {
+	values := map[string]string{}
+	for _, item := range patch.Get[patch.List](p.container, "env") {
+		variable, _ := item.(patch.Object)
+		values[patch.Get[string](variable, "name")] = patch.Get[string](variable, "value")
+	}
+	return state.Proxy{HTTP: values["HTTP_PROXY"], HTTPS: values["HTTPS_PROXY"]}
+}
 
-func readStaticPod(ctx context.Context, n node.Node, program string) (*corev1.Pod, error) {
-	data, err := n.ReadFile(ctx, staticPodPath(program))
+func readStaticPod(ctx context.Context, n node.Node, program string) (staticPod, error) {
+	pod := staticPod{path: "/etc/kubernetes/manifests/" + program + ".yaml"}
+	data, err := n.ReadFile(ctx, pod.path)
 	if err != nil {
-		return nil, err
+		return pod, err
 	}
-	var pod corev1.Pod
-	if err := yaml.Unmarshal(data, &pod); err != nil {
-		return nil, fmt.Errorf("%s: %w", staticPodPath(program), err)
+	if err := yaml.Unmarshal(data, &pod.tree); err != nil {
+		return pod, fmt.Errorf("%s: %w", pod.path, err)
 	}
-	if len(pod.Spec.Containers) == 0 {
-		return nil, fmt.Errorf("%s has no container", staticPodPath(program))
+	if containers := patch.Get[patch.List](pod.tree, "spec", "containers"); len(containers) > 0 {
+		pod.container, _ = containers[0].(patch.Object)
 	}
-	return &pod, nil
+	if pod.container == nil {
+		return pod, fmt.Errorf("%s has no container", pod.path)
+	}
+	return pod, nil
 }

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/node"
 )
@@ -51,10 +51,8 @@ func Load(ctx context.Context, archive io.Reader, nodes []Node, opts Options) (n
 	var listings errgroup.Group
 	for i, n := range nodes {
 		listings.Go(func() (err error) {
-			if stores[i], err = inspectStore(ctx, n); err != nil {
-				return failure.InStep(stepLoad, n.Name(), err)
-			}
-			return nil
+			stores[i], err = inspectStore(ctx, n)
+			return failure.InStep(stepLoad, n.Name(), err)
 		})
 	}
 	defer func() {
@@ -107,31 +105,17 @@ func Copy(ctx context.Context, from Node, names []string, to []Node, opts Option
 	if len(names) == 0 || len(to) == 0 {
 		return nil, nil
 	}
-	source, err := inspectStore(ctx, from)
-	if err != nil {
+	source, complete, err := completeImages(ctx, from, names)
+	if err != nil || len(complete) == 0 {
 		return nil, failure.InStep(stepRead, from.Name(), err)
 	}
-	complete, err := source.completeImages(ctx, names)
-	if err != nil {
-		return nil, failure.InStep(stepRead, from.Name(), err)
-	}
-	if len(complete) == 0 {
-		return nil, nil
-	}
-
-	ctx, cancel := context.WithCancel(ctx)
-	reader, writer := io.Pipe()
-	var export sync.WaitGroup
-	export.Go(func() {
-		err := source.export(ctx, complete, writer)
-		if err != nil {
-			err = failure.InStep(stepRead, from.Name(), err)
-		}
-		writer.CloseWithError(err)
-	})
-	_, err = Load(ctx, reader, to, opts)
-	cancel()
-	_ = reader.Close()
-	export.Wait()
-	return complete, err
+	return complete, plan.Pipe(
+		func(archive io.Writer) error {
+			err := from.Run(ctx, node.Command{Args: source.exportCommand(complete, "-"), Stdout: archive})
+			return failure.InStep(stepRead, from.Name(), err)
+		},
+		func(archive io.Reader) error {
+			_, err := Load(ctx, archive, to, opts)
+			return err
+		})
 }

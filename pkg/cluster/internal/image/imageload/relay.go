@@ -38,18 +38,13 @@ type SharedArchive struct {
 
 // Export writes those of some images that a node has to a folder. The caller must remove the result, also after an error.
 func Export(ctx context.Context, from Node, names []string, folder string) (archive SharedArchive, err error) {
-	source, err := inspectStore(ctx, from)
-	if err == nil {
-		names, err = source.completeImages(ctx, names)
-	}
-	if err == nil && len(names) > 0 {
-		archive = SharedArchive{names, from, path.Join(folder, rand.Text()+".tar")}
-		err = from.Run(ctx, node.Command{Args: source.exportCommand(names, archive.path)})
-	}
-	if err != nil {
+	source, names, err := completeImages(ctx, from, names)
+	if err != nil || len(names) == 0 {
 		return archive, failure.InStep(stepRead, from.Name(), err)
 	}
-	return archive, nil
+	archive = SharedArchive{names, from, path.Join(folder, rand.Text()+".tar")}
+	err = from.Run(ctx, node.Command{Args: source.exportCommand(names, archive.path)})
+	return archive, failure.InStep(stepRead, from.Name(), err)
 }
 
 // Import gives a node the archive's images.

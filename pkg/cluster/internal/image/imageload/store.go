@@ -99,8 +99,12 @@ func (s *contentStore) importCommand(file string) []string {
 	return s.transferCommand("import", "--all-platforms", "--snapshotter="+s.snapshotter, file)
 }
 
-// completeImages returns the names of those images whose blobs are all in the store.
-func (s *contentStore) completeImages(ctx context.Context, names []string) ([]string, error) {
+// completeImages returns a node's store, and the names of those images whose blobs are all in it.
+func completeImages(ctx context.Context, n Node, names []string) (*contentStore, []string, error) {
+	s, err := inspectStore(ctx, n)
+	if err != nil {
+		return nil, nil, err
+	}
 	// With --quiet, ctr lists only what is unpacked, which an image with no layer never is.
 	command := ctrImages("check", "--snapshotter="+s.snapshotter)
 	for _, name := range names {
@@ -108,7 +112,7 @@ func (s *contentStore) completeImages(ctx context.Context, names []string) ([]st
 	}
 	out, err := node.Output(ctx, s.node, command...)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var listed []string
 	for line := range strings.Lines(string(out)) {
@@ -117,11 +121,7 @@ func (s *contentStore) completeImages(ctx context.Context, names []string) ([]st
 			listed = append(listed, fields[0])
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(listed, name) }), nil
-}
-
-func (s *contentStore) export(ctx context.Context, names []string, archive io.Writer) error {
-	return s.node.Run(ctx, node.Command{Args: s.exportCommand(names, "-"), Stdout: archive})
+	return s, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(listed, name) }), nil
 }
 
 func (s *contentStore) exportCommand(names []string, file string) []string {

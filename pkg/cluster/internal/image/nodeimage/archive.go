@@ -6,7 +6,10 @@ import (
 	"io"
 	"os"
 	"path"
+	"regexp"
 	"strings"
+
+	"github.com/kjoin/kjoin/pkg/internal/tarfile"
 )
 
 // entry is a file to add to a root file system: a copy of the host's file
@@ -53,38 +56,24 @@ func (w *tarWriter) copySystem(system string) error {
 		return err
 	}
 	defer file.Close()
-	for reader := tar.NewReader(file); ; {
-		header, err := reader.Next()
-		if err == io.EOF {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
+	return tarfile.Walk(file, func(header *tar.Header, body io.Reader) error {
 		name := path.Clean(header.Name)
-		// The runtime supplies devices, and apt's downloads and the manuals are of no use in an image.
-		// A service that a package has enabled would start in every node.
-		if hasAnyPrefix(name, "etc/systemd/system/multi-user.target.wants/", "dev/", "var/cache/apt/", "usr/share/man/", "usr/share/locale/") || strings.Contains(name, "/gconv/") {
-			continue
+		if leftOut.MatchString(name) {
+			return nil
 		}
 		w.written[name] = true
 		if err := w.WriteHeader(header); err != nil {
 			return err
 		}
-		if _, err := io.Copy(w, reader); err != nil {
-			return err
-		}
-	}
+		_, err := io.Copy(w, body)
+		return err
+	})
 }
 
-func hasAnyPrefix(name string, prefixes ...string) bool {
-	for _, prefix := range prefixes {
-		if strings.HasPrefix(name, prefix) {
-			return true
-		}
-	}
-	return false
-}
+// leftOut matches the files of Debian that an image does without. A service that a package has enabled would
+// start in every node. The runtime supplies devices, and apt's downloads and the manuals are of no use.
+var leftOut = regexp.MustCompile(
+	`^(etc/systemd/system/multi-user\.target\.wants|dev|var/cache/apt|usr/share/man|usr/share/locale)/|/gconv/`)
 
 func (w *tarWriter) addFolder(name string) error {
 	if w.written[name] {

@@ -72,18 +72,14 @@ func (s *survey) addClusters(ctx context.Context) error {
 		}
 		// An incomplete cluster has no record.
 		if record, err := cluster.Record(ctx); err == nil {
-			s.needNodeImages(user, record)
+			// `add node` would use these images. After an upgrade, existing containers may run none of them.
+			for _, image := range record.Images {
+				s.need(user, image.ID)
+			}
 		}
 		s.items = append(s.items, item)
 	}
 	return nil
-}
-
-// needNodeImages keeps the images that `add node` would use. After an upgrade, existing containers may run none of them.
-func (s *survey) needNodeImages(user string, record *state.Record) {
-	for _, image := range record.Images {
-		s.need(user, image.ID)
-	}
 }
 
 func (s *survey) addSnapshots(ctx context.Context) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/internal/tarfile"
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
@@ -70,23 +71,17 @@ func (x *exporter) gather(ctx context.Context, on node.Node, folder string, args
 		} else if err != nil {
 			return err
 		}
-		if err := x.unpack(tar.NewReader(archives), folder); err != nil {
+		if err := x.unpack(archives, folder); err != nil {
 			return err
 		}
 	}
 }
 
-func (x *exporter) unpack(archive *tar.Reader, folder string) error {
-	for {
-		header, err := archive.Next()
-		if err == io.EOF { //nolint:errorlint // an error that wraps it is the engine hanging up
+func (x *exporter) unpack(archive io.Reader, folder string) error {
+	return tarfile.Walk(archive, func(header *tar.Header, body io.Reader) error {
+		if header.Typeflag != tar.TypeReg || !filepath.IsLocal(header.Name) {
 			return nil
 		}
-		if err == nil && header.Typeflag == tar.TypeReg && filepath.IsLocal(header.Name) {
-			err = x.copy(filepath.Join(folder, header.Name), archive)
-		}
-		if err != nil {
-			return err
-		}
-	}
+		return x.copy(filepath.Join(folder, header.Name), body)
+	})
 }
