@@ -5,6 +5,7 @@ package node_test
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -279,8 +280,7 @@ func (s *sandbox) startWithInput(input, name string, args ...string) *process {
 	go func() {
 		defer close(p.done)
 		// The script is reaped last, so that no other process can have its group's number.
-		for unix.Waitid(unix.P_PID, cmd.Process.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil) == unix.EINTR {
-		}
+		awaitExit(cmd.Process.Pid)
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 		_ = cmd.Wait()
 	}()
@@ -292,6 +292,16 @@ func (s *sandbox) startWithInput(input, name string, args ...string) *process {
 		}
 	})
 	return p
+}
+
+// awaitExit waits for a child's end without reaping it.
+func awaitExit(pid int) {
+	for {
+		err := unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil)
+		if !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
 }
 
 func (p *process) wait() {
