@@ -63,7 +63,7 @@ func startPrivateRegistry(t *testing.T, cli harness.CLI) privateRegistry {
 	cli.WriteFile(t, "registry.yaml", registryConfig)
 	t.Cleanup(func() { harness.TryDocker("rm", "--force", "--volumes", name) })
 	harness.Docker(t, "run", "--detach", "--pull=never", "--name", name, "--publish", "127.0.0.1::5000", "--volume", cli.Dir+":/settings:ro",
-		"--entrypoint", "registry", localRegistryImages(t, cli)[0], "serve", "/settings/registry.yaml")
+		"--entrypoint", "registry", cli.RegistryImages(t)[0], "serve", "/settings/registry.yaml")
 
 	published, logins := harness.Docker(t, "port", name, "5000/tcp"), t.TempDir()
 	image := tagged(t, harness.ProbeImage(t), published+"/probe:v1")

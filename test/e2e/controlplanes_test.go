@@ -19,7 +19,7 @@ func TestControlPlanesComeAndGo(t *testing.T) {
 	witness := newWitness(t, c, "worker")
 
 	harness.Stage(t, "a node dies halfway through its join", func(t *testing.T) { checkRollback(t, witness, "kill") })
-	harness.Stage(t, "a node vanishes halfway through its join", func(t *testing.T) { checkRollback(t, witness, "rm", "--force") })
+	slowStage(t, "a node vanishes halfway through its join", func(t *testing.T) { checkRollback(t, witness, "rm", "--force") })
 	harness.Stage(t, "one becomes three", func(t *testing.T) {
 		result := c.Kjoin(t, "add", "node", "--role", "control-plane", "--count", "2")
 		harness.Contains(t, result.Stderr, fmt.Sprintf(":%d, behind a load balancer", c.Describe(t).API.HostPort))

@@ -15,6 +15,7 @@ var fourNodes = []string{"control-plane", "worker", "worker2", "worker3"}
 // TestFourNodes follows a cluster from create to delete. It is not the shared
 // one, because what create promises must hold the moment that it returns.
 func TestFourNodes(t *testing.T) {
+	inFirstLane(t)
 	cli := harness.NewCLI(t)
 	harness.ProbeImage(t)
 	name := cli.Reserve(t, "four")
@@ -70,6 +71,7 @@ func TestFourNodes(t *testing.T) {
 	})
 	otherWitness := newWitness(t, other, "control-plane")
 	harness.Stage(t, "the engine restarts", func(t *testing.T) {
+		saving.Wait()
 		harness.RestartEngine(t)
 		assertState(t, c, cluster.Stopped)
 		assertState(t, other, cluster.Running)

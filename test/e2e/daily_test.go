@@ -58,7 +58,7 @@ func TestDailyLoop(t *testing.T) {
 	t.Run("a pod reads containerd's blobs", func(t *testing.T) { checkContentFolder(t, c) })
 	t.Run("the images have their programs", func(t *testing.T) { checkEtcdPrograms(t, c) })
 	t.Run("an upgrade's images may be an index", func(t *testing.T) { checkTransferOfAnIndex(t, c) })
-	t.Run("a node that is cleaned out", func(t *testing.T) { checkCleanedNode(t, c) })
+	slowStage(t, "a node that is cleaned out", func(t *testing.T) { checkCleanedNode(t, c) })
 	t.Run("exec", func(t *testing.T) {
 		piped := cli
 		piped.Stdin = strings.NewReader("typed")

@@ -19,7 +19,8 @@ import (
 const workersHoldFast = 60 * time.Second
 
 func TestFailover(t *testing.T) {
-	inLongLane(t)
+	// Its time limits leave no room for a third cluster.
+	inLongLane(t, &waiting)
 	c := harness.NewCLI(t).Create(t, "failover", "--control-planes", "3", "--workers", "2")
 	nodes := append([]string{"worker", "worker2"}, threeControlPlanes...)
 	c.AssertNodes(t, nodes...)
@@ -55,7 +56,7 @@ func TestFailover(t *testing.T) {
 			c.Kjoin(t, "start", "node", name)
 		})
 	}
-	harness.Stage(t, "disconnect one", func(t *testing.T) {
+	slowStage(t, "disconnect one", func(t *testing.T) {
 		// The workers' connections to it go silent, where a kill would close them.
 		name := controlPlaneInUse(t, c)
 		c.AssertWritesResume(t, func() { c.Kjoin(t, "disconnect", "node", name) })
@@ -72,7 +73,7 @@ func TestFailover(t *testing.T) {
 		awaitRecovery(t, c)
 		witness.check(t)
 	})
-	harness.Stage(t, "kill all, and start them in reverse order", func(t *testing.T) {
+	slowStage(t, "kill all, and start them in reverse order", func(t *testing.T) {
 		before := c.Describe(t)
 		// Docker lists the newest first.
 		running := strings.Fields(harness.Docker(t, "ps", "--quiet", "--filter", "label=io.kjoin.cluster="+c.Name()))

@@ -42,10 +42,25 @@ func refusalOf(t *testing.T, options kjointest.Options) string {
 	return <-test.message
 }
 
+// setenv is t.Setenv, which Go refuses in a parallel test. It is safe in inFirstLane:
+// the only scenarios beside that one do their work in other processes.
+//
+//nolint:usetesting // see above
+func setenv(t *testing.T, name, value string) {
+	before, wasSet := os.LookupEnv(name)
+	harness.Check(t, os.Setenv(name, value))
+	t.Cleanup(func() {
+		harness.Check(t, os.Unsetenv(name))
+		if wasSet {
+			harness.Check(t, os.Setenv(name, before))
+		}
+	})
+}
+
 // checkReuse takes up a stopped cluster as a later run of someone's tests would.
 func checkReuse(t *testing.T, c *harness.Cluster) {
 	logs, users := t.TempDir(), filepath.Join(t.TempDir(), "config")
-	t.Setenv("KUBECONFIG", users)
+	setenv(t, "KUBECONFIG", users)
 	c.Kjoin(t, "stop", "cluster")
 	before := containerIDs(t, c)
 

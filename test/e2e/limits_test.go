@@ -51,7 +51,7 @@ func TestLimitedCluster(t *testing.T) {
 		}
 		harness.Contains(t, add("node"), "ran out of memory")
 	})
-	harness.Stage(t, "stop and start", func(t *testing.T) {
+	slowStage(t, "stop and start", func(t *testing.T) {
 		c.Kjoin(t, "stop", "cluster")
 		c.Kjoin(t, "start", "cluster")
 		harness.Check(t, heartbeatsAreFresh(t, c))

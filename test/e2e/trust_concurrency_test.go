@@ -79,7 +79,7 @@ func TestTrustConcurrentCreates(t *testing.T) {
 		c.Kjoin(t, "delete", "cluster")
 		harness.AssertGone(t, c.Name(), cli.Kubeconfig)
 	})
-	t.Run("the store is emptied under a stopped cluster", func(t *testing.T) { checkEmptiedStore(t, cli.Open(t, names[2]), base) })
+	slowStage(t, "the store is emptied under a stopped cluster", func(t *testing.T) { checkEmptiedStore(t, cli.Open(t, names[2]), base) })
 	t.Run("delete after a prune took the nodes", func(t *testing.T) {
 		guest := harness.Container(t, "kjoin-"+names[2], "sleep")
 		cli.Run(t, "stop", "cluster", "--name", names[2])

@@ -9,13 +9,15 @@ import (
 )
 
 func TestUpgrade(t *testing.T) {
-	inLongLane(t)
+	leaveLane := inLaneUntilItWaits(t)
 	c := harness.NewCLI(t).CreateUpgradable(t, "1.33", 1)
 	prepared := c.Prepare(t)
 	refused(t, c, "upgrade cluster --kubernetes-version 1.35", "skip a minor version")
 	refused(t, c, "upgrade cluster --kubernetes-version 1.32", "no downgrade")
 	refused(t, c, "upgrade cluster --kubernetes-version 1.34 --nodes worker", "may not be newer")
 
+	// For minutes, kubeadm only waits for one static pod after another.
+	leaveLane()
 	c.Kjoin(t, "upgrade", "cluster", "--kubernetes-version", "1.34")
 	c.AssertPrepared(t, prepared)
 	assertRSAKeysIn(t, c, "control-plane")

@@ -129,7 +129,7 @@ func TestWorkersComeAndGo(t *testing.T) {
 		c.Kjoin(t, "add", "node")
 		assertDNSIsSpread(t, c)
 	})
-	harness.Stage(t, "the pods of a paused cluster get their grace period, and keep their files in /tmp", func(t *testing.T) {
+	slowStage(t, "the pods of a paused cluster get their grace period, and keep their files in /tmp", func(t *testing.T) {
 		saver := newSaver(t, c, "worker", "/tmp")
 		c.Kjoin(t, "pause", "cluster")
 		c.Kjoin(t, "stop", "cluster")

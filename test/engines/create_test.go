@@ -20,7 +20,7 @@ func TestRefusals(t *testing.T) {
 		began := time.Now()
 		defer func() { t.Logf("refused after %.1fs", time.Since(began).Seconds()); assertGone(t, name) }()
 		return cli.Fail(t, 1, "create", "cluster", "--name", name,
-			"--config", inClear(t, cli), "--engines", engines).Stderr
+			"--config", cli.InClear(t), "--engines", engines).Stderr
 	}
 	harness.Contains(t, refusal("one,default"), "the engine default is in no Swarm", "swarm join-token")
 	harness.Contains(t, refusal("two,one"), "two, is no manager")
@@ -50,7 +50,7 @@ func TestTheOverlayIsEncryptedOrRefused(t *testing.T) {
 // A command on fifteen nodes of one engine needs more connections at once than sshd's MaxStartups allows.
 func TestManyNodesOverSSH(t *testing.T) {
 	cli := harness.NewCLI(t)
-	c := cli.Create(t, "many", "--config", inClear(t, cli), "--engines", "one,two")
+	c := cli.Create(t, "many", "--config", cli.InClear(t), "--engines", "one,two")
 	image := harness.RandomImage(t, 1<<20)
 	c.Kjoin(t, "load", "docker-image", image)
 	added := strings.Fields(c.Kjoin(t, "add", "node", "--count", "15", "--engine", "two").Stdout)

@@ -29,7 +29,7 @@ var sixNodes = []string{"control-plane", "control-plane2", "control-plane3", "wo
 
 func TestThreeEngines(t *testing.T) {
 	cli := harness.NewCLI(t)
-	c := cli.Create(t, "spread", "--config", inClear(t, cli), "--engines", all,
+	c := cli.Create(t, "spread", "--config", cli.InClear(t), "--engines", all,
 		"--control-planes", "3", "--workers", "3")
 	c.AssertNodes(t, sixNodes...)
 	// on names each engine's nodes by role.

@@ -19,12 +19,6 @@ import (
 	"github.com/kjoin/kjoin/test/internal/harness"
 )
 
-// inClear returns a config file that turns the overlay's encryption off, since a test machine's kernel may lack ESP.
-func inClear(t *testing.T, cli harness.CLI) string {
-	return cli.WriteFile(t, "clear.yaml",
-		"kind: Cluster\napiVersion: kjoin/v1alpha1\nnetworking: {encryptOverlay: false}\n")
-}
-
 // moveEtcdLeader moves etcd's leadership to a control plane. The loss of the leader stops all writes until an election.
 func moveEtcdLeader(t *testing.T, c *harness.Cluster, node string) {
 	t.Helper()
@@ -59,22 +53,6 @@ func allReady(t *testing.T, c *harness.Cluster) error {
 	return nil
 }
 
-func assertGone(t *testing.T, name string) {
-	t.Helper()
-	harness.AssertGone(t, name)
-	for engine := range strings.SplitSeq(all, ",") {
-		// Swarm takes a moment to remove a network from each engine.
-		harness.Eventually(t, harness.Patience, func() error {
-			for _, list := range [][]string{{"ps", "--all"}, {"volume", "ls"}, {"network", "ls"}} {
-				if left := harness.Docker(t, append(append([]string{"--context", engine}, list...), "--quiet", "--filter", "label=io.kjoin.cluster="+name)...); left != "" {
-					return fmt.Errorf("docker %s on %s lists %s", list[0], engine, left)
-				}
-			}
-			return nil
-		})
-	}
-}
-
 func swarm(t *testing.T, args ...string) {
 	t.Helper()
 	run(t, filepath.Join(harness.Root(), "hack", "ci", "swarm"), args...)
@@ -96,4 +74,9 @@ func bytesSent(t *testing.T) int {
 	sent, err := strconv.Atoi(strings.Fields(counters)[8])
 	harness.Check(t, err)
 	return sent
+}
+
+func assertGone(t *testing.T, name string) {
+	t.Helper()
+	harness.AssertGoneFromSwarm(t, name, strings.Split(all, ",")...)
 }

@@ -21,7 +21,7 @@ import (
 func TestPullCacheDefaults(t *testing.T) {
 	hosts := []string{"registry-1.docker.io", "registry.k8s.io", "quay.io", "ghcr.io", "gcr.io", "mirror.test"}
 	cli := harness.NewCLI(t)
-	_, gateway := newNetwork(t)
+	_, gateway := harness.NewNetwork(t)
 	registry := cli.StartRegistry(t, false)
 	// The user's own caches would keep the test's images.
 	if slices.ContainsFunc(hosts, func(host string) bool { return len(harness.PullCaches(host)) > 0 }) {
@@ -60,12 +60,12 @@ func TestPullCacheDefaults(t *testing.T) {
 
 	for i, host := range []string{"docker.io", "registry.k8s.io", "quay.io", "ghcr.io", "gcr.io", "127.0.0.1:5999"} {
 		repository := fmt.Sprintf("kjoin-test/app%d", i)
-		registry.PushNew(t, repository+":v1", layerSize)
-		fillCache(t, c, host+"/"+repository+":v1", registry, repository)
+		registry.PushNew(t, repository+":v1", harness.LayerSize)
+		c.FillCache(t, host+"/"+repository+":v1", registry, repository)
 	}
 
 	t.Run("the cache dies halfway through a layer", func(t *testing.T) {
-		registry.PushNew(t, "kjoin-test/stalls:v1", layerSize)
+		registry.PushNew(t, "kjoin-test/stalls:v1", harness.LayerSize)
 		killed := make(chan harness.Result, 1)
 		go func() {
 			select {
@@ -76,7 +76,7 @@ func TestPullCacheDefaults(t *testing.T) {
 			case <-t.Context().Done():
 			}
 		}()
-		pull(t, c, "control-plane", "quay.io/kjoin-test/stalls:v1")
+		c.Pull(t, "control-plane", "quay.io/kjoin-test/stalls:v1")
 		select {
 		case result := <-killed:
 			harness.Equal(t, "docker kill's exit code", result.Code, 0)
@@ -94,7 +94,7 @@ type stallingWriter struct {
 }
 
 func (w *stallingWriter) Write(data []byte) (int, error) {
-	if w.written += len(data); w.written > layerSize/2 {
+	if w.written += len(data); w.written > harness.LayerSize/2 {
 		w.stall()
 	}
 	return w.ResponseWriter.Write(data)

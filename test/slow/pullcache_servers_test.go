@@ -9,25 +9,11 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
-	"net/netip"
 	"net/url"
 	"testing"
 
 	"github.com/kjoin/kjoin/test/internal/harness"
 )
-
-// newNetwork makes a network that clusters can share, and returns the host's address in it.
-func newNetwork(t *testing.T) (name, gateway string) {
-	t.Helper()
-	name = harness.Name("shared")
-	// Docker picks a free subnet, but allows fixed addresses only in one that was given.
-	harness.Docker(t, "network", "create", name)
-	subnet := harness.Docker(t, "network", "inspect", "--format", "{{(index .IPAM.Config 0).Subnet}}", name)
-	harness.Docker(t, "network", "rm", name)
-	harness.Docker(t, "network", "create", "--subnet", subnet, name)
-	t.Cleanup(func() { harness.TryDocker("network", "rm", name) })
-	return name, netip.MustParsePrefix(subnet).Addr().Next().String()
-}
 
 // serveOn runs a server on one of the host's addresses, with TLS unless that is nil, and returns its host and port.
 func serveOn(t *testing.T, address string, secure *tls.Config, handler http.HandlerFunc) string {

@@ -21,7 +21,7 @@ import (
 // third that reaches the same registries only through an HTTP proxy.
 func TestPullCache(t *testing.T) {
 	cli := harness.NewCLI(t)
-	network, gateway := newNetwork(t)
+	network, gateway := harness.NewNetwork(t)
 	open, private := cli.StartRegistry(t, false), cli.StartRegistry(t, true)
 	harness.Docker(t, "network", "connect", network, open.Container)
 	harness.Docker(t, "network", "connect", network, private.Container)
@@ -29,9 +29,9 @@ func TestPullCache(t *testing.T) {
 	tokensInVolumes := strings.ReplaceAll(tokens, ":", "-")
 	t.Cleanup(func() { harness.RemovePullCaches(tokensInVolumes) })
 	for _, name := range []string{"app:v1", "mirrored:v1", "team/token:v1"} {
-		open.PushNew(t, name, layerSize)
+		open.PushNew(t, name, harness.LayerSize)
 	}
-	private.PushNew(t, "secret:v1", layerSize)
+	private.PushNew(t, "secret:v1", harness.LayerSize)
 	private.Push(t, harness.ProbeImage(t), "probe:v1")
 	pushIndex(t, open, "app", "v1", "multi")
 
@@ -57,7 +57,7 @@ func TestPullCache(t *testing.T) {
 	first := cli.Create(t, "cache", "--config", withLogin, "--network", network)
 	first.AwaitPullCaches(t, 3)
 	for _, image := range images {
-		fillCache(t, first, image.name, open, image.repository)
+		first.FillCache(t, image.name, open, image.repository)
 	}
 	once := downloads(t)
 	t.Logf("blobs sent for the first pulls: %v", once)
@@ -65,7 +65,7 @@ func TestPullCache(t *testing.T) {
 		t.Helper()
 		before := downloads(t)
 		for _, image := range images {
-			pull(t, c, node, image.name)
+			c.Pull(t, node, image.name)
 		}
 		harness.Equal(t, "downloads", downloads(t), before)
 	}
@@ -75,7 +75,7 @@ func TestPullCache(t *testing.T) {
 		pullsFromCache(t, first, "worker")
 
 		// The layer is large, so that the downloads overlap.
-		open.PushNew(t, "together:v1", 64*layerSize)
+		open.PushNew(t, "together:v1", 64*harness.LayerSize)
 		var group sync.WaitGroup
 		for _, node := range []string{"control-plane", "worker"} {
 			group.Go(func() {
@@ -83,24 +83,24 @@ func TestPullCache(t *testing.T) {
 			})
 		}
 		group.Wait()
-		awaitStored(t, first)
-		count, most := open.Downloads(t, "together"), blobsOfAnImage
-		if hasDistribution2(t, first) {
+		first.AwaitStored(t)
+		count, most := open.Downloads(t, "together"), harness.BlobsOfAnImage
+		if first.HasDistribution2(t) {
 			// The second node may ask before the cache has stored its own copy.
-			most = 3 * blobsOfAnImage
+			most = 3 * harness.BlobsOfAnImage
 		}
 		t.Logf("blobs sent for two nodes that pull at once: %d", count)
-		if count < blobsOfAnImage || count > most {
-			t.Errorf("want %d to %d blobs", blobsOfAnImage, most)
+		if count < harness.BlobsOfAnImage || count > most {
+			t.Errorf("want %d to %d blobs", harness.BlobsOfAnImage, most)
 		}
 		first.Kjoin(t, "delete", "node", "worker", "--force")
 	})
 	t.Run("a registry with basic authentication", func(t *testing.T) {
 		for range 2 {
-			pull(t, first, "control-plane", private.Host+"/secret:v1")
+			first.Pull(t, "control-plane", private.Host+"/secret:v1")
 		}
-		want := blobsOfAnImage
-		if hasDistribution2(t, first) {
+		want := harness.BlobsOfAnImage
+		if first.HasDistribution2(t) {
 			// distribution 2.8 has no basic authentication, so the node pulls from the registry each time.
 			want *= 2
 		}
@@ -109,8 +109,8 @@ func TestPullCache(t *testing.T) {
 	t.Run("a tag that moves", func(t *testing.T) {
 		var ids []string
 		for range 2 {
-			open.PushNew(t, "moving:latest", layerSize)
-			ids = append(ids, pull(t, first, "control-plane", open.Host+"/moving:latest"))
+			open.PushNew(t, "moving:latest", harness.LayerSize)
+			ids = append(ids, first.Pull(t, "control-plane", open.Host+"/moving:latest"))
 		}
 		if ids[0] == ids[1] {
 			t.Errorf("both pulls say: %s", ids[0])
@@ -120,10 +120,10 @@ func TestPullCache(t *testing.T) {
 		c := cli.Create(t, "cache", "--config", config("anonymous.yaml", ""), "--network", network)
 		c.AwaitPullCaches(t, 3)
 		for _, image := range public {
-			pull(t, c, "control-plane", image.name)
+			c.Pull(t, "control-plane", image.name)
 		}
-		assertRefused(t, c, secret.name)
-		assertRefused(t, c, private.Host+"/secret:v1")
+		c.AssertPullIsRefused(t, secret.name)
+		c.AssertPullIsRefused(t, private.Host+"/secret:v1")
 		harness.Equal(t, "downloads", downloads(t), once)
 		harness.Equal(t, "the private registry's caches", len(harness.PullCaches(tokensInVolumes)), 2)
 
@@ -139,7 +139,7 @@ func TestPullCache(t *testing.T) {
 
 		image := private.Host + "/probe:v1"
 		harness.Equal(t, "a pod with imagePullSecrets", c.Run(t, podWithLogin(t, c, private.Host, image)), "pulled")
-		assertRefused(t, c, image)
+		c.AssertPullIsRefused(t, image)
 	})
 	t.Run("the queue is down", func(t *testing.T) {
 		harness.Docker(t, "stop", first.Node("pull-queue"))
@@ -150,7 +150,7 @@ func TestPullCache(t *testing.T) {
 		harness.Docker(t, "stop", first.Node("pull-cache"))
 		before := open.Downloads(t, secret.repository)
 		t.Log(first.OnNode(t, "control-plane", "exec 2>&1; TIMEFORMAT='a pull took %Rs'; time crictl pull "+secret.name))
-		harness.Equal(t, "downloads", open.Downloads(t, secret.repository), before+blobsOfAnImage)
+		harness.Equal(t, "downloads", open.Downloads(t, secret.repository), before+harness.BlobsOfAnImage)
 		first.OnNode(t, "control-plane", "crictl rmi "+secret.name)
 	})
 	t.Run("stop, prune and start", func(t *testing.T) {
@@ -184,14 +184,14 @@ func TestPullCache(t *testing.T) {
 		pullsFromCache(t, c, "control-plane")
 
 		later := tokens + "/later:v1"
-		open.PushNew(t, "later:v1", layerSize)
-		fillCache(t, c, later, open, "later")
+		open.PushNew(t, "later:v1", harness.LayerSize)
+		c.FillCache(t, later, open, "later")
 
-		harness.Equal(t, "the cache with the login is large", listedCache(t, cli, tokens, c.Name()).Size > 2*layerSize, true)
+		harness.Equal(t, "the cache with the login is large", cli.ListedCache(t, tokens, c.Name()).Size > 2*harness.LayerSize, true)
 		cli.Run(t, "delete", "pull-cache", tokens)
-		harness.Equal(t, "the emptied cache is small", listedCache(t, cli, tokens, c.Name()).Size < layerSize, true)
+		harness.Equal(t, "the emptied cache is small", cli.ListedCache(t, tokens, c.Name()).Size < harness.LayerSize, true)
 		c.AwaitPullCaches(t, 3)
-		fillCache(t, c, later, open, "later")
+		c.FillCache(t, later, open, "later")
 		c.Kjoin(t, "delete", "cluster")
 		harness.AssertGone(t, c.Name())
 		cli.Run(t, "delete", "pull-cache", tokens)

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"os/exec"
 	"strings"
@@ -117,3 +118,16 @@ func Container(t testing.TB, network, script string) string {
 
 // words splits a script for the probe into its arguments.
 func words(script string) []string { return strings.Fields(strings.ReplaceAll(script, ";", " ; ")) }
+
+// NewNetwork makes a network that clusters can share, and returns the host's address in it.
+func NewNetwork(t testing.TB) (name, gateway string) {
+	t.Helper()
+	name = Name("shared")
+	// Docker picks a free subnet, but allows fixed addresses only in one that was given.
+	Docker(t, "network", "create", name)
+	subnet := Docker(t, "network", "inspect", "--format", "{{(index .IPAM.Config 0).Subnet}}", name)
+	Docker(t, "network", "rm", name)
+	Docker(t, "network", "create", "--subnet", subnet, name)
+	t.Cleanup(func() { TryDocker("network", "rm", name) })
+	return name, netip.MustParsePrefix(subnet).Addr().Next().String()
+}

@@ -6,16 +6,18 @@ import (
 )
 
 // engineIsOurs reports whether the engine in use is the one that hack/ci/setup started.
-func engineIsOurs(t testing.TB) bool {
-	t.Helper()
-	return run(exec.Command(ciScript("engine"), "ours")).Code == 0 && Docker(t, "info", "--format", "{{.DockerRootDir}}") == "/var/lib/kjoin-engine"
+func engineIsOurs() bool {
+	if run(exec.Command(ciScript("engine"), "ours")).Code != 0 {
+		return false
+	}
+	return TryDocker("info", "--format", "{{.DockerRootDir}}").Stdout == "/var/lib/kjoin-engine\n"
 }
 
 // RestartEngine restarts Docker. It skips the test unless the engine in use is
 // the one that hack/ci/setup started.
 func RestartEngine(t testing.TB) {
 	t.Helper()
-	if !engineIsOurs(t) {
+	if !engineIsOurs() {
 		t.Skip("this engine was not started by hack/ci/setup, so it is not the tests' to restart")
 	}
 	if result := run(exec.Command(ciScript("engine"), "restart")); result.Code != 0 {

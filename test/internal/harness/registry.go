@@ -80,7 +80,7 @@ func (c CLI) StartRegistry(t testing.TB, private bool) Registry {
 		settings += privateConfig
 	}
 	c.WriteFile(t, name+".yaml", settings)
-	image := c.registryImage(t)
+	image := c.RegistryImages(t)[0]
 	t.Cleanup(func() {
 		TryDocker("rm", "--force", "--volumes", name)
 		RemovePullCaches(name)
@@ -95,18 +95,6 @@ func (c CLI) StartRegistry(t testing.TB, private bool) Registry {
 		return nil
 	})
 	return r
-}
-
-func (c CLI) registryImage(t testing.TB) string {
-	t.Helper()
-	list := func() []string {
-		return strings.Fields(Docker(t, "image", "ls", "--quiet", "--filter", "reference=kjoin.invalid/registry", "--filter", "reference=registry:3"))
-	}
-	if len(list()) == 0 {
-		// Only a create makes that image.
-		c.Create(t, "registry", "--registry", "--wait", "0").Kjoin(t, "delete", "cluster")
-	}
-	return list()[0]
 }
 
 // Push puts one of the engine's images in the registry, under a name such as probe:v1.
