@@ -3,7 +3,7 @@ GOSETTINGS := . hack/ci/go.sh
 ENGINE := $(GOSETTINGS) && hack/ci/setup && if hack/ci/engine ours; then export KJOIN_IMAGE_SOURCE=$${KJOIN_IMAGE_SOURCE:-packages}; fi
 
 .PHONY: build cluster test test-unit test-e2e test-slow test-versions test-k0s test-podman test-engines test-clients
-.PHONY: test-parity test-conformance test-cgroupv2 test-library cross generate fuzz lint apidiff bench dist docs
+.PHONY: test-all test-parity test-conformance test-cgroupv2 test-library cross generate fuzz lint apidiff bench dist docs
 
 build:
 	$(GOSETTINGS) && GOGC=400 go build -o bin/kjoin ./cmd/kjoin
@@ -11,8 +11,15 @@ build:
 cluster: build
 	$(ENGINE) && bin/kjoin create cluster --workers 3
 
-test: test-unit
+# On a new machine, hack/ci/setup also installs what the unit tests need.
+test:
+	hack/ci/setup
+	$(MAKE) test-unit
 	$(MAKE) test-e2e
+
+# test/all lists the suites. With exec, a signal to make reaches the runner.
+test-all:
+	($(GOSETTINGS) && go build -o bin/test-all ./test/all) && exec bin/test-all $(ALLFLAGS)
 
 # The race detector needs cgo, and by default sleeps for a second as each program exits.
 RACE := $(if $(filter -race,$(UNITFLAGS)),CGO_ENABLED=1 GORACE=atexit_sleep_ms=0)
@@ -29,7 +36,7 @@ fuzz:
 test-e2e: build
 	$(ENGINE) && bin/kjoin build node-image && go test -vet off -tags e2e -count 1 -p 1 -timeout 60m -v $(E2EFLAGS) ./pkg/cluster/internal/engine/enginetest ./test/e2e/...
 
-test-slow: build cross
+test-slow: build
 	$(ENGINE) && bin/kjoin build node-image && go test -tags e2e -count 1 -timeout 90m -v $(E2EFLAGS) ./test/slow
 
 test-versions: build

@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/kjoin/kjoin/test/internal/interrupt"
 )
 
 // suite is the tests that one of Ginkgo's label filters selects.
@@ -144,7 +146,7 @@ func (r runner) ginkgo(ctx context.Context, name string, args ...string) ([]spec
 		"--num-nodes", "2",
 	})...)
 	command.Env, command.Stdout, command.Stderr = append(os.Environ(), r.env...), logFile, logFile
-	interruptOnCancel(command)
+	interrupt.OnCancel(command)
 	runErr := command.Run()
 	specs, err := readReport(reportFile)
 	if err != nil {
