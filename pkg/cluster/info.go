@@ -8,6 +8,7 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -117,7 +118,7 @@ func describe(ctx context.Context, cluster *state.Cluster) (Info, error) {
 	if record != nil {
 		info.Distribution = config.Distribution(record.Distribution.Name)
 	}
-	for _, container := range cluster.LongRunning() {
+	for _, container := range companion.Needed(cluster, record) {
 		if record != nil {
 			container.Version = record.VersionOf(container)
 		}
@@ -181,9 +182,7 @@ func problemsOf(cluster *state.Cluster, record *state.Record) (problems []Proble
 	if cluster.ControlPlanesRemoved() {
 		losses = append(losses, cluster.ErrIncomplete())
 	} else if record != nil {
-		for _, removed := range cluster.Removed(record) {
-			losses = append(losses, cluster.ErrRemoved(removed))
-		}
+		losses = append(losses, companion.Removed(cluster, record)...)
 	}
 	for _, loss := range losses {
 		described := failure.Describe(loss)

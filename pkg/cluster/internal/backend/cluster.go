@@ -15,6 +15,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
@@ -29,6 +30,12 @@ type Cluster struct {
 	// incompleteBalancers are left by such a command too. They are not among the Containers,
 	// because they may lead nowhere and would not survive a restart.
 	incompleteBalancers []state.Container
+}
+
+// Planned returns the Cluster of a Record whose containers are yet to be made.
+func (b Backend) Planned(record *state.Record) (*Cluster, error) {
+	d, err := known.Open(record, b.Dial)
+	return &Cluster{Backend: b, Cluster: &state.Cluster{Identity: record.Identity}, Record: record, Distro: d}, err
 }
 
 // Open finds a cluster, and refuses one whose creation has not finished.
@@ -60,7 +67,7 @@ func (b Backend) Open(ctx context.Context, name string) (*Cluster, error) {
 	}
 	cluster.Complete = state.WithRole(complete, state.ControlPlane, state.Worker)
 	if len(state.WithRole(complete, state.Balancer)) == 0 {
-		cluster.incompleteBalancers = found.With(state.Balancer)
+		cluster.incompleteBalancers, cluster.Record.BalancerPorts = found.With(state.Balancer), nil
 		found.Containers = slices.DeleteFunc(found.Containers, func(c state.Container) bool { return c.Role == state.Balancer })
 	}
 	return cluster, nil
@@ -101,7 +108,7 @@ func (b Backend) Change(ctx context.Context, name, command string, limit time.Du
 	// A killed `add port` may have left a container that the Record lacks.
 	// An engine that is down may have a newer Record.
 	if len(cluster.Outages) == 0 {
-		if err := cluster.RemoveForwarders(ctx, cluster.Record.Ports); err != nil {
+		if err := companion.RemoveSurplus(ctx, cluster.Cluster, cluster.Record); err != nil {
 			return err
 		}
 	}

@@ -24,7 +24,7 @@ func (c *Cluster) Node(name string) (state.Container, error) {
 	return n, err
 }
 
-// Select returns some nodes by name or, with no names, all that runs with the cluster.
+// Select returns some nodes by name or, with no names, the nodes and the companions.
 func (c *Cluster) Select(names []string) ([]state.Container, error) {
 	if len(names) == 0 {
 		return c.LongRunning(), nil

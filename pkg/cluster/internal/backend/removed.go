@@ -10,13 +10,14 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // WarnOfRemoved names each container that was removed without kjoin, and what mends the cluster.
 func (c *Cluster) WarnOfRemoved() {
-	for _, removed := range c.Removed(c.Record) {
-		gone := failure.Describe(c.ErrRemoved(removed))
+	for _, removed := range companion.Removed(c.Cluster, c.Record) {
+		gone := failure.Describe(removed)
 		c.Events.Advisef(event.Warning, gone.Remedy, "%v; %s", gone.Err, gone.Fix)
 	}
 }
@@ -29,9 +30,7 @@ func (c *Cluster) DownAddresses() (addresses []netip.Addr) {
 		}
 	}
 	for _, n := range append(c.Removed(c.Record), c.Unseen(c.Record)...) {
-		if n.IsNode() {
-			addresses = append(addresses, network.Of(c.Record).Node(n.Slot)...)
-		}
+		addresses = append(addresses, network.Of(c.Record).Node(n.Slot)...)
 	}
 	return addresses
 }

@@ -77,6 +77,13 @@ type Distribution struct {
 	Dial   kube.Dialer
 }
 
+// Factory returns what makes the cluster's nodes. They first reach the API at the control plane of a slot.
+func (d Distribution) Factory(bootstrapSlot int) machine.Factory {
+	return machine.Factory{
+		Record: d.Record, BootstrapSlot: bootstrapSlot, KubeProxy: d.HasKubeProxy(), Kubeconfig: d.AdminKubeconfig(),
+	}
+}
+
 // Credentials reads the administrator's credentials from a control plane.
 func (d Distribution) Credentials(ctx context.Context, controlPlane node.Node) (kubeconfig.Entry, error) {
 	data, err := controlPlane.ReadFile(ctx, d.AdminKubeconfig())

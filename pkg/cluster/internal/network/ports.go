@@ -3,7 +3,9 @@ package network
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
+	"net/netip"
 	"strings"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
@@ -24,9 +26,9 @@ const (
 // nothing listens on them yet.
 type PortPicker map[int]bool
 
-// NewPortPicker reserves the ports that a config names, and those of stopped nodes,
-// which need them again at their next start.
-func NewPortPicker(ctx context.Context, e engine.Engine, cluster *config.Cluster) (PortPicker, error) {
+// NewPortPicker reserves the ports that a config names, those of stopped nodes,
+// which need them again at their next start, and some more.
+func NewPortPicker(ctx context.Context, e engine.Engine, cluster *config.Cluster, more ...int) (PortPicker, error) {
 	containers, err := e.Containers(ctx, state.LabelCluster)
 	if err != nil {
 		return nil, err
@@ -46,6 +48,9 @@ func NewPortPicker(ctx context.Context, e engine.Engine, cluster *config.Cluster
 	for _, port := range reserved {
 		picker[port.HostPort] = true
 	}
+	for _, port := range more {
+		picker[port] = true
+	}
 	return picker, nil
 }
 
@@ -53,7 +58,7 @@ func NewPortPicker(ctx context.Context, e engine.Engine, cluster *config.Cluster
 func (p PortPicker) Pick(mappings ...config.PortMapping) ([]engine.Port, error) {
 	var ports []engine.Port
 	for _, mapping := range mappings {
-		port := portOf(mapping)
+		port := PortOf(mapping)
 		for tries := 0; mapping.HostPort == 0 && (port.HostPort == 0 || p[port.HostPort] || InUse(port)); tries++ {
 			if tries == 10*portCount {
 				return nil, errors.New("found no free host port")
@@ -66,7 +71,21 @@ func (p PortPicker) Pick(mappings ...config.PortMapping) ([]engine.Port, error) 
 	return ports, nil
 }
 
-func portOf(mapping config.PortMapping) engine.Port {
+// PickPublished is Pick for the mappings of forwarders, whose defaults are applied.
+func (p PortPicker) PickPublished(mappings ...config.PortMapping) (ports []state.Port, err error) {
+	picked, err := p.Pick(mappings...)
+	for i, port := range picked {
+		address, parseErr := netip.ParseAddr(port.HostAddress)
+		ports = append(ports, state.Port{
+			HostAddress: address, HostPort: port.HostPort, Protocol: mappings[i].Protocol, Port: port.ContainerPort,
+		})
+		err = errors.Join(err, parseErr)
+	}
+	return ports, err
+}
+
+// PortOf returns what Docker publishes for a mapping.
+func PortOf(mapping config.PortMapping) engine.Port {
 	return engine.Port{
 		HostAddress: mapping.ListenAddress, HostPort: int(mapping.HostPort),
 		ContainerPort: int(mapping.ContainerPort), Protocol: strings.ToLower(string(mapping.Protocol)),
@@ -84,6 +103,12 @@ func RegistryMapping(registry config.LocalRegistry) config.PortMapping {
 	return config.PortMapping{ListenAddress: registry.ListenAddress, HostPort: registry.Port, ContainerPort: RegistryPort, Protocol: config.TCP}
 }
 
+// RegistryHosts returns the local registry's host and port on the host, and on the cluster's network.
+func RegistryHosts(record *state.Record) (onHost, onNetwork string) {
+	onHost = fmt.Sprintf("localhost:%d", record.Config.LocalRegistry.Port)
+	return onHost, fmt.Sprintf("%s:%d", record.NameOf(state.Registry), RegistryPort)
+}
+
 // FixedPorts returns the host ports that a config names.
 func FixedPorts(cluster *config.Cluster) []engine.Port {
 	mappings := append([]config.PortMapping{APIMapping(cluster)}, cluster.Ports...)
@@ -96,7 +121,7 @@ func FixedPorts(cluster *config.Cluster) []engine.Port {
 	var ports []engine.Port
 	for _, mapping := range mappings {
 		if mapping.HostPort > 0 {
-			ports = append(ports, portOf(mapping))
+			ports = append(ports, PortOf(mapping))
 		}
 	}
 	return ports

@@ -17,10 +17,10 @@ func TestRefusedPick(t *testing.T) {
 		"failed to bind host port for 0.0.0.0:80:172.18.0.2:25565/tcp: address already in use":     0,
 		"Bind for 127.0.0.1:25000 failed: port is already allocated":                               0,
 	} {
-		if got, ok := RefusedPick(fmt.Errorf("%w: %s", engine.ErrPortInUse, message), fixed); got != want || ok != (want != 0) {
+		if got, ok := refusedPick(fmt.Errorf("%w: %s", engine.ErrPortInUse, message), fixed); got != want || ok != (want != 0) {
 			t.Errorf("%s: got %d, %t", message, got, ok)
 		}
-		if _, ok := RefusedPick(errors.New(message), fixed); ok {
+		if _, ok := refusedPick(errors.New(message), fixed); ok {
 			t.Errorf("%s: an error that is not the engine's counts", message)
 		}
 	}

@@ -2,6 +2,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,7 +33,7 @@ type Step struct {
 	err        error
 }
 
-// Dependency is what a step can wait for: a *Step, a Result or Steps. A nil *Step
+// Dependency is what a step can wait for: a *Step, a Result or Steps. A nil one
 // counts as done, so a step that was left out needs no special case.
 type Dependency interface{ steps() []*Step }
 
@@ -48,7 +49,9 @@ type Steps []Dependency
 
 func (s Steps) steps() (all []*Step) {
 	for _, member := range s {
-		all = append(all, member.steps()...)
+		if member != nil {
+			all = append(all, member.steps()...)
+		}
 	}
 	return all
 }
@@ -67,6 +70,12 @@ func (p *Plan) Step(name, node string, after ...Dependency) *Step {
 // Limit makes the step hold one of some slots while it runs.
 func (s *Step) Limit(slots Slots) *Step {
 	s.slots = slots
+	return s
+}
+
+// In moves the step to another stage, unless that is empty.
+func (s *Step) In(stage string) *Step {
+	s.stage = cmp.Or(stage, s.stage)
 	return s
 }
 

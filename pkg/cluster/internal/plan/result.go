@@ -34,36 +34,41 @@ func Make[T any](s *Step, run func(context.Context) (T, error)) Result[T] {
 
 // From is Make for work with one input.
 func From[A, T any](s *Step, a Result[A], run func(context.Context, A) (T, error)) Result[T] {
-	return Make(s.after(a), func(ctx context.Context) (T, error) { return run(ctx, a.value()) })
+	return Make(s.After(a), func(ctx context.Context) (T, error) { return run(ctx, a.value()) })
 }
 
 // From2 is Make for work with two inputs.
 func From2[A, B, T any](s *Step, a Result[A], b Result[B], run func(context.Context, A, B) (T, error)) Result[T] {
-	return Make(s.after(a, b), func(ctx context.Context) (T, error) { return run(ctx, a.value(), b.value()) })
+	return Make(s.After(a, b), func(ctx context.Context) (T, error) { return run(ctx, a.value(), b.value()) })
 }
 
 // With is Do for work with one input.
 func With[A any](s *Step, a Result[A], run func(context.Context, A) error) *Step {
-	return s.after(a).Do(func(ctx context.Context) error { return run(ctx, a.value()) })
+	return s.After(a).Do(func(ctx context.Context) error { return run(ctx, a.value()) })
 }
 
 // With2 is Do for work with two inputs.
 func With2[A, B any](s *Step, a Result[A], b Result[B], run func(context.Context, A, B) error) *Step {
-	return s.after(a, b).Do(func(ctx context.Context) error { return run(ctx, a.value(), b.value()) })
+	return s.After(a, b).Do(func(ctx context.Context) error { return run(ctx, a.value(), b.value()) })
 }
 
 // WithAll is Do for work whose input is several results of one type.
 func WithAll[A any](s *Step, all []Result[A], run func(context.Context, []A) error) *Step {
-	for _, result := range all {
-		s.after(result)
+	return With(s, All(all), run)
+}
+
+// All returns several results as one.
+func All[T any](results []Result[T]) (all Result[[]T]) {
+	for _, result := range results {
+		all.from = append(all.from, result)
 	}
-	return s.Do(func(ctx context.Context) error {
-		var values []A
-		for _, result := range all {
+	all.value = func() (values []T) {
+		for _, result := range results {
 			values = append(values, result.value())
 		}
-		return run(ctx, values)
-	})
+		return values
+	}
+	return all
 }
 
 // Call is With for a method of the input, such as kube.API.AwaitReady.
@@ -71,7 +76,8 @@ func Call[A any](s *Step, a Result[A], method func(A, context.Context) error) *S
 	return With(s, a, func(ctx context.Context, receiver A) error { return method(receiver, ctx) })
 }
 
-func (s *Step) after(more ...Dependency) *Step {
+// After makes the step wait for further steps.
+func (s *Step) After(more ...Dependency) *Step {
 	s.needs = append(s.needs, Steps(more).steps()...)
 	return s
 }

@@ -48,7 +48,7 @@ func (s *Source) Fill(ctx context.Context, to Target) (err error) {
 }
 
 func (s *Source) fillFrom(ctx context.Context, base state.Image, containers []state.Container, first bool, events event.Sink) (err error) {
-	mounts, err := volumesOf(ctx, containers)
+	mounts, err := s.volumesOf(ctx, containers)
 	if err != nil {
 		return err
 	}

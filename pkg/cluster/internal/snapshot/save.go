@@ -53,7 +53,7 @@ func NewDraft(ctx context.Context, e engine.Engine, name string, manifest *Manif
 }
 
 func (d *Draft) addPart(ctx context.Context, base Base, containers []state.Container) error {
-	mounts, err := volumesOf(ctx, containers)
+	mounts, err := d.manifest.volumesOf(ctx, containers)
 	if err != nil {
 		return err
 	}
@@ -148,6 +148,12 @@ func (d *Draft) Publish(ctx context.Context) (_ Entry, err error) {
 	err = publish(ctx, d.engine, d.entry)
 	d.published = err == nil
 	return d.entry, err
+}
+
+// Source reads what Copy has copied, until the draft is closed. It needs no Close of its own.
+func (d *Draft) Source() *Source {
+	data := engine.Mount{Volume: d.entry.volume, ReadOnly: true}
+	return &Source{Manifest: d.manifest, Name: d.entry.Name, engine: d.engine, data: data}
 }
 
 // Close removes the draft, unless it was published.

@@ -74,7 +74,7 @@ func (w workspace) number(ctx context.Context, command string) (int64, error) {
 }
 
 // volumesOf returns how a workspace mounts the volumes in which some containers keep their data.
-func volumesOf(ctx context.Context, containers []state.Container) ([]engine.Mount, error) {
+func (m *Manifest) volumesOf(ctx context.Context, containers []state.Container) ([]engine.Mount, error) {
 	var mounts []engine.Mount
 	seen := map[string]bool{}
 	for _, c := range containers {
@@ -87,6 +87,9 @@ func volumesOf(ctx context.Context, containers []state.Container) ([]engine.Moun
 			folders = map[string]string{"/var": nodeFolder(c.Slot), nodefs.SharedStorage: volumesFolder + "/shared"}
 		} else if c.Role == state.Registry {
 			folders[nodefs.RegistryStorage] = volumesFolder + "/registry"
+		}
+		if m.WithoutSharedStorage {
+			delete(folders, nodefs.SharedStorage)
 		}
 		for target, folder := range folders {
 			if volume := details.Volumes[target]; volume != "" && !seen[volume] {

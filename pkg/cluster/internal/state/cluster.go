@@ -125,9 +125,9 @@ func (c *Cluster) With(roles ...Role) []Container { return WithRole(c.Containers
 // Nodes returns the control planes, then the workers.
 func (c *Cluster) Nodes() []Container { return c.With(ControlPlane, Worker) }
 
-// LongRunning returns the containers that run while the cluster does.
+// LongRunning returns the nodes and the companions.
 func (c *Cluster) LongRunning() []Container {
-	return c.With(ControlPlane, Worker, Balancer, Registry, Forwarder)
+	return slices.DeleteFunc(slices.Clone(c.Containers), func(each Container) bool { return !each.isLongRunning() })
 }
 
 // Node finds a node by its name, with or without the cluster's in front, or by its host name.

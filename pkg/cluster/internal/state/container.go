@@ -43,8 +43,11 @@ func (c Container) Hostname() string { return cmp.Or(c.labels[labelHostname], c.
 // IsNode reports whether it is a control plane or a worker.
 func (c Container) IsNode() bool { return c.Role == ControlPlane || c.Role == Worker }
 
-// Connected reports whether it is on its network.
-func (c Container) Connected() bool { return slices.Contains(c.Networks, c.Network) }
+// isLongRunning is false for claims, which never start, and for tools, which last as long as one command.
+func (c Container) isLongRunning() bool { return c.Role != Claim && c.Role != Tool }
+
+// Connected reports whether it is on its network, if it has one.
+func (c Container) Connected() bool { return c.Network == "" || slices.Contains(c.Networks, c.Network) }
 
 // Up reports whether it runs and can be reached.
 func (c Container) Up() bool { return c.Running() && c.Connected() }

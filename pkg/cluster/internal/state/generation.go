@@ -14,6 +14,7 @@ import (
 // only one thing at a time. So the replacements are a new generation of the cluster. Their
 // containers are made under names that end in stagedSuffix, and do not count until one of
 // them is renamed to end in committedSuffix. From then on, the old ones do not count.
+// One container is replaced in the same way, but within its generation.
 const (
 	stagedSuffix    = ".staged"
 	committedSuffix = ".committed"
@@ -25,12 +26,12 @@ func (i Identity) NextGeneration() Identity {
 	return i
 }
 
-// Commit makes the generation of a staged container the cluster's.
+// Commit makes a staged container count, and with it its generation.
 func (c Container) Commit(ctx context.Context) error {
 	return c.Engine.Rename(ctx, c.ID, c.Name()+committedSuffix)
 }
 
-// Settle finishes or undoes a restore of a cluster. It removes the containers and volumes that
+// Settle finishes or undoes a replacement of containers. It removes the containers and volumes that
 // do not count, and gives the others their own names. The caller must hold the cluster's lock.
 func Settle(ctx context.Context, e engine.Engine, name string) error {
 	c, err := Find(ctx, e, name)
@@ -69,20 +70,25 @@ func generationOf(labels map[string]string) int {
 
 // setAsideOtherGenerations leaves in Containers and Volumes only those that count.
 func (c *Cluster) setAsideOtherGenerations() {
-	// Claims last as long as the cluster, and tools as long as one command.
-	replaceable := func(container Container) bool { return container.Role != Claim && container.Role != Tool }
 	found := false
 	for _, container := range c.Containers {
-		if replaceable(container) && container.suffix != stagedSuffix {
+		if container.isLongRunning() && container.suffix != stagedSuffix {
 			c.Generation, found = max(c.Generation, generationOf(container.labels)), true
 		}
 	}
 	c.Containers, c.otherContainers = partition(c.Containers, func(container Container) bool {
-		return !replaceable(container) || found && generationOf(container.labels) == c.Generation
+		isCurrent := found && generationOf(container.labels) == c.Generation
+		return !container.isLongRunning() || isCurrent && !slices.ContainsFunc(c.Containers, container.yieldsTo)
 	})
 	c.Volumes, c.otherVolumes = partition(c.Volumes, func(volume engine.Volume) bool {
 		return generationOf(volume.Labels) == c.Generation || !found && len(c.otherContainers) == 0
 	})
+}
+
+// yieldsTo reports whether another container of the same name and generation counts in place of this one.
+func (c Container) yieldsTo(other Container) bool {
+	isTwin := other.ID != c.ID && other.Name() == c.Name() && generationOf(other.labels) == generationOf(c.labels)
+	return isTwin && (c.suffix == stagedSuffix || other.suffix == committedSuffix)
 }
 
 func partition[T any](items []T, keep func(T) bool) (kept, others []T) {

@@ -55,6 +55,9 @@ const (
 	Worker            = Role(config.Worker)
 	Balancer     Role = "external-load-balancer"
 	Registry     Role = "registry"
+	// A Forwarder publishes a Port.
+	Forwarder Role = "port"
+	PullCache Role = "pull-cache"
 	// A Restarter runs on each engine of a spread cluster, off its network.
 	Restarter Role = "restarter"
 	// A Claim never starts. It exists to reserve its name.
@@ -153,16 +156,16 @@ func (i Identity) Label(spec *engine.Spec, role Role) {
 
 // NodeLabels returns what a node's container is labelled with beyond Label.
 func NodeLabels(slot int, version, engineName string) map[string]string {
-	labels := map[string]string{labelSlot: strconv.Itoa(slot), labelVersion: version}
+	return WithEngineLabel(map[string]string{labelSlot: strconv.Itoa(slot), labelVersion: version}, engineName)
+}
+
+// WithEngineLabel returns the labels of a container that is tied to one engine of a spread cluster, if it is.
+func WithEngineLabel(labels map[string]string, engineName string) map[string]string {
+	labels = maps.Collect(maps.All(labels))
 	if engineName != "" {
 		labels[labelEngine] = engineName
 	}
 	return labels
-}
-
-// RestarterLabels returns what the restarter of an engine is labelled with beyond Label.
-func RestarterLabels(engineName string) map[string]string {
-	return map[string]string{labelEngine: engineName}
 }
 
 func identityOf(labels map[string]string) Identity {

@@ -1,18 +1,13 @@
 package state
 
 import (
-	"context"
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/config"
 )
-
-// Forwarder is the role of the container that publishes a Port.
-const Forwarder Role = "port"
 
 // Port is a host port that leads to the nodes or to a Service. It is stored in the Record.
 type Port struct {
@@ -46,22 +41,10 @@ func (i Identity) ForwarderName(port Port) string {
 	return name
 }
 
-// RemoveForwarders removes the containers of all ports but some, and drops them from the cluster's Containers.
-func (c *Cluster) RemoveForwarders(ctx context.Context, except []Port) error {
-	goes := func(container Container) bool {
-		isOf := func(port Port) bool { return c.ForwarderName(port) == container.Name() }
-		return container.Role == Forwarder && !slices.ContainsFunc(except, isOf)
-	}
-	err := plan.Each(c.With(Forwarder), func(container Container) error {
-		if !goes(container) {
-			return nil
-		}
-		return container.Remove(ctx)
-	})
-	if err == nil {
-		c.Containers = slices.DeleteFunc(slices.Clone(c.Containers), goes)
-	}
-	return err
+// Binding returns what Docker publishes for the port.
+func (p Port) Binding() engine.Port {
+	protocol := strings.ToLower(string(p.Protocol))
+	return engine.Port{HostAddress: p.HostAddress.String(), HostPort: p.HostPort, ContainerPort: p.Port, Protocol: protocol}
 }
 
 // Host returns the host's side in Docker's syntax, such as 127.0.0.1:8080/tcp.

@@ -1,9 +1,5 @@
 package state
 
-// PullCache is the role of the containers that serve a cluster's pull caches. They hold no
-// data, follow from the Record, and are not among LongRunning: the cluster works without them.
-const PullCache Role = "pull-cache"
-
 // LabelPullCache marks the volumes of pull caches, which belong to no cluster. Its
 // value is the URL of the upstream, without credentials.
 const LabelPullCache = "io.kjoin.pull-cache"

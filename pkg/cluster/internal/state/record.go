@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
@@ -36,6 +37,8 @@ type Record struct {
 	ClonedFrom time.Time `json:"clonedFrom,omitzero"`
 	// Ports are those that are published now. Config has none of them.
 	Ports []Port `json:"ports,omitempty"`
+	// BalancerPorts are where the load balancer publishes the API. They are stored in its container.
+	BalancerPorts []engine.Port `json:"-"`
 }
 
 // Node is one node of a Record.
@@ -124,6 +127,11 @@ type Proxy struct {
 	HTTP  string `json:"http,omitempty"`
 	HTTPS string `json:"https,omitempty"`
 	No    string `json:"no,omitempty"`
+}
+
+// Count returns the number of nodes of a role.
+func (r *Record) Count(role Role) int {
+	return len(slices.DeleteFunc(slices.Clone(r.Nodes), func(n Node) bool { return n.Role != role }))
 }
 
 // SetNodes adds nodes, each in place of any that has its name.

@@ -50,7 +50,18 @@ func (c *Cluster) Record(ctx context.Context) (*Record, error) {
 	if newest == nil {
 		return nil, cmp.Or(unreadable, c.ErrIncomplete())
 	}
-	return newest, nil
+	return newest, c.readBalancerPorts(ctx, newest)
+}
+
+func (c *Cluster) readBalancerPorts(ctx context.Context, record *Record) error {
+	for _, balancer := range c.With(Balancer) {
+		details, err := balancer.Inspect(ctx)
+		if err != nil && !errors.Is(err, failure.ErrNotFound) {
+			return err
+		}
+		record.BalancerPorts = details.Ports
+	}
+	return nil
 }
 
 // UpdateRecord changes a cluster's Record. The caller must hold the cluster's lock. The

@@ -7,29 +7,10 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
-// IsNode reports whether it is a control plane or a worker, and no companion.
-func (n Node) IsNode() bool { return n.Role == ControlPlane || n.Role == Worker }
-
-// Removed returns the nodes and companions that a Record calls for, and whose containers are gone.
+// Removed returns the nodes that a Record calls for, and whose containers are gone.
 func (c *Cluster) Removed(record *Record) []Node {
-	wanted := slices.Clone(record.Nodes)
-	controlPlanes := 0
-	for _, n := range record.Nodes {
-		if n.Role == ControlPlane {
-			controlPlanes++
-		}
-	}
-	if controlPlanes > 1 {
-		wanted = append(wanted, Node{Name: c.NameOf(Balancer), Role: Balancer})
-	}
-	if record.Config.LocalRegistry != nil {
-		wanted = append(wanted, Node{Name: c.NameOf(Registry), Role: Registry})
-	}
-	for _, port := range record.Ports {
-		wanted = append(wanted, Node{Name: c.ForwarderName(port), Role: Forwarder})
-	}
-	return slices.DeleteFunc(wanted, func(n Node) bool {
-		return c.IsDown(n.Engine) || slices.ContainsFunc(c.Containers, func(container Container) bool { return container.Name() == n.Name })
+	return slices.DeleteFunc(slices.Clone(record.Nodes), func(n Node) bool {
+		return c.IsDown(n.Engine) || len(c.Named(n.Name).Containers) > 0
 	})
 }
 
@@ -38,24 +19,16 @@ func (c *Cluster) Removed(record *Record) []Node {
 func (c *Cluster) RemovedNode(record *Record, name string) (Node, bool) {
 	for _, n := range c.Removed(record) {
 		short := strings.TrimPrefix(n.Name, c.Name+"-")
-		if n.IsNode() && slices.Contains([]string{n.Name, short, record.Installed().Name + "-" + short}, name) {
+		if slices.Contains([]string{n.Name, short, record.Installed().Name + "-" + short}, name) {
 			return n, true
 		}
 	}
 	return Node{}, false
 }
 
-// ErrRemoved says that a container is gone, and what mends the cluster.
+// ErrRemoved says that a node's container is gone, and what mends the cluster.
 func (i Identity) ErrRemoved(n Node) error {
 	err := failure.Errorf(failure.ErrNotFound, "the container %s was removed", n.Name)
-	switch n.Role {
-	case Balancer:
-		return failure.WithFix(err, "add a control plane, which makes a new load balancer")
-	case Forwarder:
-		return failure.WithFix(err, "delete that port, and add it again")
-	case Registry:
-		return failure.WithRemedy(err, "to get a local registry back, delete the cluster and create it again", i.Remedy(failure.DeleteCluster))
-	}
 	return failure.WithRemedy(err, "take that node out of the cluster, after which another can be added", i.Remedy(failure.DeleteNode, n.Name))
 }
 

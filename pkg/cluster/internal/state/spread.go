@@ -19,10 +19,8 @@ import (
 // Spread reports whether the cluster runs on several engines.
 func (i Identity) Spread() bool { return i.Engines != "" }
 
-// EngineNames returns the Docker contexts of a spread cluster.
-func (i Identity) EngineNames() []string {
-	return strings.FieldsFunc(i.Engines, func(r rune) bool { return r == ',' })
-}
+// EngineNames returns the Docker contexts of the cluster's engines. The only engine of a cluster has the empty name.
+func (i Identity) EngineNames() []string { return strings.Split(i.Engines, ",") }
 
 // EngineVolume is on each engine of a spread cluster, and on the one that its create was run against, from
 // before the cluster's first object until after its last. The nodes of one engine pass images on through it.
@@ -30,9 +28,12 @@ func (i Identity) EngineVolume() engine.Volume {
 	return engine.Volume{Name: "kjoin-" + i.Name + "-engines", Labels: i.Labels()}
 }
 
-// Mark gives an engine the EngineVolume. It replaces one that names other engines, which an
+// Mark gives an engine a spread cluster's EngineVolume. It replaces one that names other engines, which an
 // earlier cluster of that name has left if it was deleted from elsewhere.
 func (i Identity) Mark(ctx context.Context, e engine.Engine) error {
+	if !i.Spread() {
+		return nil
+	}
 	mark := i.EngineVolume()
 	volumes, err := e.Volumes(ctx, LabelCluster+"="+i.Name)
 	if slices.ContainsFunc(volumes, func(v engine.Volume) bool { return v.Name == mark.Name && v.Labels[labelEngines] != i.Engines }) {
@@ -149,11 +150,11 @@ func (c *Cluster) CheckFirstEngine(needed string) error {
 }
 
 // recordHolders returns the nodes that get each change of the Record: the control planes and, since
-// their engines may all be down, a spread cluster's first worker on each engine.
+// their engines may all be down, the first worker on each other engine.
 func (c *Cluster) recordHolders() []Container {
 	holders := c.With(ControlPlane)
 	for _, worker := range c.With(Worker) {
-		if c.Spread() && !slices.ContainsFunc(holders, func(holder Container) bool { return holder.EngineName == worker.EngineName }) {
+		if !slices.ContainsFunc(holders, func(holder Container) bool { return holder.EngineName == worker.EngineName }) {
 			holders = append(holders, worker)
 		}
 	}

@@ -138,7 +138,7 @@ const disabled = "konnectivity-server,metrics-server,coredns,update-prober,endpo
 // arguments returns those of `k0s install`.
 func (in installation) arguments() ([]string, error) {
 	flags := []string{"--node-ip=" + strings.Join(in.addresses, ","), "--provider-id=" + in.ProviderID(in.spec)}
-	host := in.spec.Host(in.Host)
+	host := in.spec.Site.Host
 	reserved, err := nodesettings.Reserved(in.spec.Config.Resources, host.CPUs, host.Memory)
 	if len(reserved) > 0 {
 		flags = append(flags, "--system-reserved="+nodesettings.JoinPairs(reserved))

@@ -21,7 +21,7 @@ const initKeys = 5
 
 // input returns a node's kubeadm input, all but the addresses.
 func input(r distro.Request, spec machine.Spec, tokens tokens) kubeadm.Input {
-	host := spec.Host(r.Host)
+	host := spec.Site.Host
 	// The host's kubeconfig has one of these when the API is published on every address.
 	names := []string{"127.0.0.1", "::1"}
 	if r.Cluster.KindLabels {

@@ -49,6 +49,16 @@ func (b Builder) PullOfficial(ctx context.Context, programs ...Companion) error 
 	return nil
 }
 
+// FindCompanions pulls or builds the images of some programs, so that this does not count against a time limit.
+func (b Builder) FindCompanions(ctx context.Context, programs ...Companion) error {
+	for _, program := range programs {
+		if _, err := b.Companion(ctx, program); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Companion returns an image that has the program on its PATH: the official
 // one, or one of Debian's package.
 func (b Builder) Companion(ctx context.Context, program Companion) (string, error) {

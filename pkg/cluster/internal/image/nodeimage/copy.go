@@ -22,6 +22,9 @@ func (b Builder) Holds(ctx context.Context, ref, version string) bool {
 // CopyFrom returns the engine's copy of a base that another engine has. If there is
 // none, it makes one, in a step with that title. It moves no tag that exists.
 func (b Builder) CopyFrom(ctx context.Context, other Builder, base state.Image, step string) (state.Image, error) {
+	if other.Engine == b.Engine {
+		return base, nil
+	}
 	original, err := other.Engine.Image(ctx, base.ID)
 	if err != nil {
 		return base, err

@@ -14,7 +14,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/pullcache"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
@@ -70,10 +70,9 @@ func clustersByVolume(ctx context.Context, b backend.Backend) (map[string][]stri
 	users := map[string][]string{}
 	for _, cluster := range clusters {
 		// Volumes on two engines may have one name.
-		if cluster.Spread() {
-			if first, err := b.On(ctx, cluster.EngineNames()[0]); err != nil || first.Host.Swarm.NodeID != b.Host.Swarm.NodeID {
-				continue
-			}
+		first, err := b.On(ctx, cluster.EngineNames()[0])
+		if err != nil || first.Host.Swarm.NodeID != b.Host.Swarm.NodeID {
+			continue
 		}
 		for _, container := range cluster.With(state.PullCache) {
 			details, err := container.Inspect(ctx)
@@ -145,6 +144,6 @@ func withoutContainers(ctx context.Context, b backend.Backend, clusters []string
 		}
 		cleanup, cancel := deadline.ForCleanup(ctx, deadline.DefaultWait)
 		defer cancel()
-		return errors.Join(err, pullcache.Resume(cleanup, cluster))
+		return errors.Join(err, boot.EnsureReplaceable(cleanup, cluster))
 	})
 }

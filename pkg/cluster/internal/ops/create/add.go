@@ -10,10 +10,10 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/removal"
 	"github.com/kjoin/kjoin/pkg/config"
@@ -43,15 +43,8 @@ func Nodes(ctx context.Context, b backend.Backend, name string, request Request,
 	if _, _, err := asked.Resolve(); err != nil {
 		return nil, err
 	}
-	balancer := companionSpec{role: state.Balancer}
-	if request.Role == config.ControlPlane {
-		found, err := b.Open(ctx, name)
-		if err == nil && len(found.With(state.Balancer)) == 0 {
-			balancer.image, err = balancerImage(ctx, found, request)
-		}
-		if err != nil {
-			return nil, err
-		}
+	if err := findBalancerImage(ctx, b, name, request); err != nil {
+		return nil, err
 	}
 	kubelet, err := findKubelet(ctx, b, name, request)
 	if err != nil {
@@ -62,10 +55,8 @@ func Nodes(ctx context.Context, b backend.Backend, name string, request Request,
 		if err := cluster.CheckMajority(cluster.Record); err != nil {
 			return err
 		}
-		c := command{Backend: cluster.Backend, options: options, kubelet: kubelet}
-		if balancer.image != "" && len(cluster.With(state.Balancer)) == 0 {
-			c.companions = []companionSpec{balancer}
-		}
+		c := command{Backend: cluster.Backend, current: cluster.Backend, options: options, kubelet: kubelet}
+		c.makesBalancer = needsBalancer(cluster, request)
 		limited, cancel := deadline.Within(ctx, limit)
 		defer cancel()
 		api, via, err := cluster.API(limited)
@@ -76,39 +67,53 @@ func Nodes(ctx context.Context, b backend.Backend, name string, request Request,
 		if c, err = c.withNewNodes(limited, cluster, api, via, request, limit); err != nil {
 			return deadline.WithCause(limited, err)
 		}
-		return c.onFreePorts(limited, func(c command) error {
-			err := c.runAddPlan(limited, cluster, api, via)
-			if err == nil && len(c.companions) > 0 {
-				err = b.Events.In(kubeconfigStage).Step("kubeconfig", "", func() error { return c.announceBalancer(ctx) })
-				if err != nil && ctx.Err() == nil {
-					names = c.nodeNames()
-					return c.withoutKubeconfig(err, strings.Join(names, ", ")+" joined and the API is now behind a load balancer")
-				}
+		remover := removal.Remover{Cluster: cluster, API: api, Via: via}
+		return network.RetryPorts(limited, c.Events, c.request.Config, func(attempt *network.Attempt) error {
+			c.attempt = attempt
+			if err := c.runAddPlan(limited, cluster, api, via); err != nil {
+				return c.undoAdd(ctx, deadline.WithCause(limited, err), remover)
 			}
-			if err != nil {
-				return c.undoAdd(ctx, deadline.WithCause(limited, err), removal.Remover{Cluster: cluster, API: api, Via: via})
+			err := c.announceBalancer(ctx)
+			if err != nil && ctx.Err() != nil {
+				return c.undoAdd(ctx, deadline.WithCause(limited, err), remover)
 			}
-			names = c.nodeNames()
+			if names = c.nodeNames(); err != nil {
+				return c.withoutKubeconfig(err, strings.Join(names, ", ")+" joined and the API is now behind a load balancer")
+			}
 			return nil
 		})
 	})
 	return names, err
 }
 
-// balancerImage may take long. So it comes before the lock, but after the refusal that a second control plane is likeliest to meet.
-func balancerImage(ctx context.Context, cluster *backend.Cluster, request Request) (string, error) {
+func needsBalancer(cluster *backend.Cluster, request Request) bool {
+	return request.Role == config.ControlPlane && len(cluster.With(state.Balancer)) == 0
+}
+
+// findBalancerImage may take long. So it comes before the lock, but after the refusal that a
+// second control plane is likeliest to meet.
+func findBalancerImage(ctx context.Context, b backend.Backend, name string, request Request) error {
+	if request.Role != config.ControlPlane {
+		return nil
+	}
+	cluster, err := b.Open(ctx, name)
+	if err != nil || !needsBalancer(cluster, request) {
+		return err
+	}
 	specs, err := newSpecs(ctx, cluster, nil, request)
 	if err != nil {
-		return "", err
+		return err
 	}
 	created, err := cluster.Distro.CreationFacts()
-	if err == nil && !cluster.Spread() {
-		err = checkPrivateStateOnEngine(ctx, cluster.Engine, created.Storage, specs, "")
-	}
 	if err != nil {
-		return "", err
+		return err
 	}
-	return cluster.Images.Companion(ctx, nodeimage.HAProxy())
+	if !cluster.Spread() {
+		if err := checkPrivateStateOnEngine(ctx, cluster.Engine, created.Storage, specs, ""); err != nil {
+			return err
+		}
+	}
+	return cluster.Images.FindCompanions(ctx, nodeimage.HAProxy())
 }
 
 // withNewNodes checks that the cluster can take the nodes, and returns the command with them decided.
@@ -158,7 +163,7 @@ func (c command) checkControlPlanes(ctx context.Context, cluster *backend.Cluste
 	if request.Role != config.ControlPlane {
 		return nil
 	}
-	if len(c.companions) > 0 && !c.options.NoKubeconfig {
+	if c.makesBalancer && !c.options.NoKubeconfig {
 		if err := kubeconfig.Check(c.options.Kubeconfig); err != nil {
 			return err
 		}
@@ -179,23 +184,4 @@ func (c command) nodeNames() (names []string) {
 		names = append(names, spec.Name)
 	}
 	return names
-}
-
-// announceBalancer moves the host's kubeconfig to a new load balancer. Docker
-// cannot move a published port from one container to another.
-func (c command) announceBalancer(ctx context.Context) error {
-	entry, err := c.hostEntry(ctx)
-	updated := false
-	if err == nil && !c.options.NoKubeconfig {
-		updated, err = kubeconfig.Update(ctx, c.options.Kubeconfig, entry)
-	}
-	if err != nil {
-		return err
-	}
-	advice, remedy := "export the kubeconfig again", c.request.Cluster.Remedy(failure.ExportKubeconfig)
-	if updated {
-		advice, remedy = "your kubeconfig is updated, but copies of it are not", failure.Remedy{}
-	}
-	c.Events.Advisef(event.Warning, remedy, "the API is now at %s, behind a load balancer; %s", entry.Server, advice)
-	return nil
 }

@@ -27,7 +27,7 @@ func (c command) announce(what string) {
 	where := ""
 	if c.Host.Podman {
 		where = " on Podman"
-	} else if len(c.engines) > 0 {
+	} else if len(c.engines) > 1 {
 		where = " on " + c.engines.String()
 	}
 	c.Events.Noticef("Creating the cluster %q%s: %s, %s", c.request.Cluster.Name, where, what, describeNodes(c.request.Nodes))

@@ -3,15 +3,10 @@ package create
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
-	"strings"
+	"slices"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/distro/known"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/hostcheck"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
@@ -22,91 +17,72 @@ import (
 
 // Clone creates a cluster from a snapshot, with a config from rebuild.Config.
 func Clone(ctx context.Context, b backend.Backend, from *snapshot.Source, cfg *config.Cluster, options Options) error {
-	c := command{Backend: b, options: options}
-	c.request = distro.Request{Cluster: b.Conventions.Identity(cfg.Name, strings.ToLower(rand.Text()[:12])), Config: cfg}
-	if err := c.checkClone(ctx); err != nil {
-		return err
-	}
-	b.Events.Noticef("Creating the cluster %q from the snapshot %s", cfg.Name, from.Name)
-	saved, err := rebuild.WithImages(ctx, b, from)
-	if err != nil {
-		return err
-	}
-	if err := hostcheck.Probe(ctx, b, c.request.Cluster, cfg, saved.Bases[0].ID); err != nil {
-		return err
-	}
-	saved.WarnOfMissingProxy(proxyFromEnvironment())
-	limit, warnAfter := options.limits(b.Conventions)
-	booting := boot.Options{Wait: limit, WarnAfter: warnAfter, NoWait: options.NoWait, NoKubeconfig: true}
-	limited, cancel := deadline.Within(ctx, limit)
-	defer cancel()
-	for refused := []int{}; ; {
-		c.mayRepick = len(refused)+1 < network.PortTries
-		err := deadline.WithCause(limited, c.clone(limited, saved, booting, refused))
-		port, _ := c.refusedPort(err)
-		if err = c.conclude(ctx, err, nil); !errors.Is(err, errPortRefused) {
-			return err
-		}
-		refused = append(refused, port)
-	}
+	return create(ctx, b, withoutPorts(*cfg), options, &clone{saved: rebuild.Snapshot{Source: from}})
 }
 
-// checkClone makes a create's first checks, but for that of the host ports: a clone takes others where they are in use.
-func (c command) checkClone(ctx context.Context) error {
-	request, cfg := c.request, *c.request.Config
-	request.Config, cfg.Nodes, cfg.LocalRegistry, cfg.Ports, cfg.Networking.APIServerPort = &cfg, nil, nil, nil, 0
-	for _, n := range c.request.Config.Nodes {
-		n.ExtraPortMappings = nil
-		cfg.Nodes = append(cfg.Nodes, n)
+// withoutPorts returns a config that names no host port. A clone takes others where the snapshot's are in use.
+func withoutPorts(cfg config.Cluster) *config.Cluster {
+	cfg.Nodes, cfg.LocalRegistry, cfg.Ports, cfg.Networking.APIServerPort = slices.Clone(cfg.Nodes), nil, nil, 0
+	for i := range cfg.Nodes {
+		cfg.Nodes[i].ExtraPortMappings = nil
 	}
-	c.request = request
-	return c.checkBefore(ctx)
+	return &cfg
 }
 
-// clone makes the cluster with none of the host ports that the engine has refused.
-func (c command) clone(ctx context.Context, saved rebuild.Snapshot, booting boot.Options, refused []int) error {
-	var placed rebuild.Placed
-	err := c.Events.In(networkStage).Step("network", "", func() (err error) { placed, err = c.placeClone(ctx, saved, refused); return err })
-	if err != nil {
-		return err
+// clone is the source that gives the nodes a snapshot's state.
+type clone struct{ saved rebuild.Snapshot }
+
+func (*clone) check(_ context.Context, c command) (command, error) { return c, nil }
+
+func (s *clone) findImages(ctx context.Context, c command) (_ command, err error) {
+	c.Events.Noticef("Creating the cluster %q from the snapshot %s", c.request.Cluster.Name, s.saved.Name)
+	if s.saved, err = rebuild.WithImages(ctx, c.Backend, s.saved.Source); err != nil {
+		return c, err
 	}
+	for i, n := range s.saved.Nodes() {
+		c.request.Nodes[i].Image = s.saved.Bases[n.Base]
+	}
+	s.saved.WarnOfMissingProxy(proxyFromEnvironment())
+	return c, nil
+}
+
+func (s *clone) place(ctx context.Context, c command) (build, error) {
+	on, err := c.cloneNetwork(ctx, s.saved)
+	if err != nil {
+		return nil, err
+	}
+	ports, err := rebuild.NewPorts(ctx, c.Engine, c.attempt.Refused...)
+	if err != nil {
+		return nil, err
+	}
+	access := rebuild.Access{Proxy: proxyFromEnvironment(), Registries: c.request.Config.Registries}
+	placed, err := s.saved.Place(c.request.Cluster, on, access, ports)
+	return func(ctx context.Context, _ func(kube.API)) error { return c.buildClone(ctx, placed) }, err
+}
+
+func (c command) buildClone(ctx context.Context, placed rebuild.Placed) error {
 	made, err := placed.Make(ctx)
 	if err != nil {
 		return err
 	}
-	found, err := state.Find(ctx, c.Engine, c.request.Cluster.Name)
+	cluster, err := c.Planned(placed.Next)
 	if err != nil {
 		return err
 	}
-	cluster := &backend.Cluster{Backend: c.Backend, Cluster: found, Record: placed.Next, Complete: found.Nodes()}
-	if cluster.Distro, err = known.Open(placed.Next, c.Dial); err != nil {
+	if cluster.Cluster, err = state.Find(ctx, c.Engine, cluster.Name); err != nil {
 		return err
 	}
-	if err := placed.Boot(ctx, cluster, booting); err != nil {
+	cluster.Complete = cluster.Nodes()
+	limit, _ := c.options.limits(c.Conventions)
+	options := boot.Options{Wait: limit, WarnAfter: c.warnAfter, NoWait: c.options.NoWait, NoKubeconfig: true}
+	if err := placed.Boot(ctx, cluster, options); err != nil {
 		return err
 	}
 	return markComplete(ctx, made)
 }
 
-// placeClone claims the cluster's name and addresses, and picks its host ports.
-func (c command) placeClone(ctx context.Context, saved rebuild.Snapshot, refused []int) (rebuild.Placed, error) {
-	cluster, image := c.request.Cluster, saved.Bases[0].ID
-	if err := cluster.ClaimName(ctx, c.Engine, image); err != nil {
-		return rebuild.Placed{}, err
-	}
-	placement := network.Placement{
-		Engine: c.Engine, Host: c.Host, Events: c.Events, Cluster: cluster, Networking: c.request.Config.Networking, Ranges: saved.Record.Ranges, Image: image,
-	}
-	on, err := c.cloneNetwork(ctx, placement, saved)
-	ports, portsErr := rebuild.NewPorts(ctx, c.Engine, refused...)
-	if err := errors.Join(err, portsErr); err != nil {
-		return rebuild.Placed{}, err
-	}
-	access := rebuild.Access{Proxy: proxyFromEnvironment(), Registries: c.request.Config.Registries}
-	return saved.Place(cluster, on, access, ports)
-}
-
-func (c command) cloneNetwork(ctx context.Context, placement network.Placement, saved rebuild.Snapshot) (state.Network, error) {
+func (c command) cloneNetwork(ctx context.Context, saved rebuild.Snapshot) (state.Network, error) {
+	placement := c.placement(saved.Record.Ranges)
 	networking, before := placement.Networking, saved.Record.Network
 	if networking.Subnet != "" {
 		return placement.Place(ctx, "")

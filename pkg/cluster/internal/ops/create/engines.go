@@ -6,25 +6,28 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/spread"
-	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
-// onEngines returns the create of a spread cluster with its engines opened, and one chosen for each node.
+// onEngines returns a create with its engines opened, and one chosen for each node.
 func (c command) onEngines(ctx context.Context) (_ command, err error) {
-	if err := c.request.Cluster.CheckNameFree(ctx, c.Engine); err != nil {
-		return c, err
+	cluster := c.request.Cluster
+	// The cluster that has the name may be missing an engine, which must not hide that the name is taken.
+	if cluster.Spread() {
+		if err := cluster.CheckNameFree(ctx, c.current.Engine); err != nil {
+			return c, err
+		}
 	}
-	if c.engines, err = spread.Open(ctx, c.Backend, c.request.Config.Engines); err != nil {
-		return c, err
-	}
-	if err := c.engines.CheckSwarm(); err != nil {
+	if c.engines, err = spread.Open(ctx, c.current, cluster.EngineNames()); err != nil {
 		return c, err
 	}
 	c.Backend, c.request.Host = c.engines[0].Backend, c.engines[0].Host
 	// All kubelets share one config, which must allow cgroup v1 if any has it.
 	c.request.Host.CgroupV1 = slices.ContainsFunc(c.engines, func(e *spread.Engine) bool { return e.Host.CgroupV1 })
-	if c.request.Nodes, err = c.engines.Place(c.request.Nodes, nil); err != nil {
+	if c.request.Nodes, err = c.engines.Place(c.request.Nodes, nil); err != nil || !cluster.Spread() {
+		return c, err
+	}
+	if err := c.engines.CheckSwarm(); err != nil {
 		return c, err
 	}
 	// Nodes that have come to share an engine may ask for the same host port.
@@ -51,14 +54,6 @@ func (c command) onEnginesOf(ctx context.Context, cluster *backend.Cluster, chos
 	}
 	c.request.Nodes, err = c.engines.ShareBases(ctx, c.Images, c.request.Nodes)
 	return c, err
-}
-
-// onEachEngine runs a check of a create for each engine, with a config that has only that engine's nodes.
-func (c command) onEachEngine(check func(*spread.Engine, *config.Cluster) error) error {
-	if len(c.engines) == 0 {
-		return check(&spread.Engine{Backend: c.Backend}, c.request.Config)
-	}
-	return c.engines.Each(c.request.Config, c.request.Nodes, check)
 }
 
 // baseID returns the ID of a new cluster's base that its first engine has.

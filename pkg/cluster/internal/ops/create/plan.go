@@ -2,76 +2,27 @@ package create
 
 import (
 	"context"
-	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/distro/known"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/preload"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/publish"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/pullcache"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/ready"
-	"github.com/kjoin/kjoin/pkg/internal/nodefs"
-	"github.com/kjoin/kjoin/pkg/internal/redact"
-	"github.com/kjoin/kjoin/pkg/node"
 )
 
-// planner builds the plan of one command.
-type planner struct {
-	command
-	plan.Plan
-	supervisor machine.Supervisor
-	factory    machine.Factory
-	setup      distro.Setup
-	// boots keeps a large cluster from starting every node at once.
-	boots plan.Slots
-	// preload, when set, gives a booted node the images that the others have.
-	preload func(context.Context, state.Container) error
-	// down has the addresses of the cluster's nodes that do not run, or cannot be reached.
-	down []netip.Addr
-	// noWorkers says that the control planes must take ordinary pods.
-	noWorkers bool
-	// dnsReleased, when set, is the step after which CoreDNS has all its replicas.
-	dnsReleased *plan.Step
-}
-
-// newNode holds the steps of one node that the command makes.
-type newNode struct {
-	machine.Spec
-	booted plan.Result[state.Container]
-	distro.NodeSteps
-}
-
-func (c command) newPlanner(record *state.Record, d distro.Distribution, bootstrapSlot int) *planner {
-	cores := max(2, c.Host.CPUs, c.engines.CPUs())
-	p := &planner{command: c, boots: make(plan.Slots, cores), supervisor: machine.Supervisor{NewNodes: true, NoAddons: c.options.NoWait || c.warnAfter != 0}}
-	p.setup = distro.Setup{Distribution: d, Request: c.request, Facts: c.facts, Plan: &p.Plan, Joins: make(plan.Slots, 3*cores)}
-	p.factory = machine.Factory{
-		Engine: c.Engine, Host: c.Host, Record: record, BootstrapSlot: bootstrapSlot, KubeProxy: d.HasKubeProxy(), Kubeconfig: d.AdminKubeconfig(),
-	}
-	return p
-}
-
 // runCreatePlan makes the containers of a new cluster, and installs Kubernetes on them.
-func (c command) runCreatePlan(ctx context.Context, record *state.Record, onConnect func(kube.API)) error {
-	d, err := known.Open(record, c.Dial)
-	if err != nil {
-		return err
-	}
+func (c command) runCreatePlan(ctx context.Context, cluster *backend.Cluster, onConnect func(kube.API)) error {
 	first := newNode{Spec: c.request.Nodes[slices.IndexFunc(c.request.Nodes, isBootstrap)]}
-	addons, err := ownAddons(record, first.Image, c.Events)
+	addons, err := ownAddons(cluster.Record, first.Image, c.Events)
 	if err != nil {
 		return err
 	}
-	p := c.newPlanner(record, d, first.Slot)
-	p.noWorkers = !slices.ContainsFunc(c.request.Nodes, func(spec machine.Spec) bool { return !spec.IsControlPlane() })
+	p := c.newPlanner(cluster, first.Slot)
+	p.noWorkers = cluster.Record.Count(state.Worker) == 0
 	var bootstrap distro.BootstrapNode
 	first.booted = p.boot(first.Spec)
 	p.Stage = "start the control plane"
@@ -81,37 +32,25 @@ func (c command) runCreatePlan(ctx context.Context, record *state.Record, onConn
 	joining, revoked := p.join(bootstrap, slices.DeleteFunc(slices.Clone(c.request.Nodes), isBootstrap))
 	nodes := append([]newNode{first}, joining...)
 	p.dnsReleased = p.releaseDNS(bootstrap, nodes)
-	made, done := p.finish(bootstrap, nodes)
-	p.Stage = machine.BootStage
-	if record.Config.PullCache != nil {
-		done = append(done, p.Step(pullcache.Title, "", first.booted).Do(func(ctx context.Context) error { return pullcache.Ensure(ctx, c.Backend, record) }))
-	}
-	for _, e := range c.engines {
-		done = append(done, p.Step("start restarter", e.Name, first.booted).Do(func(ctx context.Context) error { return e.StartRestarter(ctx, record.Identity) }))
-	}
-	p.Stage = p.lastStage()
-	done = append(done, p.checkPolicies(bootstrap.API, nodes, true))
-	p.Stage = "publish the ports"
-	prepared := publish.PrepareStep(&p.Plan, record.Ports, made, bootstrap.Ready)
-	for _, port := range record.Ports {
-		started := plan.Make(p.Step("publish "+port.Host(), "", bootstrap.Started), func(ctx context.Context) (state.Container, error) {
-			return publish.Start(ctx, c.Engine, record, first.Image.ID, port)
-		})
-		made = append(made, started.After(plan.With(p.Step("await "+port.Host(), "", bootstrap.Ready, prepared), started, publish.Sync)))
-	}
-	p.Stage = p.lastStage()
-	plan.WithAll(p.Step("finish", "", done, revoked), made, markComplete)
+	made, done := p.finish(bootstrap, nodes, boot.Companions{Cluster: cluster, Base: first.Image.ID, New: true})
+	checked := p.checkPolicies(bootstrap.API, nodes, true)
+	plan.WithAll(p.Step("finish", "", done, checked, revoked), made, markComplete)
 	return p.supervisor.Run(ctx, &p.Plan, c.Events)
 }
 
 // runAddPlan joins the command's nodes to a cluster through one of its control planes.
-func (c command) runAddPlan(ctx context.Context, cluster *backend.Cluster, api kube.API, via state.Container) error {
-	p := c.newPlanner(cluster.Record, cluster.Distro, via.Slot)
+func (c command) runAddPlan(ctx context.Context, cluster *backend.Cluster, api kube.API, via state.Container) (err error) {
+	if c.request.Nodes, err = c.pickPorts(ctx, cluster.Record); err != nil {
+		return err
+	}
+	images, err := preload.List(ctx, via)
+	if err != nil {
+		return err
+	}
+	p := c.newPlanner(cluster, via.Slot)
 	p.supervisor.Needed, p.down = []state.Container{via}, cluster.DownAddresses()
 	p.noWorkers = len(cluster.With(state.Worker))+cluster.CountUnseen(cluster.Record, state.Worker) == 0
-	if images, err := preload.List(ctx, via); err != nil {
-		return err
-	} else if len(images) > 0 {
+	if len(images) > 0 {
 		source := &preload.Source{
 			Images: images, Via: via, Holders: cluster.Complete, Architecture: c.Host.Architecture, Events: c.Events,
 		}
@@ -120,26 +59,14 @@ func (c command) runAddPlan(ctx context.Context, cluster *backend.Cluster, api k
 	}
 	bootstrap := distro.BootstrapNode{Name: via.Name(), Container: plan.Given(via), API: plan.Given(api)}
 	joining, revoked := p.join(bootstrap, c.request.Nodes)
-	made, done := p.finish(bootstrap, joining)
-	p.Stage = machine.BootStage
-	if cluster.Record.Config.PullCache != nil {
-		done = append(done, p.Step(pullcache.Title, "").Do(func(ctx context.Context) error { return pullcache.Resume(ctx, cluster) }))
+	// New nodes need the pull cache. Any other companion that the user has stopped or removed stays so.
+	only := func(each companion.Companion) bool {
+		return each.Need == companion.Replaceable || each.Role == state.Balancer && c.makesBalancer
 	}
-	p.Stage = p.lastStage()
-	done = append(done, p.checkPolicies(bootstrap.API, joining, false))
-	plan.WithAll(p.Step("finish", "", done, revoked), made, func(ctx context.Context, made []state.Container) error {
-		var updated *state.Record
-		err := state.UpdateRecord(ctx, c.Engine, cluster.Name, func(record *state.Record) {
-			record.SetNodes(c.storedNodes(record)...)
-			for _, n := range made {
-				record.SetVersion(n, c.kubelet.Version)
-			}
-			updated = record
-		})
-		if err == nil {
-			err = publish.UpdateNodes(ctx, cluster.Cluster, updated)
-		}
-		if err != nil {
+	made, done := p.finish(bootstrap, joining, boot.Companions{Cluster: cluster, Only: only})
+	checked := p.checkPolicies(bootstrap.API, joining, false)
+	plan.WithAll(p.Step("finish", "", done, checked, revoked), made, func(ctx context.Context, made []state.Container) error {
+		if err := c.storeNodes(ctx, cluster, made); err != nil {
 			return err
 		}
 		return markComplete(ctx, made)
@@ -147,136 +74,18 @@ func (c command) runAddPlan(ctx context.Context, cluster *backend.Cluster, api k
 	return p.supervisor.Run(ctx, &p.Plan, c.Events)
 }
 
-// boot adds the steps that bring a node to where Kubernetes can be installed on it.
-func (p *planner) boot(spec machine.Spec, after ...plan.Dependency) plan.Result[state.Container] {
-	p.Stage = machine.BootStage
-	hooks := slices.Concat(p.request.Config.Hooks.PreKubeadm, spec.Config.Hooks.PreKubeadm)
-	// systemd holds the kubelet back until containerd is up, so the distribution need not wait for it.
-	line := nodefs.SystemdUp
-	if p.preload != nil || len(hooks) > 0 {
-		line = nodefs.ContainerdUp
-	}
-	created := plan.Make(p.Step("create", spec.Name, after...).Limit(p.boots), func(ctx context.Context) (state.Container, error) {
-		registration, err := distro.RegistrationFile(p.registration(spec))
-		if err != nil {
-			return state.Container{}, err
+// storeNodes adds the command's nodes to a cluster's Record, and tells its forwarders.
+func (c command) storeNodes(ctx context.Context, cluster *backend.Cluster, made []state.Container) error {
+	var updated *state.Record
+	err := state.UpdateRecord(ctx, c.Engine, cluster.Name, func(record *state.Record) {
+		record.SetNodes(c.storedNodes(record)...)
+		for _, n := range made {
+			record.SetVersion(n, c.kubelet.Version)
 		}
-		return p.factory.Create(ctx, spec, registration)
+		updated = record
 	})
-	booted := plan.From(p.Step("boot", spec.Name).Limit(p.boots), created, func(ctx context.Context, n state.Container) (state.Container, error) {
-		return p.supervisor.Boot(ctx, n, line)
-	})
-	if p.kubelet.ID != "" {
-		booted = booted.After(plan.With(p.Step("copy kubelet", spec.Name), booted, p.copyKubelet))
+	if err != nil {
+		return err
 	}
-	if p.preload != nil {
-		booted = booted.After(plan.With(p.Step("copy images", spec.Name), booted, p.preload))
-	}
-	return booted.After(p.hook("preKubeadm", spec.Name, booted, hooks))
-}
-
-// registration returns what a node's Node object has when the command ends.
-func (p *planner) registration(spec machine.Spec) kube.Registration {
-	registration := p.setup.Registration(p.facts.Nodes[spec.Name], spec.Slot)
-	if spec.IsControlPlane() && p.noWorkers {
-		return registration.AllowingWorkloads()
-	}
-	return registration
-}
-
-// join adds the steps of the nodes that join. They boot once the bootstrap node has
-// started its kubelet, which until then needs the CPU more.
-func (p *planner) join(to distro.BootstrapNode, specs []machine.Spec) (nodes []newNode, revoked *plan.Step) {
-	var booted []plan.Result[state.Container]
-	for _, spec := range specs {
-		booted = append(booted, p.boot(spec, to.Started))
-	}
-	// With no other node, what is left is to close the cluster to nodes.
-	if len(specs) > 0 {
-		p.Stage = "join " + describeNodes(specs)
-	}
-	steps, revoked := p.setup.Join(p.setup, to, specs, booted)
-	for i, spec := range specs {
-		nodes = append(nodes, newNode{spec, booted[i], steps[i]})
-	}
-	return nodes, revoked
-}
-
-// finish adds the companions, the waits and the remaining hooks. It returns all the
-// containers that the plan makes, and the steps after which they are usable.
-func (p *planner) finish(bootstrap distro.BootstrapNode, nodes []newNode) (made []plan.Result[state.Container], done plan.Steps) {
-	var registered, allReady plan.Steps
-	usable := plan.Steps{p.dnsReleased}
-	p.Stage = p.lastStage()
-	for _, n := range nodes {
-		installed := plan.Steps{n.Installed}
-		if n.IsControlPlane() && p.noWorkers {
-			installed = append(installed, plan.With(p.Step("untaint", n.Name, n.Installed), bootstrap.API, func(ctx context.Context, api kube.API) error {
-				return api.EditNode(ctx, p.facts.ObjectName(n.Name), kube.NodeEdit{AllowWorkloads: true})
-			}))
-		}
-		hook := p.hook("postKubeadm", n.Name, n.booted.After(installed), slices.Concat(p.request.Config.Hooks.PostKubeadm, n.Config.Hooks.PostKubeadm))
-		made, registered, usable = append(made, n.booted), append(registered, n.Registered), append(usable, n.Registered, installed, hook)
-	}
-	for _, spec := range p.companions {
-		title := companion.Title(spec.role)
-		p.Stage = machine.BootStage
-		started := plan.Make(p.Step(title, "", bootstrap.Started), func(ctx context.Context) (state.Container, error) {
-			return companion.Start(ctx, p.Engine, p.factory.Record, spec.role, spec.image, spec.ports)
-		})
-		p.Stage = p.lastStage()
-		made, usable = append(made, started), append(usable, plan.With2(p.Step("await "+title, "", bootstrap.Ready), started, bootstrap.Container, companion.Await))
-	}
-	if !p.options.NoWait {
-		waiter := &ready.Waiter{Plan: &p.Plan, Events: p.Events, Config: p.request.Config, Slots: p.setup.Joins, WarnAfter: p.warnAfter, Down: p.down}
-		expected := waiter.CheckAddons(bootstrap.API.After(registered), bootstrap.Container)
-		usable = append(usable, waiter.ServiceAccount(expected))
-		for _, n := range nodes {
-			isReady := waiter.Node(n.Name, p.facts.ObjectName(n.Name), n.booted, expected)
-			allReady, usable = append(allReady, isReady), append(usable, waiter.DNS(n.Name, n.booted.After(isReady), expected))
-		}
-		usable = append(usable, waiter.SpreadDNS(expected, allReady, p.dnsReleased))
-	}
-	done = plan.Steps{usable}
-	for _, n := range nodes {
-		done = append(done, p.hook("postSetup", n.Name, n.booted.After(usable), slices.Concat(p.request.Config.Hooks.PostSetup, n.Config.Hooks.PostSetup)))
-	}
-	return made, done
-}
-
-func (p *planner) lastStage() string {
-	if p.options.NoWait {
-		return "finish"
-	}
-	return ready.Stage
-}
-
-// hook adds a step that runs the user's commands on a node, each in a shell of its own.
-// With no commands, it returns nil.
-func (p *planner) hook(kind, name string, on plan.Result[state.Container], commands []string) *plan.Step {
-	if len(commands) == 0 {
-		return nil
-	}
-	return plan.With(p.Step(kind+" hook", name), on, func(ctx context.Context, n state.Container) error {
-		for _, command := range commands {
-			output, err := node.Output(ctx, n, "bash", "-ec", "exec 2>&1; "+command)
-			if err != nil {
-				return err
-			}
-			if len(output) > 0 {
-				p.Events.Debugf("%s: %s", name, redact.String(strings.TrimSpace(string(output)), state.Secrets(p.request.Config)...))
-			}
-		}
-		return nil
-	})
-}
-
-// markComplete marks control planes last, since a cluster counts as created once one of them is marked.
-func markComplete(ctx context.Context, made []state.Container) error {
-	for _, roles := range [][]state.Role{{state.Balancer, state.Registry, state.Forwarder}, {state.Worker}, {state.ControlPlane}} {
-		if err := plan.Each(state.WithRole(made, roles...), func(c state.Container) error { return c.MarkComplete(ctx) }); err != nil {
-			return err
-		}
-	}
-	return nil
+	return companion.UpdateForwarders(ctx, cluster.Cluster, updated)
 }

@@ -3,7 +3,7 @@ package create
 import (
 	"cmp"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/distro/known"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
@@ -11,12 +11,11 @@ import (
 )
 
 // decideServices stores whether a new cluster enforces NetworkPolicy and serves LoadBalancer Services.
-func (c command) decideServices(record *state.Record) error {
-	d, err := known.Open(record, c.Dial)
-	networking := &record.Config.Networking
+func decideServices(cluster *backend.Cluster) {
+	networking := &cluster.Record.Config.Networking
+	serves := cluster.Distro.HasKubeProxy() && !cluster.Conventions.LeavesLoadBalancers
 	networking.EnforceNetworkPolicy = cmp.Or(networking.EnforceNetworkPolicy, new(!networking.DisableDefaultCNI))
-	networking.LoadBalancerServices = cmp.Or(networking.LoadBalancerServices, new(d.HasKubeProxy() && !c.Conventions.LeavesLoadBalancers))
-	return err
+	networking.LoadBalancerServices = cmp.Or(networking.LoadBalancerServices, &serves)
 }
 
 // checkPolicies adds the check that new nodes can enforce NetworkPolicy.

@@ -64,12 +64,8 @@ func checkPrivateState(storage distro.Storage, nodes []machine.Spec, taken []pri
 
 // checkPrivateStateOnEngines checks the command's nodes, each against those of its own machine.
 func (c command) checkPrivateStateOnEngines(ctx context.Context, storage distro.Storage, except string) error {
-	if len(c.engines) == 0 {
-		return checkPrivateStateOnEngine(ctx, c.Engine, storage, c.request.Nodes, except)
-	}
 	return plan.Each(c.engines, func(e *spread.Engine) error {
-		own := slices.DeleteFunc(slices.Clone(c.request.Nodes), func(spec machine.Spec) bool { return spec.Site.Name != e.Name })
-		return checkPrivateStateOnEngine(ctx, e.Engine, storage, own, except)
+		return checkPrivateStateOnEngine(ctx, e.Engine, storage, e.Own(c.request.Nodes), except)
 	})
 }
 

@@ -1,7 +1,6 @@
 package create
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,8 +65,8 @@ func (c command) undoAdd(ctx context.Context, cause error, remover removal.Remov
 		return err
 	}
 	names := c.nodeNames()
-	for _, spec := range c.companions {
-		names = append(names, remover.NameOf(spec.role))
+	if c.makesBalancer {
+		names = append(names, remover.NameOf(state.Balancer))
 	}
 	return c.undo(ctx, cause, undoing{
 		made:   func(found *state.Cluster) *state.Cluster { return found.Named(names...) },
@@ -76,7 +75,7 @@ func (c command) undoAdd(ctx context.Context, cause error, remover removal.Remov
 	})
 }
 
-// removeNodes removes the command's nodes, which may have joined, and its companions.
+// removeNodes removes the command's nodes, which may have joined, and its load balancer.
 func (c command) removeNodes(ctx context.Context, remover removal.Remover, made *state.Cluster) error {
 	var nodes []removal.Node
 	for _, spec := range c.request.Nodes {
@@ -108,11 +107,11 @@ func (c command) removeNodes(ctx context.Context, remover removal.Remover, made 
 // command's error, without secrets.
 func (c command) undo(ctx context.Context, cause error, how undoing) error {
 	failed := failure.Describe(state.WithoutSecrets(cause, c.request.Config))
-	port, again := c.refusedPort(cause)
+	again := c.attempt.Repeats(cause)
 	retain := c.options.Retain && !again
 	cleanup, cancel := deadline.ForCleanup(ctx, logsTimeout+cleanupTimeout)
 	defer cancel()
-	found, err := state.Find(cleanup, cmp.Or(c.current.Engine, c.Engine), c.request.Cluster.Name)
+	found, err := state.Find(cleanup, c.current.Engine, c.request.Cluster.Name)
 	if errors.Is(err, failure.ErrNotFound) || err == nil && how.made(found) == nil {
 		return failed
 	}
@@ -138,9 +137,7 @@ func (c command) undo(ctx context.Context, cause error, how undoing) error {
 	switch {
 	case err != nil:
 		c.Events.Advisef(event.Warning, how.remedy, "%v; remove what is left", err)
-	case again && ctx.Err() == nil:
-		c.Events.Noticef("the host port %d is in use on the engine's machine; starting over with another", port)
-		return errPortRefused
+		c.attempt.Last = true
 	case retain:
 		c.Events.Advisef(event.Notice, how.remedy, "kept what was made; remove it when you are done")
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/retry"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -121,7 +122,7 @@ func awaitUsable(
 		return err
 	}
 	cluster.Events.Noticef("the cluster %q exists", cluster.Name)
-	for _, container := range cluster.LongRunning() {
+	for _, container := range companion.Needed(cluster.Cluster, cluster.Record) {
 		if container.Up() || mayStart {
 			continue
 		}

@@ -11,8 +11,8 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/freeze"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/pullcache"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/node"
@@ -24,14 +24,9 @@ func Pause(ctx context.Context, b backend.Backend, name string) error {
 		if err := cmp.Or(cluster.ErrOutages(cluster.Record), checkNotStopped(cluster)); err != nil {
 			return err
 		}
-		running := slices.DeleteFunc(pausable(cluster), func(c state.Container) bool { return !c.Running() })
+		running := slices.DeleteFunc(cluster.LongRunning(), func(c state.Container) bool { return !c.Running() })
 		return b.Events.Step("pause "+name, "", func() error {
-			err := plan.Each(state.WithRole(running, state.ControlPlane), func(n state.Container) error {
-				return n.Run(ctx, node.Command{Args: nodefs.Script("hold-controller-manager")})
-			})
-			if err == nil {
-				err = freeze.Pause(ctx, running)
-			}
+			err := pause(ctx, running)
 			if err == nil {
 				return nil
 			}
@@ -42,6 +37,16 @@ func Pause(ctx context.Context, b backend.Backend, name string) error {
 	})
 }
 
+func pause(ctx context.Context, running []state.Container) error {
+	err := plan.Each(state.WithRole(running, state.ControlPlane), func(n state.Container) error {
+		return n.Run(ctx, node.Command{Args: nodefs.Script("hold-controller-manager")})
+	})
+	if err != nil {
+		return err
+	}
+	return freeze.Pause(ctx, running)
+}
+
 // Resume lets all that is paused of a cluster go on.
 func Resume(ctx context.Context, b backend.Backend, name string) error {
 	return b.Change(ctx, name, "resume", deadline.DefaultWait, func(cluster *backend.Cluster) error {
@@ -49,17 +54,13 @@ func Resume(ctx context.Context, b backend.Backend, name string) error {
 			return err
 		}
 		return b.Events.Step("resume "+name, "", func() error {
-			if err := freeze.Resume(ctx, pausable(cluster)); err != nil {
+			if err := freeze.Resume(ctx, cluster.LongRunning()); err != nil {
 				return err
 			}
 			// The cache may have been deleted meanwhile.
-			return pullcache.Resume(ctx, cluster)
+			return boot.EnsureReplaceable(ctx, cluster)
 		})
 	})
-}
-
-func pausable(cluster *backend.Cluster) []state.Container {
-	return append(cluster.LongRunning(), cluster.With(state.PullCache)...)
 }
 
 func checkNotStopped(cluster *backend.Cluster) error {

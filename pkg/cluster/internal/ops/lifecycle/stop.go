@@ -31,7 +31,7 @@ type stopStep func(context.Context, *backend.Cluster, []state.Container) error
 
 func stop(ctx context.Context, b backend.Backend, name string, nodes []string, checkEtcd, halt stopStep) error {
 	return b.Change(ctx, name, "stop", stopLimit, func(cluster *backend.Cluster) error {
-		containers, err := selectToStop(cluster, nodes)
+		containers, err := cluster.Select(nodes)
 		if err != nil {
 			return err
 		}
@@ -43,13 +43,6 @@ func stop(ctx context.Context, b backend.Backend, name string, nodes []string, c
 		}
 		return halt(ctx, cluster, containers)
 	})
-}
-
-func selectToStop(cluster *backend.Cluster, nodes []string) ([]state.Container, error) {
-	if len(nodes) == 0 {
-		return pausable(cluster), nil
-	}
-	return cluster.Select(nodes)
 }
 
 // stopRestarters comes first when the whole cluster stops, since a restarter could start a node again.

@@ -14,9 +14,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/publish"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -41,20 +39,17 @@ func Add(ctx context.Context, b backend.Backend, name string, mappings []config.
 		if err := dropUnopened(limited, cluster, mappings); err != nil {
 			return err
 		}
-		for tries := 1; ; tries++ {
+		return network.RetryPorts(limited, b.Events, &config.Cluster{Ports: mappings}, func(*network.Attempt) error {
 			ports, err := decide(limited, cluster, mappings, service)
-			if err == nil {
-				err = add(limited, cluster, ports)
-			}
-			if err == nil {
-				added = ports
-			}
-			port, again := network.RefusedPick(err, network.FixedPorts(&config.Cluster{Ports: mappings}))
-			if !again || tries == network.PortTries {
+			if err != nil {
 				return deadline.WithCause(limited, err)
 			}
-			b.Events.Noticef("the host port %d is in use on the engine's machine; trying another", port)
-		}
+			if err := add(limited, cluster, ports); err != nil {
+				return deadline.WithCause(limited, err)
+			}
+			added = ports
+			return nil
+		})
 	})
 	return added, err
 }
@@ -90,7 +85,7 @@ func decide(ctx context.Context, cluster *backend.Cluster, mappings []config.Por
 	if err != nil {
 		return nil, err
 	}
-	ports, err := publish.Pick(picker, asked.Ports...)
+	ports, err := picker.PickPublished(asked.Ports...)
 	if err != nil {
 		return nil, err
 	}
@@ -129,104 +124,10 @@ func checkFree(cluster *backend.Cluster, port state.Port) error {
 			return failure.WithFix(failure.Errorf(failure.ErrRefused, "the host port %s is in use: the cluster %q publishes it already", other.Host(), cluster.Name), fix)
 		}
 	}
-	if cluster.Host.SharesHost() && network.InUse(publish.Binding(port)) {
+	if cluster.Host.SharesHost() && network.InUse(port.Binding()) {
 		return failure.WithFix(failure.Errorf(failure.ErrRefused, "the host port %s is in use", port.Host()), fix)
 	}
 	return nil
-}
-
-// add publishes ports, or else takes back what it has done.
-func add(ctx context.Context, cluster *backend.Cluster, ports []state.Port) error {
-	stored, err := open(ctx, cluster, ports)
-	if err == nil {
-		return nil
-	}
-	cleanup, cancel := deadline.ForCleanup(ctx, cleanupTimeout)
-	defer cancel()
-	found, undoErr := state.Find(cleanup, cluster.Engine, cluster.Name)
-	if undoErr == nil {
-		undoErr = found.RemoveForwarders(cleanup, cluster.Record.Ports)
-	}
-	// A port whose container could not be removed may be open, so it stays listed.
-	if undoErr == nil && stored {
-		undoErr = store(cleanup, cluster, cluster.Record.Ports)
-	}
-	if undoErr != nil {
-		cluster.Events.Warnf("the port could not be taken back; delete it if it is listed: %v", undoErr)
-	}
-	return err
-}
-
-// open creates the ports' containers, stores the ports, and only then starts the containers. So wherever
-// the command is killed, a port is listed or closed. It reports whether a copy of the Record may have the ports.
-func open(ctx context.Context, cluster *backend.Cluster, ports []state.Port) (stored bool, err error) {
-	image, err := cluster.BaseID(ctx)
-	if err != nil {
-		return false, err
-	}
-	forwarders := make([]state.Container, len(ports))
-	err = plan.Each(ports, func(port state.Port) error {
-		forwarder, err := publish.Create(ctx, cluster.Engine, cluster.Record, image, port)
-		if err != nil {
-			return err
-		}
-		forwarders[slices.Index(ports, port)] = forwarder
-		// The engine restarts only a container that has run before.
-		return forwarder.MarkComplete(ctx)
-	})
-	if err != nil {
-		return false, err
-	}
-	if err := store(ctx, cluster, slices.Concat(cluster.Record.Ports, ports)); err != nil {
-		return true, err
-	}
-	publish.PrepareNodes(ctx, cluster.Complete, ports)
-	return true, plan.Each(ports, func(port state.Port) error {
-		return cluster.Events.Step("publish "+port.Host(), "", func() error {
-			return start(ctx, forwarders[slices.Index(ports, port)])
-		})
-	})
-}
-
-// start opens a stored port.
-func start(ctx context.Context, forwarder state.Container) error {
-	if err := forwarder.Start(ctx); err != nil {
-		return err
-	}
-	return publish.Sync(ctx, forwarder)
-}
-
-func store(ctx context.Context, cluster *backend.Cluster, ports []state.Port) error {
-	// An interrupt must not leave the Record's copies half written.
-	ctx, cancel := deadline.ForCleanup(ctx, cleanupTimeout)
-	defer cancel()
-	return state.UpdateRecord(ctx, cluster.Engine, cluster.Name, func(record *state.Record) { record.Ports = ports })
-}
-
-// dropUnopened forgets each of the asked ports whose container has never run or is gone.
-// A killed command leaves such a port, and must be able to run again.
-func dropUnopened(ctx context.Context, cluster *backend.Cluster, mappings []config.PortMapping) error {
-	keep := slices.DeleteFunc(slices.Clone(cluster.Record.Ports), func(port state.Port) bool {
-		asked := slices.ContainsFunc(mappings, func(m config.PortMapping) bool {
-			return int(m.HostPort) == port.HostPort
-		})
-		forwarders := cluster.Named(cluster.ForwarderName(port)).Containers
-		return asked && (len(forwarders) == 0 || forwarders[0].State == "created")
-	})
-	if len(keep) == len(cluster.Record.Ports) {
-		return nil
-	}
-	return takeBack(ctx, cluster, keep)
-}
-
-// takeBack closes and forgets all ports but some.
-func takeBack(ctx context.Context, cluster *backend.Cluster, keep []state.Port) error {
-	// The containers go first, so that a command that is cut short can be run again.
-	if err := cluster.RemoveForwarders(ctx, keep); err != nil {
-		return err
-	}
-	cluster.Record.Ports = keep
-	return store(ctx, cluster, keep)
 }
 
 // Selector chooses published ports by their host side. An invalid Address or an empty Protocol matches any.

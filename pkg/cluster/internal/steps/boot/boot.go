@@ -17,8 +17,6 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/enforcement"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/publish"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/pullcache"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/ready"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
@@ -57,16 +55,16 @@ type startPlan struct {
 	options    Options
 	supervisor machine.Supervisor
 	wanted     []state.Container
-	// started has the containers that the plan starts or finds running, by name.
-	// A node among them has valid certificates.
-	started map[string]plan.Result[startedNode]
+	// started has the nodes that the plan starts or finds running, by name. They have valid certificates.
+	started    map[string]plan.Result[startedNode]
+	companions Ensured
 	// api is set once the plan has connected.
 	api kube.API
 	// kubeconfigErr says why the host's kubeconfig keeps a certificate that runs out.
 	kubeconfigErr error
 }
 
-// startedNode is a container that runs.
+// startedNode is a node that runs.
 type startedNode struct {
 	state.Container
 	// awake is when it started or, if it was paused, when it was resumed.
@@ -93,10 +91,6 @@ func Start(ctx context.Context, cluster *backend.Cluster, wanted []state.Contain
 	}
 	p.Stage = machine.BootStage
 	p.addStarts(members, running)
-	p.addRestarters()
-	if cluster.Record.Config.PullCache != nil {
-		p.Step(pullcache.Title, "").Do(func(ctx context.Context) error { return pullcache.Resume(ctx, cluster) })
-	}
 	if hasQuorum := len(running) > 0 && (2*len(running) > len(members)+removed || !cluster.Distro.HasLocalEtcd()); !hasQuorum && !options.NoWait {
 		cluster.Events.Noticef("not waiting for the nodes: too few control planes run for the API to answer")
 	} else if !options.NoWait {
@@ -133,56 +127,47 @@ func (p *startPlan) checkRemoved(members int) (int, error) {
 	return len(controlPlanes) + unseen, nil
 }
 
-// addStarts adds the steps after which the containers run with valid certificates.
+// addStarts adds the steps after which the nodes run with valid certificates, and the companions run.
 func (p *startPlan) addStarts(members, running []state.Container) {
-	for _, c := range p.LongRunning() {
-		switch {
-		case !c.IsNode() && p.wants(c):
-			p.started[c.Name()] = plan.Make(p.Step("start", c.Name()), func(ctx context.Context) (startedNode, error) {
-				return startedNode{Container: c}, run(ctx, p.Cluster, c)
-			})
+	var nodes plan.Steps
+	for _, c := range p.Nodes() {
 		// Booting a control plane that runs only tells when it started.
-		case p.wants(c) || c.Role == state.ControlPlane && c.Up():
-			booted := plan.Make(p.Step("boot", c.Name()), func(ctx context.Context) (state.Container, error) {
-				if err := run(ctx, p.Cluster, c); err != nil {
-					return c, err
-				}
-				up, err := p.supervisor.Await(ctx, c, nodefs.ContainerdUp)
-				if err != nil || !c.Running() && !c.Paused() {
-					return up, err
-				}
-				// A stop that was killed has left the kubelet frozen.
-				return up, up.Run(ctx, node.Command{Args: nodefs.Program("stop-pods", "resume")})
-			})
-			p.started[c.Name()] = plan.From(p.Step("check certificates", c.Name()), booted, func(ctx context.Context, n state.Container) (startedNode, error) {
-				started, err := p.renew(ctx, n, members, len(running) > 0 && n.ID == running[0].ID)
-				if err == nil && n.Role == state.ControlPlane && p.options.OnBooted != nil {
-					err = p.options.OnBooted(ctx, n)
-				}
-				return started, err
-			})
+		if !p.wants(c) && (c.Role != state.ControlPlane || !c.Up()) {
+			continue
 		}
-	}
-}
-
-// addRestarters starts the restarters after the other containers. A restarter could otherwise
-// start a node in the moment when the function run has disconnected it from a pruned network.
-func (p *startPlan) addRestarters() {
-	var others plan.Steps
-	for _, started := range p.started {
-		others = append(others, started)
-	}
-	for _, restarter := range p.With(state.Restarter) {
-		p.Step("start", restarter.Name(), others).Do(func(ctx context.Context) error {
-			if err := restarter.Start(ctx); err != nil && ctx.Err() == nil {
-				p.Events.Warnf("after the engine %s restarts, its nodes may stay stopped: %s does not start: %v", restarter.EngineName, restarter.Name(), err)
+		booted := plan.From(p.Step("boot", c.Name()), plan.Given(c), p.boot)
+		isFirst := len(running) > 0 && c.ID == running[0].ID
+		check := func(ctx context.Context, n state.Container) (startedNode, error) {
+			started, err := p.renew(ctx, n, members, isFirst)
+			if err != nil || n.Role != state.ControlPlane || p.options.OnBooted == nil {
+				return started, err
 			}
-			return ctx.Err()
-		})
+			return started, p.options.OnBooted(ctx, n)
+		}
+		p.started[c.Name()] = plan.From(p.Step("check certificates", c.Name()), booted, check)
+		nodes = append(nodes, p.started[c.Name()])
 	}
+	// An essential companion that was removed is reported, and is not made again.
+	only := func(c companion.Companion) bool {
+		_, wanted := c.In(p.wanted)
+		return wanted || !c.IsEssential()
+	}
+	p.companions = Companions{Cluster: p.Cluster, Only: only}.Ensure(&p.Plan, nil, nodes)
 }
 
-// container returns one of the started containers.
+func (p *startPlan) boot(ctx context.Context, c state.Container) (state.Container, error) {
+	if err := run(ctx, p.Cluster, c); err != nil {
+		return c, err
+	}
+	up, err := p.supervisor.Await(ctx, c, nodefs.ContainerdUp)
+	if err != nil || !c.Running() && !c.Paused() {
+		return up, err
+	}
+	// A stop that was killed has left the kubelet frozen.
+	return up, up.Run(ctx, node.Command{Args: nodefs.Program("stop-pods", "resume")})
+}
+
+// container returns one of the started nodes.
 func (p *startPlan) container(c state.Container) plan.Result[state.Container] {
 	return plan.Map(p.started[c.Name()], func(n startedNode) state.Container { return n.Container })
 }
@@ -212,26 +197,21 @@ func (p *startPlan) addWaits(controlPlanes []state.Container) {
 	expected := waiter.CheckAddons(api, p.container(via))
 	// DNS may be on a node that stays stopped, and then comes back only when its pods are moved.
 	allRun := !slices.ContainsFunc(p.Complete, func(n state.Container) bool { return !p.willRun(n) }) &&
-		!slices.ContainsFunc(p.Removed(p.Record), state.Node.IsNode) && len(p.Outages) == 0
+		len(p.Removed(p.Record)) == 0 && len(p.Outages) == 0
 	var reported, resolving plan.Steps
+	var booted []plan.Result[state.Container]
 	for _, n := range p.Complete {
 		if !p.wants(n) {
 			continue
 		}
 		isReady := waiter.Node(n.Name(), n.Hostname(), p.container(n), expected)
-		reported = append(reported, isReady)
+		reported, booted = append(reported, isReady), append(booted, p.container(n))
 		if allRun {
 			// Until there is a controller manager, DNS's Service lists the replicas from before.
 			resolving = append(resolving, waiter.DNS(n.Name(), p.container(n).After(isReady, elected), expected))
 		}
 		if n.Role == state.ControlPlane && n.ID != via.ID {
 			plan.With(p.Step("await API", n.Name()), p.container(n), p.Distro.AwaitAPIServer)
-		}
-	}
-	var booted []plan.Result[state.Container]
-	for _, n := range p.Complete {
-		if p.wants(n) {
-			booted = append(booted, p.container(n))
 		}
 	}
 	plan.WithAll(p.Step("restore Nodes", "", api, reported), booted, func(ctx context.Context, nodes []state.Container) error {
@@ -241,13 +221,8 @@ func (p *startPlan) addWaits(controlPlanes []state.Container) {
 	if p.options.SpreadDNS && allRun {
 		waiter.SpreadDNS(expected, resolving)
 	}
-	prepared := publish.PrepareStep(&p.Plan, p.Record.Ports, booted, resolving)
-	for _, c := range state.WithRole(p.wanted, state.Forwarder) {
-		plan.With(p.Step("await port", c.Name(), resolving, prepared), p.container(c), publish.Sync)
-	}
-	for _, c := range state.WithRole(p.wanted, state.Balancer, state.Registry) {
-		plan.With2(p.Step("await "+companion.Title(c.Role), "", elected), p.container(c), p.container(via), companion.Await)
-	}
+	viaFirst := append([]plan.Result[state.Container]{p.container(via)}, booted...)
+	p.companions.Await(&p.Plan, plan.All(viaFirst), elected, resolving)
 }
 
 // awaitAPI connects to the first of some control planes, and waits until it is ready.

@@ -1,112 +1,147 @@
-// Package companion runs the containers beside a cluster's nodes: the load balancer
-// in front of several control planes, and the local image registry.
+// Package companion describes the containers beside a cluster's nodes. Each kind is one file, and
+// follows from the cluster's Record. boot.Companions makes the containers.
 package companion
 
 import (
 	"context"
-	"fmt"
-	"time"
+	"slices"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/retry"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
-	"github.com/kjoin/kjoin/pkg/config"
-	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
-// haproxyConfig finds the control planes by the name that they all answer to, so
-// it never changes. A server that fails its check loses its connections, since
-// clients would otherwise wait on them.
-const haproxyConfig = `global
-  maxconn 2000
-  nbthread 1
-
-resolvers engine
-  parse-resolv-conf
-  accepted_payload_size 8192
-  timeout resolve 1s
-  hold valid 1s
-  hold obsolete 1s
-
-defaults
-  mode tcp
-  timeout connect 1s
-  timeout client 24h
-  timeout server 24h
-  timeout check 3s
-  retries 5
-  option redispatch 1
-
-listen api
-  bind %[1]s
-  option httpchk GET /readyz
-  # Where anonymous requests are refused, a refusal still shows a server that serves.
-  http-check expect status 200,401
-  default-server check check-ssl verify none inter 1s fall 2 rise 1 on-marked-down shutdown-sessions
-  server-template control-plane 15 %[2]s:%[3]d resolvers engine resolve-prefer ipv4 init-addr none
-`
-
-const registryConfig = `version: 0.1
-log: {level: warn}
-http: {addr: ":%d"}
-storage:
-  filesystem: {rootdirectory: /var/lib/registry}
-  delete: {enabled: true}
-`
-
-// Start runs a cluster's load balancer or its registry.
-func Start(ctx context.Context, e engine.Engine, record *state.Record, role state.Role, image string, ports []engine.Port) (state.Container, error) {
-	container, err := Create(ctx, e, record, role, image, ports)
-	if err != nil {
-		return container, err
-	}
-	return container, container.Start(ctx)
+var kinds = []kind{
+	{state.Balancer, balancer},
+	{state.Registry, registry},
+	{state.Forwarder, forwarders},
+	{state.PullCache, pullCache},
+	{state.Restarter, restarters},
 }
 
-// Create creates the container of a cluster's load balancer or of its registry.
-func Create(ctx context.Context, e engine.Engine, record *state.Record, role state.Role, image string, ports []engine.Port) (state.Container, error) {
-	spec := engine.Spec{Name: record.NameOf(role), Image: image, Ports: ports, Endpoint: engine.Endpoint{Network: record.Network.Name}}
-	file := node.File{Mode: 0o644}
-	if role == state.Balancer {
-		bind := fmt.Sprintf(":%d", network.APIPort)
-		if len(record.Network.Blocks) > 1 {
-			bind = fmt.Sprintf(":::%d v4v6", network.APIPort)
+type kind struct {
+	role state.Role
+	// of returns the companions of the role that a Record calls for. The Record may have no network yet.
+	of func(*state.Record) []Companion
+}
+
+// Need says how much a cluster depends on a companion.
+type Need int
+
+const (
+	// Essential is a companion whose failure fails the command. If its container is removed, kjoin reports that.
+	Essential Need = iota
+	// Replaceable is one without data, which is made again whenever it is missing, broken or out of date.
+	// Its failure fails a create, and is otherwise a warning.
+	Replaceable
+	// Optional is one that only a create makes, and that starts after all other containers. Its failure is a warning.
+	Optional
+)
+
+// Companion is one container that a cluster should have.
+type Companion struct {
+	Name string
+	// Role is set by Of.
+	Role state.Role
+	Need Need
+	// Title is what messages call the companion. Stage, if set, is the stage of its steps.
+	Title, Stage string
+	// Engine is its Docker context. Empty is the cluster's first.
+	Engine string
+	// Program is what its image must have. Nil is the nodes' base.
+	Program *nodeimage.Companion
+	// Describe returns the container, less its name and its image, and the files in it.
+	// A Replaceable container whose labels differ from these is out of date.
+	Describe func(host engine.Info) (engine.Spec, []node.File, error)
+	// Check, if set, tests a container that has just been made and started.
+	Check func(ctx context.Context, self state.Container) error
+	// Await, if set, returns when an Essential companion serves. The first of the nodes is a ready control plane.
+	Await func(ctx context.Context, self state.Container, nodes []state.Container) error
+	// Fix and Remedy say how the user gets back an Essential companion that was removed.
+	Fix    string
+	Remedy failure.Remedy
+	// Loss says what follows for the user while any other is down.
+	Loss string
+}
+
+// Of returns the companions that a Record calls for.
+func Of(record *state.Record) (all []Companion) {
+	for _, k := range kinds {
+		for _, c := range k.of(record) {
+			c.Role = k.role
+			all = append(all, c)
 		}
-		file.Path, file.Data = "/etc/kjoin/haproxy.cfg", fmt.Appendf(nil, haproxyConfig, bind, record.Endpoint(), network.APIPort)
-		spec.Command, spec.Endpoint.Addresses = []string{"haproxy", "-W", "-db", "-f", file.Path}, network.Of(record).Balancer()
-	} else {
-		file.Path, file.Data = "/etc/kjoin/registry.yaml", fmt.Appendf(nil, registryConfig, network.RegistryPort)
-		spec.Command, spec.Endpoint.Addresses = []string{"registry", "serve", file.Path}, network.Of(record).Registry()
-		spec.Volumes = []engine.Mount{{Target: nodefs.RegistryStorage}}
-		// distribution 3 would otherwise keep trying to send traces.
-		spec.Env = []string{"OTEL_TRACES_EXPORTER=none"}
 	}
-	return record.Create(ctx, e, spec, role, file)
+	return all
 }
 
-// RegistryHosts returns the local registry's host and port on the host, and on the cluster's network.
-func RegistryHosts(cluster state.Identity, registry config.LocalRegistry) (onHost, onNetwork string) {
-	return fmt.Sprintf("localhost:%d", registry.Port), fmt.Sprintf("%s:%d", cluster.NameOf(state.Registry), network.RegistryPort)
+// In returns the companion's container, if that is among some.
+func (c Companion) In(containers []state.Container) (state.Container, bool) {
+	at := slices.IndexFunc(containers, c.is)
+	if at < 0 {
+		return state.Container{}, false
+	}
+	return containers[at], true
 }
 
-// Title returns what the steps of a companion call it.
-func Title(role state.Role) string {
-	if role == state.Balancer {
-		return "load balancer"
+func (c Companion) is(container state.Container) bool { return container.Name() == c.Name }
+
+// IsEssential reports whether the cluster needs the companion to work.
+func (c Companion) IsEssential() bool { return c.Need == Essential }
+
+// Needed returns a cluster's nodes and the containers of its Essential companions. The Record may be nil.
+func Needed(cluster *state.Cluster, record *state.Record) []state.Container {
+	needed := cluster.LongRunning()
+	if record == nil {
+		return needed
 	}
-	return string(role)
+	for _, c := range slices.DeleteFunc(Of(record), Companion.IsEssential) {
+		needed = slices.DeleteFunc(needed, c.is)
+	}
+	return needed
 }
 
-// Await waits until a companion gives a node any answer. The load balancer answers
-// only when it leads to an API server.
-func Await(ctx context.Context, companion, from state.Container) error {
-	url := fmt.Sprintf("http://%s:%d/v2/", companion.Addresses[0], network.RegistryPort)
-	if companion.Role == state.Balancer {
-		url = fmt.Sprintf("https://%s:%d/readyz", companion.Addresses[0], network.APIPort)
+// Removed returns an error for each node and each Essential companion whose container is gone.
+func Removed(cluster *state.Cluster, record *state.Record) (errs []error) {
+	for _, n := range cluster.Removed(record) {
+		errs = append(errs, cluster.ErrRemoved(n))
 	}
-	return retry.Until(ctx, 200*time.Millisecond, func() error {
-		return from.Run(ctx, node.Command{Args: []string{"curl", "--silent", "--show-error", "--insecure", "--noproxy", "*", "--max-time", "2", url}})
-	})
+	for _, c := range Of(record) {
+		if _, found := c.In(cluster.Containers); found || !c.IsEssential() || cluster.IsDown(c.Engine) {
+			continue
+		}
+		gone := failure.Errorf(failure.ErrNotFound, "the container %s was removed", c.Name)
+		errs = append(errs, failure.WithRemedy(gone, c.Fix, c.Remedy))
+	}
+	return errs
+}
+
+// RemoveSurplus removes the companions that a Record does not call for, and drops them from the
+// cluster's Containers. It leaves those of a role that only a later release knows.
+func RemoveSurplus(ctx context.Context, cluster *state.Cluster, record *state.Record) error {
+	wanted := Of(record)
+	var kept, surplus []state.Container
+	for _, container := range cluster.Containers {
+		known := slices.ContainsFunc(kinds, func(k kind) bool { return k.role == container.Role })
+		if known && !slices.ContainsFunc(wanted, func(c Companion) bool { return c.is(container) }) {
+			surplus = append(surplus, container)
+		} else {
+			kept = append(kept, container)
+		}
+	}
+	cluster.Containers = kept
+	return plan.Each(surplus, func(c state.Container) error { return c.Remove(ctx) })
+}
+
+// Programs returns what the images of some companions must have.
+func Programs(companions []Companion) (programs []nodeimage.Companion) {
+	for _, c := range companions {
+		if c.Program != nil {
+			programs = append(programs, *c.Program)
+		}
+	}
+	return programs
 }

@@ -64,7 +64,7 @@ func Save(ctx context.Context, b backend.Backend, cluster *state.Cluster, dir st
 			return nil, err
 		}
 	}
-	containers := append(cluster.LongRunning(), cluster.With(state.PullCache, state.Restarter)...)
+	containers := cluster.LongRunning()
 	missed := map[string]error{}
 	var mu sync.Mutex
 	each := func(ctx context.Context, containers []state.Container, what string, save func(context.Context, state.Container) error) {

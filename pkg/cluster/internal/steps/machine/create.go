@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -19,7 +18,6 @@ const HaltLimit = 45 * time.Second
 
 // Create creates a node's container, with kjoin's programs and settings in it, and some more files.
 func (f Factory) Create(ctx context.Context, n Spec, more ...node.File) (state.Container, error) {
-	f.Engine, f.Host = cmp.Or(n.Site.Engine, f.Engine), n.Host(f.Host)
 	files, err := f.files(n)
 	if err != nil {
 		return state.Container{}, err
@@ -42,9 +40,9 @@ func (f Factory) Configure(ctx context.Context, container state.Container, n Spe
 }
 
 func (f Factory) create(ctx context.Context, n Spec, hostname string, files ...node.File) (state.Container, error) {
-	spec := f.containerSpec(n, nodeimage.NameOf(ctx, f.Engine, n.Image))
+	spec := f.containerSpec(n, nodeimage.NameOf(ctx, n.Site.Engine, n.Image))
 	spec.Hostname = hostname
-	return f.Record.Create(ctx, f.Engine, spec, state.Role(n.Config.Role), files...)
+	return f.Record.Create(ctx, n.Site.Engine, spec, state.Role(n.Config.Role), files...)
 }
 
 func (f Factory) containerSpec(n Spec, image string) engine.Spec {
@@ -56,6 +54,7 @@ func (f Factory) containerSpec(n Spec, image string) engine.Spec {
 		Labels:     state.NodeLabels(n.Slot, n.Image.Version, n.Site.Name),
 		Env:        f.variables(n),
 		Endpoint:   Endpoint(f.Record, state.Role(n.Config.Role), n.Slot),
+		Hosts:      HostEntries(n.Site.Host, f.Record.Network),
 		Ports:      n.Ports,
 		GPUs:       n.Config.GPUs,
 		Sysctls: map[string]string{
@@ -76,9 +75,6 @@ func (f Factory) containerSpec(n Spec, image string) engine.Spec {
 		// Every node waits for the control plane, which loses its leases when it is starved. A worker has 1024.
 		spec.CPUShares = 1024 * int64(max(4, len(f.Record.Config.Nodes)))
 	}
-	for _, address := range HostAddresses(f.Host, f.Record.Network) {
-		spec.Hosts = append(spec.Hosts, HostName+":"+address.String())
-	}
 	if cpus := n.Config.Resources.CPUs; cpus != "" {
 		spec.NanoCPUs = new(resource.MustParse(cpus)).ScaledValue(resource.Nano)
 	}
@@ -92,6 +88,6 @@ func (f Factory) containerSpec(n Spec, image string) engine.Spec {
 		relay := f.Record.EngineVolume()
 		spec.Volumes = append(spec.Volumes, engine.Mount{Volume: relay.Name, Target: nodefs.Relay, Labels: relay.Labels})
 	}
-	f.addMounts(&spec, n.Config.ExtraMounts)
+	f.addMounts(&spec, n.Site.Host, n.Config.ExtraMounts)
 	return spec
 }

@@ -11,8 +11,6 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
-	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/containerd"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/node"
@@ -24,7 +22,7 @@ func (f Factory) files(spec Spec) ([]node.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	runtime, err := ContainerdOf(f.Record, f.Host, spec.Image)
+	runtime, err := ContainerdOf(f.Record, spec.Site.Host, spec.Image)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +39,7 @@ func (f Factory) files(spec Spec) ([]node.File, error) {
 		add(nodefs.CACertificates, []byte(strings.Join(certificates, "\n")))
 	}
 	var host []byte
-	for _, address := range HostAddresses(f.Host, f.Record.Network) {
+	for _, address := range hostAddresses(spec.Site.Host, f.Record.Network) {
 		host = fmt.Appendf(host, "%s\t%s\n", address, HostName)
 	}
 	add(nodefs.HostAddresses, host)
@@ -73,17 +71,13 @@ func (f Factory) files(spec Spec) ([]node.File, error) {
 	return files, err
 }
 
-// RenderContainerd is ContainerdOf for checking the config of a cluster that has no network yet.
-func RenderContainerd(cluster state.Identity, cfg *config.Cluster, host engine.Info, image state.Image) (containerd.Output, error) {
-	return ContainerdOf(&state.Record{Identity: cluster, Config: cfg}, host, image)
-}
-
 // ContainerdOf returns the containerd settings of a cluster's nodes that run an image.
+// The Record may have no network yet.
 func ContainerdOf(record *state.Record, host engine.Info, image state.Image) (containerd.Output, error) {
 	cluster, cfg := record.Identity, record.Config
 	input := containerd.Input{Cluster: cfg, SandboxImage: image.Pause, Rootless: host.Rootless}
 	if cfg.LocalRegistry != nil {
-		onHost, onNetwork := companion.RegistryHosts(cluster, *cfg.LocalRegistry)
+		onHost, onNetwork := network.RegistryHosts(record)
 		input.LocalRegistry = &containerd.LocalRegistry{Host: onHost, Endpoint: "http://" + onNetwork}
 	}
 	if cfg.PullCache != nil {

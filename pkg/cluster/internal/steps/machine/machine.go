@@ -21,24 +21,15 @@ type Spec struct {
 	Ports  []engine.Port
 	// Bootstrap is set for the first control plane of a new cluster.
 	Bootstrap bool
-	// Site is zero unless the cluster is spread over several engines.
-	Site Site
+	Site      Site
 }
 
 // Site is the engine that a node runs on.
 type Site struct {
-	// Name is that of its Docker context.
+	// Name is one of the cluster's EngineNames.
 	Name   string
 	Engine engine.Engine
 	Host   engine.Info
-}
-
-// Host returns the node's machine, which is otherwise the cluster's.
-func (s Spec) Host(otherwise engine.Info) engine.Info {
-	if s.Site.Engine == nil {
-		return otherwise
-	}
-	return s.Site.Host
 }
 
 // IsControlPlane reports the node's role.
@@ -46,8 +37,6 @@ func (s Spec) IsControlPlane() bool { return s.Config.Role == config.ControlPlan
 
 // Factory creates the nodes of one cluster.
 type Factory struct {
-	Engine engine.Engine
-	Host   engine.Info
 	Record *state.Record
 	// BootstrapSlot is the control plane that new nodes first reach the API at.
 	BootstrapSlot int

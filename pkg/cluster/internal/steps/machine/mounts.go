@@ -11,7 +11,7 @@ import (
 )
 
 // addMounts adds the user's mounts, and those that a node needs unless the user's take their place.
-func (f Factory) addMounts(spec *engine.Spec, mounts []config.Mount) {
+func (f Factory) addMounts(spec *engine.Spec, host engine.Info, mounts []config.Mount) {
 	sockets := 0
 	for _, mount := range mounts {
 		bind := engine.Bind{Source: mount.HostPath, Target: nodefs.Resolve(mount.ContainerPath)}
@@ -31,7 +31,7 @@ func (f Factory) addMounts(spec *engine.Spec, mounts []config.Mount) {
 		slices.Sort(bind.Options)
 		spec.Binds = append(spec.Binds, bind)
 	}
-	if f.Host.IsRancherOnWSL() {
+	if host.IsRancherOnWSL() {
 		bindFilesByFolder(spec)
 	}
 	mounted := func(target string) bool {
@@ -54,7 +54,7 @@ func (f Factory) addMounts(spec *engine.Spec, mounts []config.Mount) {
 	if !mounted("/lib/modules") {
 		spec.Binds = append(spec.Binds, engine.Bind{Source: "/lib/modules", Target: "/lib/modules", Options: []string{"ro"}})
 	}
-	if needsMapper(f.Host) && !mounted("/dev/mapper") {
+	if needsMapper(host) && !mounted("/dev/mapper") {
 		spec.Binds = append(spec.Binds, engine.Bind{Source: "/dev/mapper", Target: "/dev/mapper"})
 	}
 }

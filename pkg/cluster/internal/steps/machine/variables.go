@@ -15,9 +15,9 @@ import (
 // HostName is the name by which pods and nodes reach the host.
 const HostName = "host.docker.internal"
 
-// HostAddresses returns what HostName must be made to resolve to. An engine in a
+// hostAddresses returns what HostName must be made to resolve to. An engine in a
 // desktop's virtual machine resolves it already, to the desktop. Several engines have no one host.
-func HostAddresses(host engine.Info, placed state.Network) []netip.Addr {
+func hostAddresses(host engine.Info, placed state.Network) []netip.Addr {
 	if placed.Overlay || host.IsDesktop() || runtime.GOOS != "linux" && host.RemoteHost() == "" {
 		return nil
 	}
@@ -26,6 +26,14 @@ func HostAddresses(host engine.Info, placed state.Network) []netip.Addr {
 		gateways = append(gateways, block.Gateway)
 	}
 	return gateways
+}
+
+// HostEntries returns hostAddresses as the Hosts of an engine.Spec.
+func HostEntries(host engine.Info, placed state.Network) (entries []string) {
+	for _, address := range hostAddresses(host, placed) {
+		entries = append(entries, HostName+":"+address.String())
+	}
+	return entries
 }
 
 // hasEarlyRules reports whether nodes have the rules that stand in for kube-proxy until it has synced.

@@ -9,7 +9,6 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/publish"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -27,14 +26,8 @@ type Ports struct {
 
 // NewPorts returns the Ports for a new cluster, which gets none of some that are known to be taken.
 func NewPorts(ctx context.Context, e engine.Engine, taken ...int) (*Ports, error) {
-	picker, err := network.NewPortPicker(ctx, e, &config.Cluster{})
-	if err != nil {
-		return nil, err
-	}
-	for _, port := range taken {
-		picker[port] = true
-	}
-	return &Ports{picker: picker, current: map[string][]engine.Port{}}, nil
+	picker, err := network.NewPortPicker(ctx, e, &config.Cluster{}, taken...)
+	return &Ports{picker: picker, current: map[string][]engine.Port{}}, err
 }
 
 // PortsReplacing returns the Ports for the containers that replace a cluster's.
@@ -74,7 +67,7 @@ func (p *Ports) assign(s Snapshot, cluster state.Identity) (ports map[string][]e
 		}
 	}
 	for _, port := range s.Record.Ports {
-		given, err := p.give(s, cluster, publish.Binding(port), forwarded)
+		given, err := p.give(s, cluster, port.Binding(), forwarded)
 		if err != nil {
 			return nil, nil, err
 		}

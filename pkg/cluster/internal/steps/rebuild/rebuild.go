@@ -1,5 +1,5 @@
-// Package rebuild makes a cluster's containers from a snapshot. A restore puts them in the
-// place of a cluster's own, and a clone is a new cluster of them.
+// Package rebuild makes containers from saved state. They replace a cluster's own, or
+// become a new cluster, which is a clone.
 package rebuild
 
 import (
@@ -11,16 +11,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/distro/known"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/publish"
 )
 
 // Snapshot is a snapshot with the images that its containers run.
@@ -28,13 +26,12 @@ type Snapshot struct {
 	backend.Backend
 	*snapshot.Source
 	// Bases has the image for each of the Manifest's.
-	Bases      []state.Image
-	companions map[state.Role]string
+	Bases []state.Image
 }
 
 // WithImages finds a snapshot's images, and pulls those that the engine lacks.
 func WithImages(ctx context.Context, b backend.Backend, source *snapshot.Source) (Snapshot, error) {
-	s := Snapshot{Backend: b, Source: source, companions: map[state.Role]string{}}
+	s := Snapshot{Backend: b, Source: source}
 	for _, base := range source.Bases {
 		image, err := source.FindBase(ctx, b.Images, base)
 		if err != nil {
@@ -42,16 +39,8 @@ func WithImages(ctx context.Context, b backend.Backend, source *snapshot.Source)
 		}
 		s.Bases = append(s.Bases, image)
 	}
-	for role, program := range map[state.Role]nodeimage.Companion{state.Balancer: nodeimage.HAProxy(), state.Registry: nodeimage.Distribution()} {
-		if len(source.With(role)) == 0 {
-			continue
-		}
-		var err error
-		if s.companions[role], err = b.Images.Companion(ctx, program); err != nil {
-			return s, err
-		}
-	}
-	return s, nil
+	saved := slices.DeleteFunc(companion.Of(source.Record), func(c companion.Companion) bool { return !c.IsEssential() })
+	return s, b.Images.FindCompanions(ctx, companion.Programs(saved)...)
 }
 
 // nameIn returns the name that a saved container has in a cluster.
@@ -73,27 +62,33 @@ func (p Placed) moves() bool {
 	return !slices.Equal(network.Of(p.Record).Node(0), network.Of(p.Next).Node(0))
 }
 
-// Make creates the containers with the snapshot's data in them, and starts none.
+// Make creates the nodes and the essential companions, with the snapshot's data in them, and starts none.
 func (p Placed) Make(ctx context.Context) ([]state.Container, error) {
-	d, err := known.Open(p.Next, p.Dial)
+	return p.make(ctx, p.With(state.ControlPlane)[0].Slot, companion.Companion.IsEssential)
+}
+
+func (p Placed) make(
+	ctx context.Context, bootstrapSlot int, only func(companion.Companion) bool,
+) ([]state.Container, error) {
+	next, err := p.Planned(p.Next)
 	if err != nil {
 		return nil, err
 	}
-	factory := machine.Factory{
-		Engine: p.Engine, Host: p.Host, Record: p.Next, BootstrapSlot: p.With(state.ControlPlane)[0].Slot,
-		KubeProxy: d.HasKubeProxy(), Kubeconfig: d.AdminKubeconfig(),
-	}
+	factory := next.Distro.Factory(bootstrapSlot)
+	companions := boot.Companions{Cluster: next, Base: p.Bases[0].ID, Only: only, Stopped: true}
 	var made []state.Container
-	err = p.Events.Step("create containers", "", func() (err error) { made, err = p.create(ctx, factory); return err })
-	if err == nil {
-		err = p.Events.Step("copy data", "", func() error {
-			return p.Fill(ctx, snapshot.Target{Cluster: p.Next.Identity, Containers: made, Bases: p.Bases, Events: p.Events})
-		})
-	}
+	err = p.Events.Step("create containers", "", func() (err error) {
+		made, err = p.create(ctx, factory, companions)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	if err := p.checkSharing(ctx, d, made); err != nil {
+	target := snapshot.Target{Cluster: p.Next.Identity, Containers: made, Bases: p.Bases, Events: p.Events}
+	if err := p.Events.Step("copy data", "", func() error { return p.Fill(ctx, target) }); err != nil {
+		return nil, err
+	}
+	if err := p.checkSharing(ctx, next.Distro, made); err != nil {
 		// They have no logs to save, and must not be kept where somebody could start them.
 		return nil, errors.Join(err, plan.Each(made, func(c state.Container) error { return c.Remove(ctx) }))
 	}
@@ -102,11 +97,11 @@ func (p Placed) Make(ctx context.Context) ([]state.Container, error) {
 		n := made[slices.IndexFunc(made, func(c state.Container) bool { return c.Name() == spec.Name })]
 		return p.Events.Step("configure", n.Name(), func() error {
 			if p.moves() {
-				if err := d.Readdress(ctx, n, network.Moves(p.Record, p.Next)); err != nil {
+				if err := next.Distro.Readdress(ctx, n, network.Moves(p.Record, p.Next)); err != nil {
 					return err
 				}
 			}
-			if err := p.giveAccess(ctx, d, n, saved); err != nil {
+			if err := p.giveAccess(ctx, next.Distro, n, saved); err != nil {
 				return err
 			}
 			return factory.Configure(ctx, n, spec)
@@ -116,30 +111,27 @@ func (p Placed) Make(ctx context.Context) ([]state.Container, error) {
 
 func (p Placed) spec(saved snapshot.Container) machine.Spec {
 	return machine.Spec{
-		Name: p.nameIn(p.Next.Identity, saved.Name), Slot: saved.Slot,
+		Name: p.nameIn(p.Next.Identity, saved.Name), Slot: saved.Slot, Site: machine.Site{Engine: p.Engine, Host: p.Host},
 		Config: saved.Config, Image: p.Bases[saved.Base], Ports: p.ports[saved.Name],
 	}
 }
 
-func (p Placed) create(ctx context.Context, factory machine.Factory) ([]state.Container, error) {
-	made := make([]state.Container, len(p.Containers)+len(p.Next.Ports))
+// create returns the nodes, and then the companions.
+func (p Placed) create(ctx context.Context, factory machine.Factory, companions boot.Companions) ([]state.Container, error) {
+	nodes := make([]state.Container, len(p.Nodes()))
+	var others []state.Container
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(4, p.Host.CPUs))
-	for i, saved := range p.Containers {
+	group.Go(func() (err error) {
+		others, err = companions.Run(ctx)
+		return err
+	})
+	for i, saved := range p.Nodes() {
 		group.Go(func() (err error) {
-			if saved.IsNode() {
-				made[i], err = factory.CreateEmpty(ctx, p.spec(saved), saved.Hostname)
-			} else {
-				made[i], err = companion.Create(ctx, p.Engine, p.Next, saved.Role, p.companions[saved.Role], p.ports[saved.Name])
-			}
+			nodes[i], err = factory.CreateEmpty(ctx, p.spec(saved), saved.Hostname)
 			return err
 		})
 	}
-	for i, port := range p.Next.Ports {
-		group.Go(func() (err error) {
-			made[len(p.Containers)+i], err = publish.Create(ctx, p.Engine, p.Next, p.Bases[0].ID, port)
-			return err
-		})
-	}
-	return made, group.Wait()
+	err := group.Wait()
+	return append(nodes, others...), err
 }

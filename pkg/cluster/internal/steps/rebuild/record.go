@@ -7,7 +7,6 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -30,7 +29,7 @@ func Check(from *snapshot.Source, name string) error {
 
 func resolve(from *snapshot.Source, name, subnet string, registries []config.Registry) (*config.Cluster, error) {
 	cfg := *from.Record.Config
-	cfg.Registries = registries
+	cfg.Registries, cfg.Engines = registries, nil
 	cfg.Name, cfg.Nodes, cfg.Networking.Subnet = name, nil, subnet
 	if name != from.Record.Installed().Name || subnet != "" {
 		// The nodes reach the API by the first cluster's name, which may be in use on a shared network.
@@ -75,6 +74,9 @@ func (s Snapshot) Place(cluster state.Identity, on state.Network, access Access,
 	if p.ports, next.Ports, err = ports.assign(s, cluster); err != nil {
 		return p, err
 	}
+	for _, balancer := range s.With(state.Balancer) {
+		next.BalancerPorts = p.ports[balancer.Name]
+	}
 	for _, registry := range s.With(state.Registry) {
 		p.moveRegistry(p.ports[registry.Name][0].HostPort)
 	}
@@ -104,8 +106,8 @@ func ErrCannotMove(from *snapshot.Source) error {
 func (p Placed) moveRegistry(port int) {
 	cfg, saved := p.Next.Config, *p.Record.Config.LocalRegistry
 	cfg.LocalRegistry = &config.LocalRegistry{Port: int32(port), ListenAddress: saved.ListenAddress} // a port fits
-	_, before := companion.RegistryHosts(p.Record.Identity, saved)
-	_, now := companion.RegistryHosts(p.Next.Identity, saved)
+	_, before := network.RegistryHosts(p.Record)
+	_, now := network.RegistryHosts(p.Next)
 	cfg.Registries = slices.Clone(cfg.Registries)
 	for i, registry := range cfg.Registries {
 		if slices.Equal(registry.Mirrors, []string{"http://" + before}) {

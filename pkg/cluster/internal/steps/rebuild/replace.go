@@ -9,89 +9,91 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/freeze"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/save"
+	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // swapLimit is how long replacing the containers, or removing the replacements, may take.
 const swapLimit = 2 * time.Minute
 
-// Restore returns a locked cluster to the snapshot. It makes new containers while the old
-// ones still run, and one rename makes them the cluster's; see state's generations.
-func (s Snapshot) Restore(ctx context.Context, cluster *backend.Cluster, options boot.Options) error {
-	if err := cluster.CheckNotSpread("a snapshot"); err != nil {
-		return err
-	}
-	placed, err := s.placeOver(ctx, cluster)
-	if err != nil {
-		return err
-	}
-	if err := placed.replace(ctx, cluster); err != nil {
-		return err
-	}
-	if cluster, err = s.Open(ctx, cluster.Name); err == nil {
-		err = placed.Boot(ctx, cluster, options)
-	}
-	if err != nil && failure.Describe(err).Fix == "" {
-		return failure.WithRemedy(err, "the cluster has the snapshot's state; start it again", placed.Next.Remedy(failure.StartCluster))
-	}
-	return err
-}
-
-func (s Snapshot) placeOver(ctx context.Context, cluster *backend.Cluster) (Placed, error) {
-	if cluster.Record.Installed() != s.Record.Installed() {
-		return Placed{}, failure.WithRemedy(
-			failure.Errorf(failure.ErrRefused, "the snapshot %s was not taken of the cluster %q as it exists now, nor of one that shares its keys", s.Name, cluster.Name),
-			"to have the snapshot's cluster under this name, delete this one first", cluster.Remedy(failure.DeleteCluster))
-	}
-	ports, err := PortsReplacing(ctx, cluster)
-	if err != nil {
-		return Placed{}, err
-	}
-	access := Access{Proxy: cluster.Record.Proxy}
-	if access.Registries, err = withPasswords(s.Source, cluster.Record.Logins()); err != nil {
-		return Placed{}, err
-	}
-	return s.Place(cluster.Record.NextGeneration(), cluster.Record.Network, access, ports)
-}
-
-// replace leaves a cluster with either its old containers or the snapshot's, which have not started.
-func (p Placed) replace(ctx context.Context, cluster *backend.Cluster) error {
-	err := boot.RestoreNetwork(ctx, cluster)
-	var made []state.Container
-	if err == nil {
-		made, err = p.Make(ctx)
-	}
-	if err == nil {
-		err = keepNetworks(ctx, cluster, made)
-	}
-	if err == nil {
-		err = plan.Each(made, func(c state.Container) error { return c.MarkComplete(ctx) })
-	}
-	if err == nil {
-		err = context.Cause(ctx)
-	}
+// replace puts the containers that stage makes, which have not started, in the place of some old ones.
+// One rename does so, and so the cluster has either all of the old or all of the new; see state's generations.
+func replace(
+	ctx context.Context, cluster *backend.Cluster, old []state.Container, stage func() ([]state.Container, error),
+) error {
+	made, err := prepare(ctx, cluster, stage)
 	// From here on, an interrupt would only leave work for the next command.
 	ctx, cancel := deadline.ForCleanup(ctx, swapLimit)
 	defer cancel()
 	if err == nil {
-		err = cluster.Events.Step("replace containers", "", func() error { return commit(ctx, cluster, made[0]) })
+		err = cluster.Events.Step("replace containers", "", func() error { return commit(ctx, old, made[0]) })
 	}
 	return cmp.Or(err, state.Settle(ctx, cluster.Engine, cluster.Name))
 }
 
-// commit pauses the old containers first, so that none goes on serving once it no longer counts.
-func commit(ctx context.Context, cluster *backend.Cluster, staged state.Container) error {
-	running := slices.DeleteFunc(cluster.LongRunning(), func(c state.Container) bool { return !c.Running() })
-	err := freeze.Pause(ctx, running)
-	if err == nil {
-		err = staged.Commit(ctx)
+func prepare(
+	ctx context.Context, cluster *backend.Cluster, stage func() ([]state.Container, error),
+) ([]state.Container, error) {
+	if err := boot.RestoreNetwork(ctx, cluster); err != nil {
+		return nil, err
 	}
+	made, err := stage()
 	if err != nil {
+		return nil, err
+	}
+	if err := keepNetworks(ctx, cluster, made); err != nil {
+		return nil, err
+	}
+	err = plan.Each(made, func(c state.Container) error { return c.MarkComplete(ctx) })
+	return made, cmp.Or(err, context.Cause(ctx))
+}
+
+// commit pauses the old containers first, so that none goes on serving once it no longer counts.
+func commit(ctx context.Context, old []state.Container, staged state.Container) error {
+	running := slices.DeleteFunc(slices.Clone(old), func(c state.Container) bool { return !c.Running() })
+	if err := freeze.Pause(ctx, running); err != nil {
+		return errors.Join(err, freeze.Resume(ctx, running))
+	}
+	if err := staged.Commit(ctx); err != nil {
 		return errors.Join(err, freeze.Resume(ctx, running))
 	}
 	return nil
 }
+
+// ReplaceNode gives a stopped node of a locked cluster a new container, with other settings and host
+// ports. The node keeps its files, its images, its address and its Node. The caller starts it.
+func ReplaceNode(
+	ctx context.Context, cluster *backend.Cluster, old state.Container, settings config.Node, ports []engine.Port,
+) error {
+	if err := cluster.CheckNotSpread("replacing a node's container"); err != nil {
+		return err
+	}
+	if old.Running() || old.Paused() {
+		return failure.Errorf(failure.ErrRefused, "the node %s must stop before its container is replaced", old.Name())
+	}
+	next := *cluster.Record
+	next.Staged = true
+	return replace(ctx, cluster, []state.Container{old}, func() (made []state.Container, err error) {
+		err = save.Node(ctx, cluster, old, func(source *snapshot.Source) error {
+			source.Containers[0].Config = settings
+			saved, err := WithImages(ctx, cluster.Backend, source)
+			if err != nil {
+				return err
+			}
+			placed := Placed{Snapshot: saved, Next: &next, ports: map[string][]engine.Port{old.Name(): ports}}
+			made, err = placed.make(ctx, cluster.With(state.ControlPlane)[0].Slot, noCompanion)
+			return err
+		})
+		return made, err
+	})
+}
+
+func noCompanion(companion.Companion) bool { return false }

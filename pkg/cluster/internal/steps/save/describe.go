@@ -11,17 +11,14 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
-// describe returns the Manifest of a cluster's containers, or refuses a cluster that a snapshot could not bring back.
+// describe returns the Manifest of a cluster's containers.
 func describe(ctx context.Context, cluster *backend.Cluster, containers []state.Container) (*snapshot.Manifest, error) {
-	if err := checkWhole(cluster); err != nil {
-		return nil, err
-	}
 	m := &snapshot.Manifest{Format: snapshot.Format, Created: time.Now().UTC().Truncate(time.Second), Architecture: cluster.Host.Architecture, Record: cluster.Record}
-	var specs []machine.Spec
 	for _, c := range containers {
 		details, err := c.Inspect(ctx)
 		if err != nil {
@@ -40,7 +37,6 @@ func describe(ctx context.Context, cluster *backend.Cluster, containers []state.
 				return nil, err
 			}
 			spec := machine.Spec{Name: c.Name(), Config: saved.Config}
-			specs = append(specs, spec)
 			if len(cluster.Record.Logins()) > 0 {
 				if saved.Containerd, err = machine.ContainerdConfigOf(ctx, c, spec); err != nil {
 					return nil, err
@@ -52,6 +48,22 @@ func describe(ctx context.Context, cluster *backend.Cluster, containers []state.
 		}
 		m.Containers = append(m.Containers, saved)
 	}
+	return m, nil
+}
+
+// describeWhole is describe, but refuses a cluster that a snapshot could not bring back.
+func describeWhole(ctx context.Context, cluster *backend.Cluster, all []state.Container) (*snapshot.Manifest, error) {
+	if err := checkWhole(cluster); err != nil {
+		return nil, err
+	}
+	m, err := describe(ctx, cluster, all)
+	if err != nil {
+		return nil, err
+	}
+	var specs []machine.Spec
+	for _, n := range m.Nodes() {
+		specs = append(specs, machine.Spec{Name: n.Name, Config: n.Config})
+	}
 	return m, cluster.Distro.CheckSelfContained(specs)
 }
 
@@ -61,8 +73,8 @@ func checkWhole(cluster *backend.Cluster) error {
 			return failure.WithRemedy(failure.Errorf(failure.ErrRefused, "the node %s is incomplete", n.Name()), "delete it", cluster.Remedy(failure.ForceDeleteNode, n.Name()))
 		}
 	}
-	if removed := cluster.Removed(cluster.Record); len(removed) > 0 {
-		return cluster.ErrRemoved(removed[0])
+	if removed := companion.Removed(cluster.Cluster, cluster.Record); len(removed) > 0 {
+		return removed[0]
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/freeze"
 )
 
@@ -29,7 +30,7 @@ func Cluster(ctx context.Context, cluster *backend.Cluster, name string) (entry 
 		return entry, err
 	}
 	containers := cluster.With(state.ControlPlane, state.Worker, state.Balancer, state.Registry)
-	manifest, err := describe(ctx, cluster, containers)
+	manifest, err := describeWhole(ctx, cluster, containers)
 	if err != nil {
 		return entry, err
 	}
@@ -47,6 +48,25 @@ func Cluster(ctx context.Context, cluster *backend.Cluster, name string) (entry 
 		awaitUsable(ctx, cluster)
 	}
 	return entry, err
+}
+
+// Node calls use with a copy of one node's own state, which lasts until use returns.
+func Node(ctx context.Context, cluster *backend.Cluster, n state.Container, use func(*snapshot.Source) error) (err error) {
+	nodes := []state.Container{n}
+	manifest, err := describe(ctx, cluster, nodes)
+	if err != nil {
+		return err
+	}
+	manifest.WithoutSharedStorage = true
+	draft, err := snapshot.NewDraft(ctx, cluster.Engine, n.Name(), manifest, nodes)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, draft.Close(ctx)) }()
+	if err := copyData(ctx, cluster, nodes, draft); err != nil {
+		return err
+	}
+	return use(draft.Source())
 }
 
 // copyData fills a draft while no process of the containers can run.
@@ -82,7 +102,8 @@ func copyData(ctx context.Context, cluster *backend.Cluster, containers []state.
 
 // awaitUsable waits for a cluster that was usable before a long pause. The snapshot is whole, so a failure only warns.
 func awaitUsable(ctx context.Context, cluster *backend.Cluster) {
-	if slices.ContainsFunc(cluster.LongRunning(), func(c state.Container) bool { return !c.Up() }) {
+	needed := companion.Needed(cluster.Cluster, cluster.Record)
+	if slices.ContainsFunc(needed, func(c state.Container) bool { return !c.Up() }) {
 		return
 	}
 	if err := boot.Start(ctx, cluster, cluster.LongRunning(), boot.Options{NoKubeconfig: true}); err != nil {

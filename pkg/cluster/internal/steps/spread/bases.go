@@ -13,9 +13,6 @@ import (
 // Holder returns the images of an engine that has a base, as nodeimage.Builder.Holds names it, or else those of the
 // first engine. For a named base the user's current engine comes before the cluster's, since that is where a user builds.
 func (engines Engines) Holder(ctx context.Context, current nodeimage.Builder, ref, version string) nodeimage.Builder {
-	if len(engines) == 0 {
-		return current
-	}
 	at := slices.IndexFunc(engines, func(e *Engine) bool { return e.Images.Holds(ctx, ref, version) })
 	if (at < 0 || ref != "") && current.Architecture == engines[0].Host.Architecture && current.Holds(ctx, ref, version) {
 		return current
@@ -26,9 +23,6 @@ func (engines Engines) Holder(ctx context.Context, current nodeimage.Builder, re
 // ShareBases gives every engine the bases of some nodes, each of which has a Holder.
 // It returns the nodes with their own engine's copy, whose ID and store may differ.
 func (engines Engines) ShareBases(ctx context.Context, current nodeimage.Builder, specs []machine.Spec) ([]machine.Spec, error) {
-	if len(engines) == 0 {
-		return specs, nil
-	}
 	shared := slices.Clone(specs)
 	return shared, plan.Each(engines, func(e *Engine) error {
 		copies := map[string]state.Image{}

@@ -1,6 +1,6 @@
-// Package spread puts one cluster's nodes on several engines of a Docker Swarm. It checks
-// the engines, chooses one for each node, and gives each the bases. Swarm's overlay
-// network carries the traffic and the names.
+// Package spread puts a cluster's nodes on its engines. It checks the engines, chooses one for
+// each node, and gives each the bases. Several engines must be in one Docker Swarm, whose
+// overlay network carries the traffic and the names.
 package spread
 
 import (
@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -23,7 +24,7 @@ import (
 
 // Engine is one of a cluster's engines.
 type Engine struct {
-	// Name is that of its Docker context.
+	// Name is that of its Docker context, or empty for a cluster's only engine.
 	Name string
 	backend.Backend
 	// Base is the ID of a base that it has. ShareBases sets it.
@@ -31,7 +32,7 @@ type Engine struct {
 	checker engine.Tool
 }
 
-// Engines are those of one cluster. A cluster that is not spread has none.
+// Engines are those of one cluster. There is at least one.
 type Engines []*Engine
 
 // Open connects to the engines of some Docker contexts.
@@ -40,13 +41,23 @@ func Open(ctx context.Context, b backend.Backend, names []string) (Engines, erro
 	for _, name := range names {
 		engines = append(engines, &Engine{Name: name})
 	}
-	err := plan.Each(engines, func(e *Engine) (err error) {
-		if e.Backend, err = b.On(ctx, e.Name); err != nil {
-			return fmt.Errorf("the engine %s: %w", e.Name, err)
-		}
-		return nil
+	return engines, plan.Each(engines, func(e *Engine) (err error) {
+		e.Backend, err = b.On(ctx, e.Name)
+		return e.named(err)
 	})
-	return engines, err
+}
+
+// named puts the engine's name, if it has one, in front of an error.
+func (e *Engine) named(err error) error {
+	if err == nil || e.Name == "" {
+		return err
+	}
+	return fmt.Errorf("the engine %s: %w", e.Name, err)
+}
+
+// Own returns those of some nodes that run on the engine.
+func (e *Engine) Own(specs []machine.Spec) []machine.Spec {
+	return slices.DeleteFunc(slices.Clone(specs), func(spec machine.Spec) bool { return spec.Site.Name != e.Name })
 }
 
 // Distinct keeps one Docker context for each engine. Two contexts lead to one engine after the user has
@@ -61,11 +72,8 @@ func (engines Engines) Distinct(containers []state.Container) Engines {
 	})
 }
 
-// Place returns some new nodes, each with its engine and that engine's name as its zone.
+// Place returns some new nodes, each with its engine, whose name is its zone.
 func (engines Engines) Place(specs []machine.Spec, existing []state.Node) ([]machine.Spec, error) {
-	if len(engines) == 0 {
-		return specs, nil
-	}
 	type place struct {
 		engine string
 		role   state.Role
@@ -87,9 +95,12 @@ func (engines Engines) Place(specs []machine.Spec, existing []state.Node) ([]mac
 				return nil, err
 			}
 			counts[place{e.Name, role}]++
-			labels := map[string]string{corev1.LabelTopologyZone: e.Name}
-			maps.Copy(labels, spec.Config.Labels)
-			spec.Site, spec.Config.Labels = machine.Site{Name: e.Name, Engine: e.Engine, Host: e.Host}, labels
+			spec.Site = machine.Site{Name: e.Name, Engine: e.Engine, Host: e.Host}
+			if e.Name != "" {
+				labels := map[string]string{corev1.LabelTopologyZone: e.Name}
+				maps.Copy(labels, spec.Config.Labels)
+				spec.Config.Labels = labels
+			}
 		}
 	}
 	return specs, nil
@@ -116,14 +127,12 @@ func (engines Engines) choose(spec machine.Spec, count func(*Engine) int64) (*En
 }
 
 // String returns the engines' names.
-func (engines Engines) String() (names string) {
-	for i, e := range engines {
-		if i > 0 {
-			names += ", "
-		}
-		names += e.Name
+func (engines Engines) String() string {
+	var names []string
+	for _, e := range engines {
+		names = append(names, e.Name)
 	}
-	return names
+	return strings.Join(names, ", ")
 }
 
 // CPUs returns how many the engines have together.
@@ -141,21 +150,16 @@ func (engines Engines) Each(cfg *config.Cluster, specs []machine.Spec, check fun
 		if part.Nodes = nil; e != engines[0] {
 			part.Ports, part.LocalRegistry, part.Networking.APIServerPort = nil, nil, 0
 		}
-		for _, spec := range specs {
-			if spec.Site.Name == e.Name {
-				part.Nodes = append(part.Nodes, spec.Config)
-			}
+		for _, spec := range e.Own(specs) {
+			part.Nodes = append(part.Nodes, spec.Config)
 		}
-		if err := check(e, &part); err != nil {
-			return fmt.Errorf("the engine %s: %w", e.Name, err)
-		}
-		return nil
+		return e.named(check(e, &part))
 	})
 }
 
-// Subnets returns those of the engines' own networks, which the overlay must not hide from a node.
+// Subnets returns those of the networks on all engines but the first, which the overlay must not hide from a node.
 func (engines Engines) Subnets(ctx context.Context) (subnets []netip.Prefix, err error) {
-	for _, e := range engines {
+	for _, e := range engines[1:] {
 		networks, err := e.Engine.Networks(ctx)
 		if err != nil {
 			return nil, err
@@ -171,9 +175,6 @@ func (engines Engines) Subnets(ctx context.Context) (subnets []netip.Prefix, err
 
 // Mark gives the cluster's EngineVolume to the engine that the command was run against, and then to each of its own.
 func (engines Engines) Mark(ctx context.Context, current engine.Engine, cluster state.Identity) error {
-	if len(engines) == 0 {
-		return nil
-	}
 	if err := cluster.Mark(ctx, current); err != nil {
 		return err
 	}

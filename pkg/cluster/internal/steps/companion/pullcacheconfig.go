@@ -1,4 +1,4 @@
-package pullcache
+package companion
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
-const script = "/etc/kjoin/pull-cache"
+const cacheScript = "/etc/kjoin/pull-cache"
 
 // folder has a cache's settings, and storage its data.
 func folder(cache containerd.Cache) string  { return fmt.Sprintf("/etc/kjoin/%d", cache.Port) }
@@ -46,9 +46,9 @@ type registryConfig struct {
 	} `json:"proxy"`
 }
 
-// files returns the container's script, and each cache's config and CAs.
-func files(record *state.Record, caches []containerd.Cache) ([]node.File, error) {
-	all := []node.File{{Path: script, Mode: 0o644, Data: nodefs.Embedded("scripts/pull-cache")[0].Data}}
+// cacheFiles returns the container's script, and each cache's config and CAs.
+func cacheFiles(record *state.Record, caches []containerd.Cache) ([]node.File, error) {
+	all := []node.File{{Path: cacheScript, Mode: 0o644, Data: nodefs.Embedded("scripts/pull-cache")[0].Data}}
 	for _, cache := range caches {
 		text, err := yaml.Marshal(configOf(cache))
 		if err != nil {

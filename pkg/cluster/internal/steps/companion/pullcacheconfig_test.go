@@ -1,4 +1,4 @@
-package pullcache
+package companion
 
 import (
 	"net/url"

@@ -1,4 +1,4 @@
-package pullcache_test
+package companion_test
 
 import (
 	"errors"
@@ -7,12 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/fake"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/remove"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/pullcache"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
@@ -32,11 +33,11 @@ func volumesOf(w *fake.World, cluster string) (names []string) {
 	return names
 }
 
-func recordOf(t *testing.T, w *fake.World, name string) *state.Record {
+func open(t *testing.T, w *fake.World) *backend.Cluster {
 	t.Helper()
-	cluster, err := w.Backend.Open(t.Context(), name)
+	cluster, err := w.Backend.Open(t.Context(), "demo")
 	w.Must(err)
-	return cluster.Record
+	return cluster
 }
 
 func TestClustersShareVolumesThatOutliveThem(t *testing.T) {
@@ -95,7 +96,7 @@ func TestEnsureMendsOnlyWhatIsBroken(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		const name = "demo-pull-cache"
 		w.MustMake(cached("demo", ""))
-		record, before := recordOf(t, w, "demo"), w.Snapshot()
+		record, before := open(t, w).Record, w.Snapshot()
 		for _, test := range []struct {
 			what    string
 			harm    func()
@@ -112,8 +113,10 @@ func TestEnsureMendsOnlyWhatIsBroken(t *testing.T) {
 		} {
 			w.WantSnapshot(before)
 			test.harm()
+			cluster := open(t, w)
+			cluster.Record = record
 			w.Forget()
-			w.Must(pullcache.Ensure(t.Context(), w.Backend, record))
+			w.Must(boot.EnsureReplaceable(t.Context(), cluster))
 			if got := len(w.Calls("Create " + name)); got != test.creates {
 				t.Errorf("after %s, the container was created %d times", test.what, got)
 			}
@@ -144,9 +147,9 @@ func TestTheCacheStopsAndStartsWithItsCluster(t *testing.T) {
 func TestAClusterWithoutACachePaysNothing(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		w.MustMake(fake.Config("demo", 1, 0))
-		record := recordOf(t, w, "demo")
+		cluster := open(t, w)
 		w.Forget()
-		w.Must(pullcache.Ensure(t.Context(), w.Backend, record))
+		w.Must(boot.EnsureReplaceable(t.Context(), cluster))
 		if calls := w.History(); len(calls) > 0 {
 			t.Errorf("the calls are %v", calls)
 		}

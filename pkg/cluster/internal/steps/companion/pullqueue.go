@@ -1,10 +1,9 @@
-package pullcache
+package companion
 
 import (
 	"fmt"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/internal/containerd"
@@ -40,20 +39,16 @@ listen cache-%[2]d
 `
 )
 
-// queue returns the container through which nodes download from the caches.
-func queue(record *state.Record, caches []containerd.Cache) part {
-	layout := network.Of(record)
-	config := node.File{Path: "/etc/kjoin/haproxy.cfg", Mode: 0o644, Data: []byte(queueDefaults)}
+// describeQueue returns the container through which nodes download from the caches.
+func describeQueue(record *state.Record, caches []containerd.Cache) (engine.Spec, []node.File) {
+	layout, config := network.Of(record), []byte(queueDefaults)
 	for _, cache := range caches {
-		config.Data = fmt.Appendf(config.Data, queueOfACache, layout.PullCache()[0], cache.Port)
+		config = fmt.Appendf(config, queueOfACache, layout.PullCache()[0], cache.Port)
 	}
-	return part{
-		program: nodeimage.HAProxy(), files: []node.File{config},
-		spec: engine.Spec{
-			Name: record.Name + "-pull-queue", Command: []string{"haproxy", "-W", "-db", "-f", config.Path},
-			// The official image's signal would wait for idle connections.
-			StopSignal: "SIGTERM",
-			Endpoint:   engine.Endpoint{Network: record.Network.Name, Addresses: layout.PullQueue()},
-		},
-	}
+	spec, files := haproxy(config)
+	spec.Labels = fingerprint(record, caches)
+	spec.Endpoint = engine.Endpoint{Network: record.Network.Name, Addresses: layout.PullQueue()}
+	// The official image's signal would wait for idle connections.
+	spec.StopSignal = "SIGTERM"
+	return spec, files
 }

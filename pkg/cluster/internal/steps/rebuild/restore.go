@@ -1,0 +1,49 @@
+package rebuild
+
+import (
+	"context"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
+)
+
+// Restore returns a locked cluster to the snapshot. It makes the new containers while the old ones still run.
+func (s Snapshot) Restore(ctx context.Context, cluster *backend.Cluster, options boot.Options) error {
+	if err := cluster.CheckNotSpread("a snapshot"); err != nil {
+		return err
+	}
+	placed, err := s.placeOver(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	stage := func() ([]state.Container, error) { return placed.Make(ctx) }
+	if err := replace(ctx, cluster, cluster.LongRunning(), stage); err != nil {
+		return err
+	}
+	if cluster, err = s.Open(ctx, cluster.Name); err == nil {
+		err = placed.Boot(ctx, cluster, options)
+	}
+	if err != nil && failure.Describe(err).Fix == "" {
+		return failure.WithRemedy(err, "the cluster has the snapshot's state; start it again", placed.Next.Remedy(failure.StartCluster))
+	}
+	return err
+}
+
+func (s Snapshot) placeOver(ctx context.Context, cluster *backend.Cluster) (Placed, error) {
+	if cluster.Record.Installed() != s.Record.Installed() {
+		return Placed{}, failure.WithRemedy(
+			failure.Errorf(failure.ErrRefused, "the snapshot %s was not taken of the cluster %q as it exists now, nor of one that shares its keys", s.Name, cluster.Name),
+			"to have the snapshot's cluster under this name, delete this one first", cluster.Remedy(failure.DeleteCluster))
+	}
+	ports, err := PortsReplacing(ctx, cluster)
+	if err != nil {
+		return Placed{}, err
+	}
+	access := Access{Proxy: cluster.Record.Proxy}
+	if access.Registries, err = withPasswords(s.Source, cluster.Record.Logins()); err != nil {
+		return Placed{}, err
+	}
+	return s.Place(cluster.Record.NextGeneration(), cluster.Record.Network, access, ports)
+}
