@@ -40,7 +40,7 @@ type Options struct {
 	OnEvent func(Event)
 }
 
-func (o Options) open(ctx context.Context) (engine.Engine, error) {
+func (o Options) open(ctx context.Context) (*engine.Client, error) {
 	if o.Podman && o.DockerHost == "" {
 		return engine.OpenPodman(ctx)
 	}
@@ -75,9 +75,10 @@ func Connect(ctx context.Context, options Options) (*Provider, error) {
 	if options.KindCompatible {
 		conventions = backend.KindConventions()
 	}
+	connection := backend.Connection{Client: docker}
 	return &Provider{backend: backend.Backend{
-		Engine: docker, Host: host, Events: events, Conventions: conventions, Dial: kube.Dial, NewKey: pki.NewKey,
-		Images: nodeimage.Builder{Engine: docker, Architecture: host.Architecture, Source: source, Events: events},
+		Engine: connection, Host: host, Events: events, Conventions: conventions, Dial: kube.Dial, NewKey: pki.NewKey,
+		Images: nodeimage.Builder{Engine: connection, Architecture: host.Architecture, Source: source, Events: events},
 	}}, nil
 }
 

@@ -12,7 +12,7 @@ import (
 
 // Backend is an engine, and what it takes to work with the clusters on it.
 type Backend struct {
-	Engine      engine.Engine
+	Engine      Engine
 	Host        engine.Info
 	Events      event.Sink
 	Images      nodeimage.Builder

@@ -57,7 +57,7 @@ func WhyFailed(ctx context.Context, cluster *state.Cluster, cause error) (delete
 		}
 	}
 	// A restore has replaced the containers.
-	if now, err := state.Find(ctx, controlPlanes[0].Engine, cluster.Name); err == nil && now.Generation > cluster.Generation {
+	if now, err := cluster.Again(ctx); err == nil && now.Generation > cluster.Generation {
 		return false, cause
 	}
 	return true, failure.Errorf(failure.ErrNotFound, "the cluster %q is gone: it was deleted while this command ran", cluster.Name)

@@ -49,7 +49,7 @@ func TestErrorsAreExplained(t *testing.T) {
 			t.Errorf("got %v, want %v with %q", err, test.kind, test.want)
 		}
 	}
-	err := (&docker{host: "unix:///a"}).explain(fmt.Errorf("dial: %w", fs.ErrPermission))
+	err := (&Client{host: "unix:///a"}).explain(fmt.Errorf("dial: %w", fs.ErrPermission))
 	if !errors.Is(err, ErrUnreachable) || !strings.Contains(failure.Describe(err).Fix, "docker group") {
 		t.Errorf("got %v", err)
 	}
@@ -103,7 +103,7 @@ func TestPullReportsProgressAndALateFailure(t *testing.T) {
 }
 
 // execs returns an engine on which every command does run, and exits with 3.
-func execs(t *testing.T, run func(stdin io.Reader, stdout, stderr io.Writer)) Engine {
+func execs(t *testing.T, run func(stdin io.Reader, stdout, stderr io.Writer)) *Client {
 	return open(t, func(w http.ResponseWriter, r *http.Request) {
 		if !strings.HasSuffix(r.URL.Path, "/start") {
 			fmt.Fprint(w, `{"Id":"e","ExitCode":3}`)

@@ -17,8 +17,9 @@ import (
 	"github.com/docker/go-connections/tlsconfig"
 )
 
-// docker is the Engine that talks to a real daemon.
-type docker struct {
+// Client talks to one daemon. Each package that uses it declares an interface of the calls that it needs.
+// A label argument is "key" or "key=value". Removing what is already gone succeeds.
+type Client struct {
 	api  *client.Client
 	host string
 	// podman says that the daemon is Podman's Docker-compatible service.
@@ -32,7 +33,7 @@ type docker struct {
 
 // Open connects to the engine that the docker command would use, or to host when that
 // is not empty. If nothing names an engine and no Docker answers, it tries Podman.
-func Open(ctx context.Context, host string) (Engine, error) {
+func Open(ctx context.Context, host string) (*Client, error) {
 	target, err := findTarget(host)
 	if err != nil {
 		return nil, err
@@ -47,7 +48,7 @@ func Open(ctx context.Context, host string) (Engine, error) {
 	return nil, err
 }
 
-func dial(ctx context.Context, target target) (*docker, error) {
+func dial(ctx context.Context, target target) (*Client, error) {
 	options, err := target.options()
 	if err != nil {
 		return nil, fmt.Errorf("the Docker engine at %s: %w", target.Host, err)
@@ -56,7 +57,7 @@ func dial(ctx context.Context, target target) (*docker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the Docker engine at %s: %w", target.Host, err)
 	}
-	d := &docker{api: api, host: target.Host}
+	d := &Client{api: api, host: target.Host}
 	d.contexts = &contexts{opened: d, byName: map[string]*connection{}}
 	ctx, cancel := context.WithTimeoutCause(ctx, answerTimeout, ErrUnreachable)
 	defer cancel()
@@ -75,7 +76,7 @@ func dial(ctx context.Context, target target) (*docker, error) {
 }
 
 // ping expects a ctx that runs out with ErrUnreachable.
-func (d *docker) ping(ctx context.Context) (types.Ping, error) {
+func (d *Client) ping(ctx context.Context) (types.Ping, error) {
 	ping, err := d.api.Ping(ctx)
 	if errors.Is(context.Cause(ctx), ErrUnreachable) {
 		err = client.ErrorConnectionFailed(d.host) //nolint:staticcheck // the client has no other constructor for this error

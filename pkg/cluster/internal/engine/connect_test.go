@@ -60,7 +60,7 @@ func daemon(t *testing.T, handle http.HandlerFunc) *httptest.Server {
 
 func hostOf(server *httptest.Server) string { return "tcp://" + server.Listener.Addr().String() }
 
-func open(t *testing.T, handle http.HandlerFunc) Engine {
+func open(t *testing.T, handle http.HandlerFunc) *Client {
 	t.Helper()
 	isolate(t)
 	server := daemon(t, handle)

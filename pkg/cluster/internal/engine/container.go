@@ -6,14 +6,47 @@ import (
 	"io"
 	"io/fs"
 	"net"
+	"time"
 
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
+// Lifecycle is the calls that make a container and change its state.
+type Lifecycle interface {
+	Create(ctx context.Context, spec Spec) (id string, err error)
+	Inspect(ctx context.Context, container string) (Details, error)
+	Start(ctx context.Context, container string) error
+	Stop(ctx context.Context, container string, grace time.Duration) error
+	Wait(ctx context.Context, container string) error
+	Pause(ctx context.Context, container string) error
+	Unpause(ctx context.Context, container string) error
+	Rename(ctx context.Context, container, name string) error
+	SetRestartPolicy(ctx context.Context, container string) error
+	Connect(ctx context.Context, container string, endpoint Endpoint) error
+	Disconnect(ctx context.Context, container, network string) error
+	Remover
+}
+
+// Access is the calls that reach a container's processes and files.
+type Access interface {
+	Exec(ctx context.Context, container string, command node.Command, terminal <-chan Size) error
+	Pipe(ctx context.Context, container string, args ...string) (net.Conn, error)
+	Logs(ctx context.Context, container string, since time.Time, follow bool) (io.ReadCloser, error)
+	ReadFile(ctx context.Context, container, path string) ([]byte, error)
+	WriteFiles(ctx context.Context, container string, files []node.File) error
+	Unpack(ctx context.Context, container string, archive io.Reader) error
+}
+
+// ContainerEngine is what a Container needs of its engine.
+type ContainerEngine interface {
+	Lifecycle
+	Access
+}
+
 // Container is one container on one engine. It is Docker's implementation of node.Node.
 type Container struct {
-	Engine Engine
+	Engine ContainerEngine
 	ID     string
 	name   string
 }
@@ -21,7 +54,7 @@ type Container struct {
 var _ node.Node = Container{}
 
 // NewContainer returns the Container with an ID and a name.
-func NewContainer(e Engine, id, name string) Container {
+func NewContainer(e ContainerEngine, id, name string) Container {
 	return Container{Engine: e, ID: id, name: name}
 }
 

@@ -60,7 +60,8 @@ type Details struct {
 
 func labelFilter(label string) filters.Args { return filters.NewArgs(filters.Arg("label", label)) }
 
-func (d *docker) Containers(ctx context.Context, label string) ([]Summary, error) {
+// Containers lists the containers that have a label, in any state.
+func (d *Client) Containers(ctx context.Context, label string) ([]Summary, error) {
 	list, err := listed(d, func() ([]container.Summary, error) {
 		return d.api.ContainerList(ctx, container.ListOptions{All: true, Filters: labelFilter(label)})
 	})
@@ -84,7 +85,8 @@ func (d *docker) Containers(ctx context.Context, label string) ([]Summary, error
 	return containers, nil
 }
 
-func (d *docker) Inspect(ctx context.Context, name string) (Details, error) {
+// Inspect returns a container's present state.
+func (d *Client) Inspect(ctx context.Context, name string) (Details, error) {
 	raw, text, err := d.api.ContainerInspectWithRaw(ctx, name, false)
 	if err != nil {
 		return Details{}, d.explain(err)
@@ -123,7 +125,7 @@ func (d *docker) Inspect(ctx context.Context, name string) (Details, error) {
 
 // Create does not give up when ctx ends: Docker would finish the work anyway,
 // after the caller had looked for things to clean up.
-func (d *docker) Create(ctx context.Context, spec Spec) (string, error) {
+func (d *Client) Create(ctx context.Context, spec Spec) (string, error) {
 	ctx, cancel, err := uninterrupted(ctx)
 	if err != nil {
 		return "", err
@@ -159,7 +161,8 @@ func uninterrupted(ctx context.Context) (context.Context, context.CancelFunc, er
 	return ctx, cancel, nil
 }
 
-func (d *docker) Start(ctx context.Context, name string) error {
+// Start starts a container, unless it runs.
+func (d *Client) Start(ctx context.Context, name string) error {
 	ctx, cancel, err := uninterrupted(ctx)
 	if err != nil {
 		return err
@@ -168,7 +171,9 @@ func (d *docker) Start(ctx context.Context, name string) error {
 	return d.explain(d.api.ContainerStart(ctx, name, container.StartOptions{}))
 }
 
-func (d *docker) Run(ctx context.Context, spec Spec) (io.ReadCloser, error) {
+// Run starts a container that Docker removes when it ends, and returns its output.
+// The container runs on when the output is closed.
+func (d *Client) Run(ctx context.Context, spec Spec) (io.ReadCloser, error) {
 	spec.autoRemove, spec.Labels = true, WithTemporaryLabels(spec.Labels, false)
 	id, err := d.Create(ctx, spec)
 	if err != nil {
@@ -192,7 +197,8 @@ func (d *docker) Run(ctx context.Context, spec Spec) (io.ReadCloser, error) {
 	}{stream.Reader, stream.Conn}, nil
 }
 
-func (d *docker) Stop(ctx context.Context, name string, grace time.Duration) error {
+// Stop sends the stop signal, and kills the container after grace.
+func (d *Client) Stop(ctx context.Context, name string, grace time.Duration) error {
 	options := container.StopOptions{Timeout: new(int(grace.Seconds()))}
 	if grace == 0 {
 		// Docker would still send the container's own stop signal first.
@@ -202,7 +208,8 @@ func (d *docker) Stop(ctx context.Context, name string, grace time.Duration) err
 	return d.explain(d.api.ContainerStop(ctx, name, options))
 }
 
-func (d *docker) Remove(ctx context.Context, name string) error {
+// Remove removes a container in any state, with its anonymous volumes.
+func (d *Client) Remove(ctx context.Context, name string) error {
 	var details Details
 	if d.podman {
 		// If this fails, so does the removal, unless the container is gone.
@@ -218,14 +225,19 @@ func (d *docker) Remove(ctx context.Context, name string) error {
 	return d.removeOwnVolumes(ctx, details.Labels)
 }
 
+// Remover removes containers.
+type Remover interface {
+	Remove(ctx context.Context, container string) error
+}
+
 // RemoveAnyway removes a container whether or not ctx has ended. It gives up on an engine that no longer answers.
-func RemoveAnyway(ctx context.Context, e Engine, name string) error {
+func RemoveAnyway(ctx context.Context, e Remover, name string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	return e.Remove(ctx, name)
 }
 
-func (d *docker) removeContainer(ctx context.Context, name string) error {
+func (d *Client) removeContainer(ctx context.Context, name string) error {
 	stopThawing := d.thawWhileStuck(ctx, name)
 	defer stopThawing()
 	for {
@@ -241,14 +253,16 @@ func (d *docker) removeContainer(ctx context.Context, name string) error {
 	}
 }
 
-func (d *docker) SetRestartPolicy(ctx context.Context, name string) error {
+// SetRestartPolicy makes Docker restart the container unless it is stopped.
+func (d *Client) SetRestartPolicy(ctx context.Context, name string) error {
 	_, err := d.api.ContainerUpdate(ctx, name, container.UpdateConfig{
 		RestartPolicy: container.RestartPolicy{Name: container.RestartPolicyUnlessStopped},
 	})
 	return d.explain(err)
 }
 
-func (d *docker) Wait(ctx context.Context, name string) error {
+// Wait returns once the container is not running.
+func (d *Client) Wait(ctx context.Context, name string) error {
 	ended, failed := d.api.ContainerWait(ctx, name, container.WaitConditionNotRunning)
 	select {
 	case <-ended:
@@ -258,7 +272,8 @@ func (d *docker) Wait(ctx context.Context, name string) error {
 	}
 }
 
-func (d *docker) Logs(ctx context.Context, name string, since time.Time, follow bool) (io.ReadCloser, error) {
+// Logs returns the output since a time; with follow, until the container ends.
+func (d *Client) Logs(ctx context.Context, name string, since time.Time, follow bool) (io.ReadCloser, error) {
 	options := container.LogsOptions{ShowStdout: true, ShowStderr: true, Follow: follow}
 	if !since.IsZero() {
 		options.Since = fmt.Sprintf("%d.%09d", since.Unix(), since.Nanosecond())

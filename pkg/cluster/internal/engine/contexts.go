@@ -15,19 +15,20 @@ const (
 
 // contexts has the connections that an opened engine has made to others.
 type contexts struct {
-	opened *docker
+	opened *Client
 	mu     sync.Mutex
 	byName map[string]*connection
 }
 
 type connection struct {
 	mu       sync.Mutex
-	docker   *docker
+	docker   *Client
 	err      error
 	failedAt time.Time
 }
 
-func (d *docker) Reach(ctx context.Context, name string) (Engine, error) {
+// Reach returns the engine of a Docker context if it answers within seconds, or for "" the one that was opened.
+func (d *Client) Reach(ctx context.Context, name string) (*Client, error) {
 	if name == "" {
 		return d.contexts.opened, nil
 	}
@@ -75,7 +76,8 @@ func (all *contexts) connection(name string) *connection {
 	return all.byName[name]
 }
 
-func (d *docker) Close() error {
+// Close closes the connections to all engines that were reached through the same one.
+func (d *Client) Close() error {
 	d.contexts.mu.Lock()
 	defer d.contexts.mu.Unlock()
 	for _, c := range d.contexts.byName {

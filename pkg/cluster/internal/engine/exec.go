@@ -21,7 +21,7 @@ import (
 // Size is that of a terminal.
 type Size struct{ Width, Height uint }
 
-func (d *docker) attach(ctx context.Context, name string, options container.ExecOptions) (string, types.HijackedResponse, error) {
+func (d *Client) attach(ctx context.Context, name string, options container.ExecOptions) (string, types.HijackedResponse, error) {
 	options.AttachStdout, options.AttachStderr = true, true
 	created, err := d.api.ContainerExecCreate(ctx, name, options)
 	if err != nil {
@@ -31,7 +31,8 @@ func (d *docker) attach(ctx context.Context, name string, options container.Exec
 	return created.ID, stream, d.explain(err)
 }
 
-func (d *docker) Exec(ctx context.Context, name string, command node.Command, terminal <-chan Size) error {
+// Exec runs a command. If terminal is not nil, the command gets a terminal with the sizes that it delivers.
+func (d *Client) Exec(ctx context.Context, name string, command node.Command, terminal <-chan Size) error {
 	id, stream, err := d.attach(ctx, name, container.ExecOptions{
 		Cmd: command.Args, Env: command.Env, AttachStdin: command.Stdin != nil, Tty: terminal != nil,
 	})
@@ -93,7 +94,7 @@ func (e execError) Error() string {
 }
 
 // exitCode waits, because a command's streams may close before Docker has its status.
-func (d *docker) exitCode(ctx context.Context, id string) (int, error) {
+func (d *Client) exitCode(ctx context.Context, id string) (int, error) {
 	for pause := time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		status, err := d.api.ContainerExecInspect(ctx, id)
 		if err != nil || !status.Running {
@@ -103,7 +104,7 @@ func (d *docker) exitCode(ctx context.Context, id string) (int, error) {
 	}
 }
 
-func (d *docker) resize(ctx context.Context, id string, sizes <-chan Size) {
+func (d *Client) resize(ctx context.Context, id string, sizes <-chan Size) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -117,7 +118,8 @@ func (d *docker) resize(ctx context.Context, id string, sizes <-chan Size) {
 	}
 }
 
-func (d *docker) Pipe(ctx context.Context, name string, args ...string) (net.Conn, error) {
+// Pipe runs a command whose standard input and output are the connection.
+func (d *Client) Pipe(ctx context.Context, name string, args ...string) (net.Conn, error) {
 	_, stream, err := d.attach(ctx, name, container.ExecOptions{Cmd: args, AttachStdin: true})
 	if err != nil {
 		return nil, err

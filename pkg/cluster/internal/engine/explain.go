@@ -57,7 +57,7 @@ var knownFaults = []struct{ words, cause, fix string }{
 }
 
 // explain gives a Docker error its kind and, where one is known, its fix.
-func (d *docker) explain(err error) error {
+func (d *Client) explain(err error) error {
 	switch {
 	case err == nil:
 		return nil
@@ -94,7 +94,7 @@ func (d *docker) explain(err error) error {
 }
 
 // explainRemoval is explain for a call whose aim is that something be gone.
-func (d *docker) explainRemoval(err error) error {
+func (d *Client) explainRemoval(err error) error {
 	if cerrdefs.IsNotFound(err) {
 		return nil
 	}

@@ -57,7 +57,8 @@ func Untar(archive io.Reader) (map[string][]byte, error) {
 	}
 }
 
-func (d *docker) WriteFiles(ctx context.Context, name string, files []node.File) error {
+// WriteFiles also works on a container that is not running.
+func (d *Client) WriteFiles(ctx context.Context, name string, files []node.File) error {
 	if d.podman {
 		return d.writeOnPodman(ctx, name, files)
 	}
@@ -75,7 +76,8 @@ func (d *docker) WriteFiles(ctx context.Context, name string, files []node.File)
 	return err
 }
 
-func (d *docker) Unpack(ctx context.Context, name string, archive io.Reader) error {
+// Unpack unpacks a tar stream at a container's root. An entry replaces whatever has its name.
+func (d *Client) Unpack(ctx context.Context, name string, archive io.Reader) error {
 	if d.prefersExec(ctx, name) {
 		return d.unpackByExec(ctx, name, archive)
 	}
@@ -87,7 +89,8 @@ func (d *docker) Unpack(ctx context.Context, name string, archive io.Reader) err
 	return d.explain(d.api.CopyToContainer(ctx, name, "/", archive, container.CopyToContainerOptions{AllowOverwriteDirWithFile: true}))
 }
 
-func (d *docker) ReadFile(ctx context.Context, name, path string) ([]byte, error) {
+// ReadFile also works on a container that is not running.
+func (d *Client) ReadFile(ctx context.Context, name, path string) ([]byte, error) {
 	if d.prefersExec(ctx, name) {
 		if data, err := d.readByExec(ctx, name, path); err == nil || errors.Is(err, failure.ErrNotFound) {
 			return data, err

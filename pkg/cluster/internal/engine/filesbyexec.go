@@ -26,7 +26,7 @@ func isMountFailure(err error) bool {
 }
 
 // prefersExec reports whether a container runs, on an engine whose copy calls do not see its binds.
-func (d *docker) prefersExec(ctx context.Context, name string) bool {
+func (d *Client) prefersExec(ctx context.Context, name string) bool {
 	if !d.blindCopies {
 		return false
 	}
@@ -34,11 +34,11 @@ func (d *docker) prefersExec(ctx context.Context, name string) bool {
 	return err == nil && details.Running()
 }
 
-func (d *docker) unpackByExec(ctx context.Context, name string, archive io.Reader) error {
+func (d *Client) unpackByExec(ctx context.Context, name string, archive io.Reader) error {
 	return d.Exec(ctx, name, node.Command{Args: []string{"tar", "-x", "-C", "/"}, Stdin: archive}, nil)
 }
 
-func (d *docker) readByExec(ctx context.Context, name, path string) ([]byte, error) {
+func (d *Client) readByExec(ctx context.Context, name, path string) ([]byte, error) {
 	const missing = 44
 	var data bytes.Buffer
 	err := d.Exec(ctx, name, node.Command{Args: []string{"sh", "-c", `test -e "$0" || exit 44; exec cat "$0"`, path}, Stdout: &data}, nil)

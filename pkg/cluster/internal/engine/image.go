@@ -23,7 +23,8 @@ type Image struct {
 	RepoDigests []string
 }
 
-func (d *docker) Image(ctx context.Context, ref string) (Image, error) {
+// Image describes a local image.
+func (d *Client) Image(ctx context.Context, ref string) (Image, error) {
 	raw, err := d.api.ImageInspect(ctx, ref)
 	if err != nil {
 		return Image{}, d.explain(err)
@@ -35,7 +36,8 @@ func (d *docker) Image(ctx context.Context, ref string) (Image, error) {
 	return found, nil
 }
 
-func (d *docker) ImageNames(ctx context.Context) (names []string, err error) {
+// ImageNames lists the tags and digests by which the local images go.
+func (d *Client) ImageNames(ctx context.Context) (names []string, err error) {
 	images, err := d.listImages(ctx)
 	for _, each := range images {
 		names = slices.Concat(names, each.RepoTags, each.RepoDigests)
@@ -43,7 +45,7 @@ func (d *docker) ImageNames(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
-func (d *docker) listImages(ctx context.Context) ([]image.Summary, error) {
+func (d *Client) listImages(ctx context.Context) ([]image.Summary, error) {
 	images, err := listed(d, func() ([]image.Summary, error) { return d.api.ImageList(ctx, image.ListOptions{}) })
 	return images, d.explain(err)
 }
@@ -70,7 +72,8 @@ func credentials(ctx context.Context, ref string) string {
 	return encoded
 }
 
-func (d *docker) Import(ctx context.Context, rootfs io.Reader, ref string, labels map[string]string) error {
+// Import makes an image of a root file system in a tar stream.
+func (d *Client) Import(ctx context.Context, rootfs io.Reader, ref string, labels map[string]string) error {
 	var options image.ImportOptions
 	for name, value := range labels {
 		options.Changes = append(options.Changes, fmt.Sprintf("LABEL %s=%q", name, value))
@@ -88,7 +91,7 @@ type streamError string
 func (e streamError) Error() string { return string(e) }
 
 // follow reads a stream of progress messages to its end.
-func (d *docker) follow(messages io.ReadCloser, progress func(current, total int64)) error {
+func (d *Client) follow(messages io.ReadCloser, progress func(current, total int64)) error {
 	defer messages.Close()
 	type amount struct{ Current, Total int64 }
 	layers := map[string]amount{}
@@ -117,11 +120,13 @@ func (d *docker) follow(messages io.ReadCloser, progress func(current, total int
 	}
 }
 
-func (d *docker) Tag(ctx context.Context, source, ref string) error {
+// Tag gives an image a further name.
+func (d *Client) Tag(ctx context.Context, source, ref string) error {
 	return d.explain(d.api.ImageTag(ctx, source, ref))
 }
 
-func (d *docker) Load(ctx context.Context, archive io.Reader) error {
+// Load reads what Save has written.
+func (d *Client) Load(ctx context.Context, archive io.Reader) error {
 	response, err := d.api.ImageLoad(ctx, archive)
 	if err != nil {
 		return d.explain(err)
@@ -129,7 +134,8 @@ func (d *docker) Load(ctx context.Context, archive io.Reader) error {
 	return d.follow(response.Body, func(int64, int64) {})
 }
 
-func (d *docker) Save(ctx context.Context, refs []string) (io.ReadCloser, error) {
+// Save returns images as an archive.
+func (d *Client) Save(ctx context.Context, refs []string) (io.ReadCloser, error) {
 	archive, err := d.api.ImageSave(ctx, refs)
 	return archive, d.explain(err)
 }

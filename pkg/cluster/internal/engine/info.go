@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-func (d *docker) Info(ctx context.Context) (Info, error) {
+// Info describes the engine and its machine.
+func (d *Client) Info(ctx context.Context) (Info, error) {
 	raw, err := d.api.Info(ctx)
 	if err != nil {
 		return Info{}, d.explain(err)

@@ -14,7 +14,7 @@ const libpodInfo = "http://podman/v4.0.0/libpod/info"
 
 // podmanHasControllers reports whether Podman can limit CPU, memory and processes on cgroup v2. There its
 // Docker-compatible API always denies the first and claims the others, whatever a rootless user was delegated.
-func (d *docker) podmanHasControllers(ctx context.Context) (bool, error) {
+func (d *Client) podmanHasControllers(ctx context.Context) (bool, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, libpodInfo, nil)
 	if err != nil {
 		return false, err

@@ -39,7 +39,8 @@ type Volume struct {
 
 const mtuOption = "com.docker.network.driver.mtu"
 
-func (d *docker) Networks(ctx context.Context) ([]Network, error) {
+// Networks lists all networks.
+func (d *Client) Networks(ctx context.Context) ([]Network, error) {
 	list, err := listed(d, func() ([]network.Summary, error) { return d.api.NetworkList(ctx, network.ListOptions{}) })
 	if err != nil {
 		return nil, d.explain(err)
@@ -70,7 +71,8 @@ func (d *docker) Networks(ctx context.Context) ([]Network, error) {
 	return networks, nil
 }
 
-func (d *docker) Attached(ctx context.Context, name string) (map[string][]netip.Addr, error) {
+// Attached lists the names of the running containers on a network, and their addresses.
+func (d *Client) Attached(ctx context.Context, name string) (map[string][]netip.Addr, error) {
 	raw, err := listed(d, func() (network.Inspect, error) { return d.api.NetworkInspect(ctx, name, network.InspectOptions{}) })
 	if err != nil {
 		return nil, d.explain(err)
@@ -86,7 +88,8 @@ func (d *docker) Attached(ctx context.Context, name string) (map[string][]netip.
 	return attached, nil
 }
 
-func (d *docker) CreateNetwork(ctx context.Context, spec Network) (string, error) {
+// CreateNetwork returns the new network's ID.
+func (d *Client) CreateNetwork(ctx context.Context, spec Network) (string, error) {
 	ctx, cancel, err := uninterrupted(ctx)
 	if err != nil {
 		return "", err
@@ -117,7 +120,8 @@ func (d *docker) CreateNetwork(ctx context.Context, spec Network) (string, error
 	return created.ID, d.explain(err)
 }
 
-func (d *docker) RemoveNetwork(ctx context.Context, name string) error {
+// RemoveNetwork fails with ErrConflict while the network is in use.
+func (d *Client) RemoveNetwork(ctx context.Context, name string) error {
 	if d.podman {
 		// Podman 5.8 removes a network that is in use if it is given the ID.
 		if attached, _ := d.Attached(ctx, name); len(attached) > 0 {
@@ -127,15 +131,18 @@ func (d *docker) RemoveNetwork(ctx context.Context, name string) error {
 	return d.explainRemoval(d.api.NetworkRemove(ctx, name))
 }
 
-func (d *docker) Connect(ctx context.Context, name string, endpoint Endpoint) error {
+// Connect attaches a container to a network.
+func (d *Client) Connect(ctx context.Context, name string, endpoint Endpoint) error {
 	return d.explain(d.api.NetworkConnect(ctx, endpoint.Network, name, endpoint.settings()))
 }
 
-func (d *docker) Disconnect(ctx context.Context, name, from string) error {
+// Disconnect takes a container off a network.
+func (d *Client) Disconnect(ctx context.Context, name, from string) error {
 	return d.explain(d.api.NetworkDisconnect(ctx, from, name, true))
 }
 
-func (d *docker) Volumes(ctx context.Context, label string) ([]Volume, error) {
+// Volumes lists the volumes that have a label.
+func (d *Client) Volumes(ctx context.Context, label string) ([]Volume, error) {
 	list, err := listed(d, func() (volume.ListResponse, error) {
 		return d.api.VolumeList(ctx, volume.ListOptions{Filters: labelFilter(label)})
 	})
@@ -149,11 +156,13 @@ func (d *docker) Volumes(ctx context.Context, label string) ([]Volume, error) {
 	return volumes, nil
 }
 
-func (d *docker) CreateVolume(ctx context.Context, spec Volume) error {
+// CreateVolume leaves a volume of that name as it is.
+func (d *Client) CreateVolume(ctx context.Context, spec Volume) error {
 	_, err := d.api.VolumeCreate(ctx, volume.CreateOptions{Name: spec.Name, Labels: spec.Labels})
 	return d.explain(err)
 }
 
-func (d *docker) RemoveVolume(ctx context.Context, name string) error {
+// RemoveVolume fails with ErrConflict while a container mounts the volume.
+func (d *Client) RemoveVolume(ctx context.Context, name string) error {
 	return d.explainRemoval(d.api.VolumeRemove(ctx, name, false))
 }

@@ -10,7 +10,7 @@ import (
 func (s Status) Paused() bool { return s.State == container.StatePaused }
 
 // Pause does not give up when ctx ends, so that the caller knows what it has to resume.
-func (d *docker) Pause(ctx context.Context, name string) error {
+func (d *Client) Pause(ctx context.Context, name string) error {
 	ctx, cancel, err := uninterrupted(ctx)
 	if err != nil {
 		return err
@@ -19,6 +19,7 @@ func (d *docker) Pause(ctx context.Context, name string) error {
 	return d.explain(d.api.ContainerPause(ctx, name))
 }
 
-func (d *docker) Unpause(ctx context.Context, name string) error {
+// Unpause lets a container's frozen processes go on.
+func (d *Client) Unpause(ctx context.Context, name string) error {
 	return d.explain(d.api.ContainerUnpause(ctx, name))
 }

@@ -22,7 +22,7 @@ import (
 )
 
 // OpenPodman connects to Podman's Docker-compatible socket, even if Docker answers.
-func OpenPodman(ctx context.Context) (Engine, error) {
+func OpenPodman(ctx context.Context) (*Client, error) {
 	d, err := dial(ctx, target{Host: podmanHost()})
 	if err == nil {
 		return d, nil
@@ -42,7 +42,7 @@ func OpenPodman(ctx context.Context) (Engine, error) {
 }
 
 // orPodman is what Open returns when nothing names an engine, and Docker's default socket has failed.
-func orPodman(ctx context.Context, dockerHost string, dockerErr error) (Engine, error) {
+func orPodman(ctx context.Context, dockerHost string, dockerErr error) (*Client, error) {
 	if d, err := dial(ctx, target{Host: podmanHost()}); err == nil {
 		if _, err := os.Stat(strings.TrimPrefix(dockerHost, "unix://")); err == nil {
 			d.stoppedDocker = dockerHost
@@ -82,7 +82,7 @@ func startPodman() string {
 }
 
 // isPodman asks only an engine that calls itself experimental, as Podman always does, so Docker pays nothing.
-func (d *docker) isPodman(ctx context.Context, ping types.Ping) (bool, error) {
+func (d *Client) isPodman(ctx context.Context, ping types.Ping) (bool, error) {
 	if !ping.Experimental {
 		return false, nil
 	}
@@ -94,7 +94,7 @@ func (d *docker) isPodman(ctx context.Context, ping types.Ping) (bool, error) {
 var vanished = []string{"no such container", "no such volume", "has already been removed"}
 
 // listed runs a listing. Podman fails one if any object is removed meanwhile, so there it tries again.
-func listed[T any](d *docker, list func() (T, error)) (result T, err error) {
+func listed[T any](d *Client, list func() (T, error)) (result T, err error) {
 	for range 10 {
 		if result, err = list(); err == nil || !d.podman || !hasAny(err.Error(), vanished) {
 			return result, err
@@ -109,7 +109,7 @@ const labelOwnVolumes = "io.kjoin.own-volumes"
 
 // adaptToPodman changes a request so that Podman makes the container that Docker would.
 // Podman ignores the options of a volume in Mounts. Only Binds takes them, and only for a volume with a name.
-func (d *docker) adaptToPodman(ctx context.Context, spec Spec, config *container.Config, host *container.HostConfig) error {
+func (d *Client) adaptToPodman(ctx context.Context, spec Spec, config *container.Config, host *container.HostConfig) error {
 	if err := d.checkPodmanPorts(ctx, spec.Ports); err != nil {
 		return err
 	}
@@ -142,7 +142,7 @@ func (d *docker) adaptToPodman(ctx context.Context, spec Spec, config *container
 
 // checkPodmanPorts refuses a port that Podman would accept and that would never answer. Rootful
 // Podman publishes by NAT alone, and the kernel routes nothing from IPv6's loopback to a container.
-func (d *docker) checkPodmanPorts(ctx context.Context, ports []Port) error {
+func (d *Client) checkPodmanPorts(ctx context.Context, ports []Port) error {
 	if !slices.ContainsFunc(ports, func(port Port) bool { return port.HostAddress == "::1" }) {
 		return nil
 	}
@@ -155,7 +155,7 @@ func (d *docker) checkPodmanPorts(ctx context.Context, ports []Port) error {
 
 // writeOnPodman sends each mount its own files. While a container is stopped, Podman
 // unpacks an archive in the one file system that it is sent to, and the mounts then hide it.
-func (d *docker) writeOnPodman(ctx context.Context, name string, files []node.File) error {
+func (d *Client) writeOnPodman(ctx context.Context, name string, files []node.File) error {
 	details, err := d.Inspect(ctx, name)
 	if err != nil {
 		return err
@@ -200,7 +200,7 @@ func fromPodmanNetwork(raw *network.Summary) {
 }
 
 // removeOwnVolumes removes those that a container's labels list. Like Docker, it leaves one that another container mounts.
-func (d *docker) removeOwnVolumes(ctx context.Context, labels map[string]string) error {
+func (d *Client) removeOwnVolumes(ctx context.Context, labels map[string]string) error {
 	for volume := range strings.FieldsSeq(labels[labelOwnVolumes]) {
 		if err := d.RemoveVolume(ctx, volume); err != nil && !errors.Is(err, ErrConflict) {
 			return err

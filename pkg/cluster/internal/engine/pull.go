@@ -34,7 +34,8 @@ var (
 	laterRequest = regexp.MustCompile(`/blobs/|[?&]scope=|download failed|pulling image configuration|failed to copy`)
 )
 
-func (d *docker) Pull(ctx context.Context, ref string, progress func(current, total int64)) error {
+// Pull pulls an image with the login that Docker has stored.
+func (d *Client) Pull(ctx context.Context, ref string, progress func(current, total int64)) error {
 	messages, err := d.api.ImagePull(ctx, ref, image.PullOptions{RegistryAuth: credentials(ctx, ref)})
 	if err != nil {
 		return explainPull(d.explain(err))

@@ -33,8 +33,13 @@ func WithTemporaryLabels(labels map[string]string, tool bool) map[string]string 
 	return labels
 }
 
+// Lister lists containers.
+type Lister interface {
+	Containers(ctx context.Context, label string) ([]Summary, error)
+}
+
 // Abandoned lists the temporary containers that killed commands have left.
-func Abandoned(ctx context.Context, e Engine) ([]Summary, error) {
+func Abandoned(ctx context.Context, e Lister) ([]Summary, error) {
 	listed, err := e.Containers(ctx, labelTemporary)
 	return slices.DeleteFunc(listed, func(c Summary) bool { return !isAbandoned(c) }), err
 }

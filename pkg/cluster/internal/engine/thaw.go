@@ -13,7 +13,7 @@ import (
 // is called. On cgroup v1, runc in a node freezes a pod's cgroup for a moment.
 // If the node is killed just then, the frozen processes cannot die, and Docker
 // waits for them for ever.
-func (d *docker) thawWhileStuck(ctx context.Context, name string) (stop func()) {
+func (d *Client) thawWhileStuck(ctx context.Context, name string) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	done := make(chan struct{})
 	go func() {

@@ -14,13 +14,19 @@ type Tool struct {
 	HangUp func()
 }
 
+// ToolStarter starts Tools.
+type ToolStarter interface {
+	StartTool(ctx context.Context, spec Spec) (Tool, error)
+}
+
 // Close removes the container, whether or not ctx has ended.
 func (t Tool) Close(ctx context.Context) error {
 	defer t.HangUp()
 	return RemoveAnyway(ctx, t.Engine, t.ID)
 }
 
-func (d *docker) StartTool(ctx context.Context, spec Spec) (Tool, error) {
+// StartTool starts a container that runs nothing but what is executed in it.
+func (d *Client) StartTool(ctx context.Context, spec Spec) (Tool, error) {
 	spec.Command, spec.autoRemove, spec.readsInput = []string{"cat"}, true, true
 	// A node image's own signal would not end cat.
 	spec.StopSignal = "SIGKILL"
@@ -42,7 +48,8 @@ func (d *docker) StartTool(ctx context.Context, spec Spec) (Tool, error) {
 	return Tool{Container: NewContainer(d, id, spec.Name), HangUp: stream.Close}, nil
 }
 
-func (d *docker) Rename(ctx context.Context, name, to string) error {
+// Rename gives a container another name.
+func (d *Client) Rename(ctx context.Context, name, to string) error {
 	ctx, cancel, err := uninterrupted(ctx)
 	if err != nil {
 		return err

@@ -26,7 +26,8 @@ type ImageUsage struct {
 	InUse bool
 }
 
-func (d *docker) Usage(ctx context.Context) (Usage, error) {
+// Usage measures the files of every container and volume.
+func (d *Client) Usage(ctx context.Context) (Usage, error) {
 	raw, err := d.api.DiskUsage(ctx, types.DiskUsageOptions{Types: []types.DiskUsageObject{types.ContainerObject, types.VolumeObject}})
 	if err != nil {
 		return Usage{}, d.explain(err)
@@ -54,7 +55,8 @@ func (d *docker) Usage(ctx context.Context) (Usage, error) {
 	return usage, nil
 }
 
-func (d *docker) RemoveImage(ctx context.Context, ref string) error {
+// RemoveImage removes a tag, and with the last one the image, unless a container uses that.
+func (d *Client) RemoveImage(ctx context.Context, ref string) error {
 	_, err := d.api.ImageRemove(ctx, ref, image.RemoveOptions{})
 	return d.explainRemoval(err)
 }

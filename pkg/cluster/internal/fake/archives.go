@@ -7,7 +7,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 )
 
-// Unpack implements engine.Engine.
+// Unpack implements backend.Engine.
 func (w *World) Unpack(ctx context.Context, name string, archive io.Reader) error {
 	files, err := engine.Untar(archive)
 	if err != nil {

@@ -77,7 +77,7 @@ func hasLabel(labels map[string]string, label string) bool {
 	return ok && (!exact || got == value)
 }
 
-// Containers implements engine.Engine.
+// Containers implements backend.Engine.
 func (w *World) Containers(ctx context.Context, label string) (found []engine.Summary, err error) {
 	err = w.do(ctx, "Containers", "", label, func() error {
 		for _, c := range slices.Backward(w.containers) {
@@ -90,7 +90,7 @@ func (w *World) Containers(ctx context.Context, label string) (found []engine.Su
 	return found, err
 }
 
-// Inspect implements engine.Engine.
+// Inspect implements backend.Engine.
 func (w *World) Inspect(ctx context.Context, name string) (details engine.Details, err error) {
 	err = w.doOn(ctx, "Inspect", name, "", func(c *container) error {
 		details = engine.Details{
@@ -109,7 +109,7 @@ func (w *World) Inspect(ctx context.Context, name string) (details engine.Detail
 	return details, err
 }
 
-// Create implements engine.Engine.
+// Create implements backend.Engine.
 func (w *World) Create(ctx context.Context, spec engine.Spec) (id string, err error) {
 	err = w.do(ctx, "Create", spec.Name, "", func() error {
 		if _, err := w.container(spec.Name); err == nil {
@@ -149,7 +149,7 @@ func merged(under, over map[string]string) map[string]string {
 	return labels
 }
 
-// Start implements engine.Engine.
+// Start implements backend.Engine.
 func (w *World) Start(ctx context.Context, name string) error {
 	return w.doOn(ctx, "Start", name, "", func(c *container) error {
 		if c.running() {
@@ -180,12 +180,12 @@ func (w *World) Start(ctx context.Context, name string) error {
 	})
 }
 
-// Stop implements engine.Engine.
+// Stop implements backend.Engine.
 func (w *World) Stop(ctx context.Context, name string, grace time.Duration) error {
 	return w.doOn(ctx, "Stop", name, "within "+grace.String(), func(c *container) error { c.exit(0); return nil })
 }
 
-// Remove implements engine.Engine.
+// Remove implements backend.Engine.
 func (w *World) Remove(ctx context.Context, name string) error {
 	return w.do(ctx, "Remove", name, "", func() error {
 		if c, _ := w.container(name); c != nil {
@@ -209,12 +209,12 @@ func (w *World) removeContainer(c *container) {
 	w.containers = slices.DeleteFunc(w.containers, func(other *container) bool { return other == c })
 }
 
-// SetRestartPolicy implements engine.Engine.
+// SetRestartPolicy implements backend.Engine.
 func (w *World) SetRestartPolicy(ctx context.Context, name string) error {
 	return w.doOn(ctx, "SetRestartPolicy", name, "", func(c *container) error { c.keptRunning = true; return nil })
 }
 
-// Wait implements engine.Engine.
+// Wait implements backend.Engine.
 func (w *World) Wait(ctx context.Context, name string) error {
 	var ended chan struct{}
 	if err := w.doOn(ctx, "Wait", name, "", func(c *container) error { ended = c.ended; return nil }); err != nil || ended == nil {
@@ -228,7 +228,7 @@ func (w *World) Wait(ctx context.Context, name string) error {
 	}
 }
 
-// Logs implements engine.Engine.
+// Logs implements backend.Engine.
 func (w *World) Logs(ctx context.Context, name string, _ time.Time, _ bool) (io.ReadCloser, error) {
 	var log strings.Builder
 	err := w.doOn(ctx, "Logs", name, "", func(c *container) error {

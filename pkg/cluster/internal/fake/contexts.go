@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 )
 
 // contextEngine is the World under the name of a Docker context.
@@ -13,8 +14,8 @@ type contextEngine struct {
 	name string
 }
 
-// Reach implements engine.Engine. An engine that Contexts lacks does not answer.
-func (w *World) Reach(_ context.Context, name string) (engine.Engine, error) {
+// Reach implements backend.Engine. An engine that Contexts lacks does not answer.
+func (w *World) Reach(_ context.Context, name string) (state.Engine, error) {
 	if name == "" {
 		return w, nil
 	}

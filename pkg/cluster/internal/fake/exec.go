@@ -23,7 +23,7 @@ type Program func(command node.Command) (string, error)
 // kubeadmTime is how long kubeadm init takes, and each half of kubeadm join.
 const kubeadmTime = 500 * time.Millisecond
 
-// Exec implements engine.Engine. A command that it does not know fails the test.
+// Exec implements backend.Engine. A command that it does not know fails the test.
 func (w *World) Exec(ctx context.Context, name string, command node.Command, _ <-chan engine.Size) error {
 	command.Args = withoutScript(command.Args)
 	line := strings.Join(command.Args, " ")
@@ -84,7 +84,7 @@ func withoutScript(args []string) []string {
 	return args
 }
 
-// Pipe implements engine.Engine, but the APIs here need no connection.
+// Pipe implements backend.Engine, but the APIs here need no connection.
 func (w *World) Pipe(context.Context, string, ...string) (net.Conn, error) {
 	return nil, errors.ErrUnsupported
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
-// WriteFiles implements engine.Engine.
+// WriteFiles implements backend.Engine.
 func (w *World) WriteFiles(ctx context.Context, name string, files []node.File) error {
 	return w.doOn(ctx, "WriteFiles", name, "", func(c *container) error {
 		c.copied = true
@@ -20,7 +20,7 @@ func (w *World) WriteFiles(ctx context.Context, name string, files []node.File) 
 	})
 }
 
-// ReadFile implements engine.Engine.
+// ReadFile implements backend.Engine.
 func (w *World) ReadFile(ctx context.Context, name, file string) (data []byte, err error) {
 	err = w.doOn(ctx, "ReadFile", name, file, func(c *container) error {
 		c.copied = true

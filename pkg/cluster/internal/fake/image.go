@@ -19,13 +19,13 @@ func (w *World) image(ref string) (engine.Image, error) {
 	return image, nil
 }
 
-// Image implements engine.Engine.
+// Image implements backend.Engine.
 func (w *World) Image(ctx context.Context, ref string) (image engine.Image, err error) {
 	err = w.do(ctx, "Image", "", ref, func() (err error) { image, err = w.image(ref); return err })
 	return image, err
 }
 
-// Pull implements engine.Engine.
+// Pull implements backend.Engine.
 func (w *World) Pull(ctx context.Context, ref string, _ func(current, total int64)) error {
 	return w.do(ctx, "Pull", "", ref, func() error {
 		tagged, _, _ := strings.Cut(ref, "@")
@@ -38,7 +38,7 @@ func (w *World) Pull(ctx context.Context, ref string, _ func(current, total int6
 	})
 }
 
-// Import implements engine.Engine.
+// Import implements backend.Engine.
 func (w *World) Import(ctx context.Context, rootfs io.Reader, ref string, labels map[string]string) error {
 	if _, err := engine.Untar(rootfs); err != nil {
 		return err
@@ -50,7 +50,7 @@ func (w *World) Import(ctx context.Context, rootfs io.Reader, ref string, labels
 	})
 }
 
-// Tag implements engine.Engine.
+// Tag implements backend.Engine.
 func (w *World) Tag(ctx context.Context, source, ref string) error {
 	return w.do(ctx, "Tag", "", ref, func() error {
 		image, err := w.image(source)
@@ -61,7 +61,7 @@ func (w *World) Tag(ctx context.Context, source, ref string) error {
 	})
 }
 
-// Load implements engine.Engine for an archive from Save.
+// Load implements backend.Engine for an archive from Save.
 func (w *World) Load(ctx context.Context, archive io.Reader) error {
 	var images map[string]engine.Image
 	if err := json.NewDecoder(archive).Decode(&images); err != nil {
@@ -75,7 +75,7 @@ func (w *World) Load(ctx context.Context, archive io.Reader) error {
 	})
 }
 
-// Save implements engine.Engine. Images here have no content, so the archive only describes them.
+// Save implements backend.Engine. Images here have no content, so the archive only describes them.
 func (w *World) Save(ctx context.Context, refs []string) (io.ReadCloser, error) {
 	var archive bytes.Buffer
 	err := w.do(ctx, "Save", "", strings.Join(refs, " "), func() (err error) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// ImageNames implements engine.Engine.
+// ImageNames implements backend.Engine.
 func (w *World) ImageNames(ctx context.Context) (names []string, err error) {
 	err = w.do(ctx, "ImageNames", "", "", func() error {
 		names = slices.DeleteFunc(slices.Sorted(maps.Keys(w.images)), func(name string) bool { return w.images[name].ID == name })

@@ -26,7 +26,7 @@ func (w *World) network(name string) (*network, error) {
 	return nil, failure.Errorf(failure.ErrNotFound, "network %s not found", name)
 }
 
-// Networks implements engine.Engine.
+// Networks implements backend.Engine.
 func (w *World) Networks(ctx context.Context) (found []engine.Network, err error) {
 	err = w.do(ctx, "Networks", "", "", func() error {
 		for _, n := range w.networks {
@@ -47,7 +47,7 @@ func (w *World) attached(n *network) map[string][]netip.Addr {
 	return attached
 }
 
-// Attached implements engine.Engine.
+// Attached implements backend.Engine.
 func (w *World) Attached(ctx context.Context, name string) (attached map[string][]netip.Addr, err error) {
 	err = w.do(ctx, "Attached", name, "", func() error {
 		n, err := w.network(name)
@@ -59,7 +59,7 @@ func (w *World) Attached(ctx context.Context, name string) (attached map[string]
 	return attached, err
 }
 
-// CreateNetwork implements engine.Engine. Without subnets, it picks one.
+// CreateNetwork implements backend.Engine. Without subnets, it picks one.
 func (w *World) CreateNetwork(ctx context.Context, spec engine.Network) (id string, err error) {
 	err = w.do(ctx, "CreateNetwork", spec.Name, "", func() error {
 		n := &network{Network: spec, autoSubnet: len(spec.Subnets) == 0}
@@ -84,7 +84,7 @@ func (w *World) CreateNetwork(ctx context.Context, spec engine.Network) (id stri
 	return id, err
 }
 
-// RemoveNetwork implements engine.Engine.
+// RemoveNetwork implements backend.Engine.
 func (w *World) RemoveNetwork(ctx context.Context, name string) error {
 	return w.do(ctx, "RemoveNetwork", name, "", func() error {
 		n, _ := w.network(name)
@@ -96,7 +96,7 @@ func (w *World) RemoveNetwork(ctx context.Context, name string) error {
 	})
 }
 
-// Connect implements engine.Engine.
+// Connect implements backend.Engine.
 func (w *World) Connect(ctx context.Context, name string, endpoint engine.Endpoint) error {
 	return w.doOn(ctx, "Connect", name, endpoint.Network, func(c *container) error { return w.connect(c, endpoint) })
 }
@@ -134,7 +134,7 @@ func addressConflict(a, b *container) error {
 	return nil
 }
 
-// Disconnect implements engine.Engine.
+// Disconnect implements backend.Engine.
 func (w *World) Disconnect(ctx context.Context, name, from string) error {
 	return w.doOn(ctx, "Disconnect", name, "", func(c *container) error {
 		// A container is taken off a network by its name, even if the network is gone.

@@ -7,12 +7,12 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
-// Pause implements engine.Engine.
+// Pause implements backend.Engine.
 func (w *World) Pause(ctx context.Context, name string) error {
 	return w.move(ctx, "Pause", name, "running", "paused")
 }
 
-// Unpause implements engine.Engine.
+// Unpause implements backend.Engine.
 func (w *World) Unpause(ctx context.Context, name string) error {
 	return w.move(ctx, "Unpause", name, "paused", "running")
 }

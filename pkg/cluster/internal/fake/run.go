@@ -30,7 +30,7 @@ func (c *container) versionOf(program string) string {
 	return cmp.Or(string(c.files[programsPath+"/"+program]), versionOf(c.image))
 }
 
-// Run implements engine.Engine for the host's probe and for the filling of a store.
+// Run implements backend.Engine for the host's probe and for the filling of a store.
 func (w *World) Run(ctx context.Context, spec engine.Spec) (io.ReadCloser, error) {
 	var output strings.Builder
 	script := withoutScript(spec.Command)[0]

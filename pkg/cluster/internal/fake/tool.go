@@ -7,7 +7,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
-// StartTool implements engine.Engine.
+// StartTool implements backend.Engine.
 func (w *World) StartTool(ctx context.Context, spec engine.Spec) (engine.Tool, error) {
 	spec.Labels = engine.WithTemporaryLabels(spec.Labels, true)
 	id, err := w.Create(ctx, spec)
@@ -35,7 +35,7 @@ func (w *World) StartTool(ctx context.Context, spec engine.Spec) (engine.Tool, e
 	return engine.Tool{Container: engine.NewContainer(w, id, spec.Name), HangUp: hangUp}, nil
 }
 
-// Rename implements engine.Engine.
+// Rename implements backend.Engine.
 func (w *World) Rename(ctx context.Context, name, to string) error {
 	return w.doOn(ctx, "Rename", name, to, func(c *container) error {
 		if _, err := w.container(to); err == nil {

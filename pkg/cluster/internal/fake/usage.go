@@ -9,7 +9,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
-// Usage implements engine.Engine. Each container and image takes one byte, and volumes none.
+// Usage implements backend.Engine. Each container and image takes one byte, and volumes none.
 func (w *World) Usage(ctx context.Context) (engine.Usage, error) {
 	usage := engine.Usage{Containers: map[string]int64{}, Volumes: map[string]int64{}}
 	err := w.do(ctx, "Usage", "", "", func() error {
@@ -37,7 +37,7 @@ func (w *World) runs(id string) bool {
 	return slices.ContainsFunc(w.containers, func(c *container) bool { return c.image.ID == id })
 }
 
-// RemoveImage implements engine.Engine.
+// RemoveImage implements backend.Engine.
 func (w *World) RemoveImage(ctx context.Context, ref string) error {
 	return w.do(ctx, "RemoveImage", "", ref, func() error {
 		id := w.images[ref].ID

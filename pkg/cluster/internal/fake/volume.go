@@ -9,7 +9,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
-// Volumes implements engine.Engine.
+// Volumes implements backend.Engine.
 func (w *World) Volumes(ctx context.Context, label string) (found []engine.Volume, err error) {
 	err = w.do(ctx, "Volumes", "", label, func() error {
 		for _, volume := range w.volumes {
@@ -22,7 +22,7 @@ func (w *World) Volumes(ctx context.Context, label string) (found []engine.Volum
 	return found, err
 }
 
-// CreateVolume implements engine.Engine.
+// CreateVolume implements backend.Engine.
 func (w *World) CreateVolume(ctx context.Context, volume engine.Volume) error {
 	return w.do(ctx, "CreateVolume", "", volume.Name, func() error {
 		if _, exists := w.volumes[volume.Name]; !exists {
@@ -32,7 +32,7 @@ func (w *World) CreateVolume(ctx context.Context, volume engine.Volume) error {
 	})
 }
 
-// RemoveVolume implements engine.Engine.
+// RemoveVolume implements backend.Engine.
 func (w *World) RemoveVolume(ctx context.Context, name string) error {
 	return w.do(ctx, "RemoveVolume", "", "", func() error {
 		for _, c := range w.containers {

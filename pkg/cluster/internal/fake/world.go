@@ -21,7 +21,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
-// World is an engine.Engine, and the Kubernetes that runs in its containers.
+// World is an backend.Engine, and the Kubernetes that runs in its containers.
 type World struct {
 	// Backend is what the code under test is given.
 	Backend backend.Backend
@@ -65,7 +65,7 @@ type World struct {
 	intercept     func(context.Context, Call) error
 }
 
-var _ engine.Engine = (*World)(nil)
+var _ backend.Engine = (*World)(nil)
 
 // Run runs a test in a bubble, with a World that has the default node image and
 // the companions' images.
@@ -118,10 +118,10 @@ func New(t testing.TB) *World {
 	return w
 }
 
-// Info implements engine.Engine.
+// Info implements backend.Engine.
 func (w *World) Info(context.Context) (engine.Info, error) { return w.Backend.Host, nil }
 
-// Close implements engine.Engine.
+// Close implements backend.Engine.
 func (w *World) Close() error { return nil }
 
 func (w *World) newID() string {

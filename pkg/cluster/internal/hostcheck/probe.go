@@ -17,7 +17,7 @@ import (
 )
 
 // probe runs the script probe-host in a container that is like a node.
-func probe(ctx context.Context, e engine.Engine, spec engine.Spec, wanted ...string) (map[string]string, error) {
+func probe(ctx context.Context, e backend.Engine, spec engine.Spec, wanted ...string) (map[string]string, error) {
 	spec.Command, spec.Privileged = nodefs.Script("probe-host", wanted...), true
 	spec.Binds = []engine.Bind{{Source: "/lib/modules", Target: "/lib/modules", Options: []string{"ro"}}}
 	log, err := e.Run(ctx, spec)

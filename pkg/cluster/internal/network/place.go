@@ -17,9 +17,15 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
+// Engine is the calls that give a cluster its network, and that find what other clusters have taken.
+type Engine interface {
+	state.Engine
+	CreateNetwork(ctx context.Context, network engine.Network) (id string, err error)
+}
+
 // Placement gives a new cluster its addresses on a Docker network.
 type Placement struct {
-	Engine     engine.Engine
+	Engine     Engine
 	Host       engine.Info
 	Events     event.Sink
 	Cluster    state.Identity

@@ -28,7 +28,7 @@ type PortPicker map[int]bool
 
 // NewPortPicker reserves the ports that a config names, those of stopped nodes,
 // which need them again at their next start, and some more.
-func NewPortPicker(ctx context.Context, e engine.Engine, cluster *config.Cluster, more ...int) (PortPicker, error) {
+func NewPortPicker(ctx context.Context, e Engine, cluster *config.Cluster, more ...int) (PortPicker, error) {
 	containers, err := e.Containers(ctx, state.LabelCluster)
 	if err != nil {
 		return nil, err

@@ -23,7 +23,7 @@ func IsEncrypted(networking config.Networking) bool {
 
 // Restore makes a cluster's networks again if they are gone, and reports whether it made the first.
 // `docker network prune` removes a network on which nothing runs.
-func Restore(ctx context.Context, e engine.Engine, record *state.Record) (bool, error) {
+func Restore(ctx context.Context, e Engine, record *state.Record) (bool, error) {
 	made, err := restoreFirst(ctx, e, record)
 	if err != nil || record.Network.Second == "" {
 		return made, err
@@ -32,7 +32,7 @@ func Restore(ctx context.Context, e engine.Engine, record *state.Record) (bool, 
 }
 
 // RestoreSecond makes a cluster's second network, on any free subnet, unless it exists.
-func RestoreSecond(ctx context.Context, e engine.Engine, placed state.Network, ranges state.Ranges) error {
+func RestoreSecond(ctx context.Context, e Engine, placed state.Network, ranges state.Ranges) error {
 	host, err := e.Info(ctx)
 	if err != nil {
 		return err
@@ -44,7 +44,7 @@ func RestoreSecond(ctx context.Context, e engine.Engine, placed state.Network, r
 	return nil
 }
 
-func restoreFirst(ctx context.Context, e engine.Engine, record *state.Record) (bool, error) {
+func restoreFirst(ctx context.Context, e Engine, record *state.Record) (bool, error) {
 	wanted := engine.Network{Name: record.Network.Name, MTU: record.Network.MTU}
 	if record.Network.Overlay {
 		// The stored MTU is what is left after the overlay's own headers.
@@ -76,7 +76,7 @@ func restoreFirst(ctx context.Context, e engine.Engine, record *state.Record) (b
 }
 
 // checkRoom reports whether a network exists, and fails if another is in its way.
-func checkRoom(ctx context.Context, e engine.Engine, wanted engine.Network) (exists bool, err error) {
+func checkRoom(ctx context.Context, e Engine, wanted engine.Network) (exists bool, err error) {
 	networks, err := e.Networks(ctx)
 	if err != nil {
 		return false, err

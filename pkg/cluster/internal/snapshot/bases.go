@@ -9,7 +9,6 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
@@ -78,7 +77,7 @@ func (s *Source) FindBase(ctx context.Context, images nodeimage.Builder, base Ba
 		"copy that image from the engine that made the snapshot, with `docker save` and `docker load`")
 }
 
-func (r *fileReader) loadBases(ctx context.Context, e engine.Engine) error {
+func (r *fileReader) loadBases(ctx context.Context, e Engine) error {
 	archive, err := decompress(io.NewSectionReader(r.bases, 0, r.bases.Size()))
 	if err != nil {
 		return err

@@ -50,7 +50,7 @@ type Entry struct {
 var validName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]{0,127}$`)
 
 // CheckFree refuses a name that is not valid, or that a snapshot has.
-func CheckFree(ctx context.Context, e engine.Engine, name string) error {
+func CheckFree(ctx context.Context, e Engine, name string) error {
 	if !validName.MatchString(name) {
 		return failure.Errorf(failure.ErrInvalid, "%q cannot name a snapshot: use up to 128 letters, digits, dashes, dots and underscores, and start with a letter or a digit", name)
 	}
@@ -73,7 +73,7 @@ func entryVolume(name string) string { return "kjoin-snapshot-" + name }
 func randomName(prefix string) string { return prefix + "-" + strings.ToLower(rand.Text()[:12]) }
 
 // List returns the snapshots, sorted by name.
-func List(ctx context.Context, e engine.Engine) ([]Entry, error) {
+func List(ctx context.Context, e Engine) ([]Entry, error) {
 	volumes, err := e.Volumes(ctx, labelName)
 	return entriesOf(volumes), err
 }
@@ -96,7 +96,7 @@ func entriesOf(volumes []engine.Volume) (entries []Entry) {
 }
 
 // Find returns a snapshot, or an error that names those that exist.
-func Find(ctx context.Context, e engine.Engine, name string) (Entry, error) {
+func Find(ctx context.Context, e Engine, name string) (Entry, error) {
 	entries, err := List(ctx, e)
 	if err != nil {
 		return Entry{}, err
@@ -113,7 +113,7 @@ func Find(ctx context.Context, e engine.Engine, name string) (Entry, error) {
 
 // publish makes a volume with data a snapshot. Docker leaves a volume that exists as it
 // is, so of two commands that publish one name, the first wins.
-func publish(ctx context.Context, e engine.Engine, entry Entry) error {
+func publish(ctx context.Context, e Engine, entry Entry) error {
 	err := e.CreateVolume(ctx, engine.Volume{Name: entryVolume(entry.Name), Labels: map[string]string{
 		labelName: entry.Name, labelEntry: entry.volume, labelFormat: strconv.Itoa(Format), labelBase: entry.base,
 		labelCluster: entry.Cluster, labelVersion: entry.Version, labelCreated: entry.Created.Format(time.RFC3339),
@@ -131,7 +131,7 @@ func publish(ctx context.Context, e engine.Engine, entry Entry) error {
 }
 
 // Delete removes a snapshot, and reports whether there was one.
-func Delete(ctx context.Context, e engine.Engine, name string) (bool, error) {
+func Delete(ctx context.Context, e Engine, name string) (bool, error) {
 	// The container of a killed command may keep it in use.
 	if err := Sweep(ctx, e); err != nil {
 		return false, err

@@ -10,13 +10,12 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // Export writes a snapshot to a file that only the user can read. The file appears when it is whole.
-func Export(ctx context.Context, e engine.Engine, architecture, name, path string) (err error) {
+func Export(ctx context.Context, e Engine, architecture, name, path string) (err error) {
 	entry, err := Find(ctx, e, name)
 	if err != nil {
 		return err

@@ -18,7 +18,7 @@ type Leftover struct {
 }
 
 // Leftovers returns them in an order in which they can be removed.
-func Leftovers(ctx context.Context, e engine.Engine) ([]Leftover, error) {
+func Leftovers(ctx context.Context, e Engine) ([]Leftover, error) {
 	containers, err := engine.Abandoned(ctx, e)
 	if err != nil {
 		return nil, err
@@ -38,7 +38,7 @@ func Leftovers(ctx context.Context, e engine.Engine) ([]Leftover, error) {
 }
 
 // orphanedVolumes returns each half of a snapshot whose other half is missing.
-func orphanedVolumes(ctx context.Context, e engine.Engine) ([]engine.Volume, error) {
+func orphanedVolumes(ctx context.Context, e Engine) ([]engine.Volume, error) {
 	volumes, err := e.Volumes(ctx, labelName)
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func without(volumes []engine.Volume, entries []Entry) []engine.Volume {
 }
 
 // Sweep removes the Leftovers that it can. One that stays must not block other commands, and prune says why it does.
-func Sweep(ctx context.Context, e engine.Engine) error {
+func Sweep(ctx context.Context, e Engine) error {
 	leftovers, err := Leftovers(ctx, e)
 	for _, leftover := range leftovers {
 		_ = leftover.Remove(ctx)

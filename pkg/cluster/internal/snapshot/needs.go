@@ -3,8 +3,6 @@ package snapshot
 import (
 	"context"
 	"slices"
-
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 )
 
 // Needs are the images that a snapshot's cluster would run.
@@ -29,7 +27,7 @@ func (m *Manifest) needs() Needs {
 
 // ReadNeeds returns a snapshot's Needs. One of format 1 does not have them in its
 // labels. It takes a container to read its Manifest, and so some room on the disk.
-func ReadNeeds(ctx context.Context, e engine.Engine, architecture string, entry Entry) (Needs, error) {
+func ReadNeeds(ctx context.Context, e Engine, architecture string, entry Entry) (Needs, error) {
 	if len(entry.needs.Bases) > 0 {
 		return entry.needs, nil
 	}

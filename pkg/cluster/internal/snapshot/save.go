@@ -19,7 +19,7 @@ const parallelNodes = 8
 
 // Draft is a snapshot that is being made. It counts once it is published.
 type Draft struct {
-	engine   engine.Engine
+	engine   Engine
 	entry    Entry
 	manifest *Manifest
 	// parts has one for each of the Manifest's Bases, because a node's files are compared with its base's.
@@ -38,7 +38,7 @@ func (p part) nodes() []state.Container {
 }
 
 // NewDraft prepares to save a locked cluster's containers, which a Manifest describes. The caller must close it.
-func NewDraft(ctx context.Context, e engine.Engine, name string, manifest *Manifest, containers []state.Container) (*Draft, error) {
+func NewDraft(ctx context.Context, e Engine, name string, manifest *Manifest, containers []state.Container) (*Draft, error) {
 	d := &Draft{engine: e, manifest: manifest, entry: Entry{
 		Name: name, Cluster: manifest.Record.Name, Version: manifest.Record.VersionOf(containers[0]),
 		Created: manifest.Created, Nodes: len(manifest.Nodes()), needs: manifest.needs(),

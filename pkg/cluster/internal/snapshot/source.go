@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 
@@ -11,13 +12,26 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
+// Engine is the calls that keep snapshots in volumes, and that carry their bases in files.
+type Engine interface {
+	engine.Lister
+	engine.Remover
+	engine.ToolStarter
+	Volumes(ctx context.Context, label string) ([]engine.Volume, error)
+	CreateVolume(ctx context.Context, volume engine.Volume) error
+	RemoveVolume(ctx context.Context, volume string) error
+	Tag(ctx context.Context, image, ref string) error
+	Save(ctx context.Context, refs []string) (io.ReadCloser, error)
+	Load(ctx context.Context, archive io.Reader) error
+}
+
 // Source is a snapshot that is open for reading, on the engine or in a file.
 type Source struct {
 	*Manifest
 	// Name is the snapshot's, or the file's.
 	Name string
 
-	engine engine.Engine
+	engine Engine
 	// data is the snapshot's volume. That of a file is empty until Fill.
 	data engine.Mount
 	// One of these is set. holder also keeps the snapshot from being deleted.
@@ -26,7 +40,7 @@ type Source struct {
 }
 
 // Open opens the engine's snapshot of a name or, if it has none, the file of that name.
-func Open(ctx context.Context, e engine.Engine, architecture, name string) (*Source, error) {
+func Open(ctx context.Context, e Engine, architecture, name string) (*Source, error) {
 	entry, err := Find(ctx, e, name)
 	if err == nil {
 		return openEntry(ctx, e, architecture, entry)
@@ -48,7 +62,7 @@ func Open(ctx context.Context, e engine.Engine, architecture, name string) (*Sou
 	return s, nil
 }
 
-func openEntry(ctx context.Context, e engine.Engine, architecture string, entry Entry) (*Source, error) {
+func openEntry(ctx context.Context, e Engine, architecture string, entry Entry) (*Source, error) {
 	s := &Source{Name: entry.Name, engine: e, data: engine.Mount{Volume: entry.volume, ReadOnly: true}}
 	holder, err := openWorkspace(ctx, e, entry.base, s.data)
 	if errors.Is(err, failure.ErrNotFound) {

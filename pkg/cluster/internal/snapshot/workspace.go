@@ -26,7 +26,7 @@ const (
 // The data is copied between them there, so it does not pass through this process.
 type workspace struct{ engine.Tool }
 
-func openWorkspace(ctx context.Context, e engine.Engine, image string, data engine.Mount, mounts ...engine.Mount) (workspace, error) {
+func openWorkspace(ctx context.Context, e Engine, image string, data engine.Mount, mounts ...engine.Mount) (workspace, error) {
 	tool, err := e.StartTool(ctx, workspaceSpec(image, data, mounts...))
 	return workspace{tool}, err
 }

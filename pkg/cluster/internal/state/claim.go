@@ -10,7 +10,7 @@ import (
 
 // Claim creates a container that never starts. A container's name is the only
 // thing that Docker hands to just one of several callers.
-func (i Identity) Claim(ctx context.Context, e engine.Engine, spec engine.Spec) (Container, error) {
+func (i Identity) Claim(ctx context.Context, e Engine, spec engine.Spec) (Container, error) {
 	spec.Command = []string{"true"}
 	return i.Create(ctx, e, spec, Claim)
 }
@@ -18,7 +18,7 @@ func (i Identity) Claim(ctx context.Context, e engine.Engine, spec engine.Spec) 
 // ClaimName makes the cluster's name its own, or fails with failure.ErrExists.
 // Whatever it made has the Identity's ID, and goes with the rest. The cluster
 // counts as being created until ctx ends.
-func (i Identity) ClaimName(ctx context.Context, e engine.Engine, image string) error {
+func (i Identity) ClaimName(ctx context.Context, e Engine, image string) error {
 	_, err := i.Claim(ctx, e, engine.Spec{Name: i.Name + "-state", Image: image, Labels: i.creatorLabels(ctx)})
 	if err != nil && !errors.Is(err, engine.ErrConflict) {
 		return err
@@ -40,7 +40,7 @@ func (i Identity) ClaimName(ctx context.Context, e engine.Engine, image string) 
 }
 
 // CheckNameFree fails with failure.ErrExists if a cluster has the name.
-func (i Identity) CheckNameFree(ctx context.Context, e engine.Engine) error {
+func (i Identity) CheckNameFree(ctx context.Context, e Engine) error {
 	found, err := Find(ctx, e, i.Name)
 	switch {
 	case errors.Is(err, failure.ErrNotFound) || err == nil && !found.HoldsName():

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,20 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
+
+// Engine is the calls that find, make and remove a cluster's objects.
+type Engine interface {
+	engine.ContainerEngine
+	engine.Lister
+	Networks(ctx context.Context) ([]engine.Network, error)
+	Attached(ctx context.Context, network string) (map[string][]netip.Addr, error)
+	RemoveNetwork(ctx context.Context, network string) error
+	Volumes(ctx context.Context, label string) ([]engine.Volume, error)
+	CreateVolume(ctx context.Context, volume engine.Volume) error
+	RemoveVolume(ctx context.Context, volume string) error
+	Info(ctx context.Context) (engine.Info, error)
+	Reach(ctx context.Context, name string) (Engine, error)
+}
 
 // Cluster is the Docker objects of one cluster at one moment.
 type Cluster struct {
@@ -26,14 +41,14 @@ type Cluster struct {
 	otherContainers []Container
 	otherVolumes    []engine.Volume
 	format          int
-	engine          engine.Engine
+	engine          Engine
 	// In a spread cluster, volumeEngines says where each of Volumes is, and marked where the EngineVolume may be.
-	volumeEngines map[string]engine.Engine
-	marked        []engine.Engine
+	volumeEngines map[string]Engine
+	marked        []Engine
 }
 
 // List returns every cluster of which anything is left, sorted by name.
-func List(ctx context.Context, e engine.Engine) ([]*Cluster, error) {
+func List(ctx context.Context, e Engine) ([]*Cluster, error) {
 	clusters, err := listOn(ctx, e)
 	for i := 0; i < len(clusters) && err == nil; i++ {
 		clusters[i], err = gather(ctx, e, clusters[i])
@@ -45,7 +60,7 @@ func List(ctx context.Context, e engine.Engine) ([]*Cluster, error) {
 }
 
 // listOn returns what one engine has of each cluster.
-func listOn(ctx context.Context, e engine.Engine) ([]*Cluster, error) {
+func listOn(ctx context.Context, e Engine) ([]*Cluster, error) {
 	containers, err := e.Containers(ctx, LabelCluster)
 	if err != nil {
 		return nil, err
@@ -101,7 +116,7 @@ func (c *Cluster) sortContainers() {
 }
 
 // Find returns a cluster, or an error that names those that exist.
-func Find(ctx context.Context, e engine.Engine, name string) (*Cluster, error) {
+func Find(ctx context.Context, e Engine, name string) (*Cluster, error) {
 	clusters, err := listOn(ctx, e)
 	if err != nil {
 		return nil, err
@@ -118,6 +133,9 @@ func Find(ctx context.Context, e engine.Engine, name string) (*Cluster, error) {
 	}
 	return nil, failure.Errorf(failure.ErrNotFound, "there is no cluster %q; the clusters are: %s", name, strings.Join(names, ", "))
 }
+
+// Again returns the cluster of the same name as it is now.
+func (c *Cluster) Again(ctx context.Context) (*Cluster, error) { return Find(ctx, c.engine, c.Name) }
 
 // With returns the containers that have one of some roles.
 func (c *Cluster) With(roles ...Role) []Container { return WithRole(c.Containers, roles...) }

@@ -52,7 +52,7 @@ func (c Container) Connected() bool { return c.Network == "" || slices.Contains(
 // Up reports whether it runs and can be reached.
 func (c Container) Up() bool { return c.Running() && c.Connected() }
 
-func describe(e engine.Engine, listed engine.Summary) Container {
+func describe(e engine.ContainerEngine, listed engine.Summary) Container {
 	labels := listed.Labels
 	container := Container{
 		Container: engine.NewContainer(e, listed.ID, labels[labelName]), Status: listed.Status, suffix: strings.TrimPrefix(listed.Name, labels[labelName]),
@@ -68,7 +68,7 @@ func describe(e engine.Engine, listed engine.Summary) Container {
 }
 
 // Create creates one of the cluster's containers, with its labels and some files.
-func (i Identity) Create(ctx context.Context, e engine.Engine, spec engine.Spec, role Role, files ...node.File) (Container, error) {
+func (i Identity) Create(ctx context.Context, e engine.ContainerEngine, spec engine.Spec, role Role, files ...node.File) (Container, error) {
 	i.Label(&spec, role)
 	id, err := e.Create(ctx, spec)
 	if errors.Is(err, engine.ErrConflict) && role != Claim {

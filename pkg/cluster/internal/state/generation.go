@@ -33,7 +33,7 @@ func (c Container) Commit(ctx context.Context) error {
 
 // Settle finishes or undoes a replacement of containers. It removes the containers and volumes that
 // do not count, and gives the others their own names. The caller must hold the cluster's lock.
-func Settle(ctx context.Context, e engine.Engine, name string) error {
+func Settle(ctx context.Context, e Engine, name string) error {
 	c, err := Find(ctx, e, name)
 	if err != nil {
 		return err

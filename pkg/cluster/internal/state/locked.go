@@ -7,7 +7,7 @@ import (
 )
 
 // Locked names the clusters whose lock is held by a command that may still run.
-func Locked(ctx context.Context, e engine.Engine) (names []string, err error) {
+func Locked(ctx context.Context, e engine.Lister) (names []string, err error) {
 	locks, err := e.Containers(ctx, labelExpires)
 	for _, lock := range locks {
 		// The claim on a cluster's name has that label too.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
@@ -52,15 +53,7 @@ type Node struct {
 	Engine string `json:"engine,omitempty"`
 	// Registration is set for a worker with labels that its kubelet may not set. The control planes'
 	// program restore-node reads it.
-	Registration *Registration `json:"registration,omitempty"`
-}
-
-// Registration is what a worker's Node object gets again after it has been deleted.
-type Registration struct {
-	Name        string            `json:"name"`
-	PodRanges   []string          `json:"podRanges,omitempty"`
-	Labels      map[string]string `json:"labels,omitempty"`
-	Annotations map[string]string `json:"annotations,omitempty"`
+	Registration *kube.Registration `json:"registration,omitempty"`
 }
 
 // Image is a base that nodes run. In format 1 it has neither an ID nor a Store.

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
@@ -66,7 +65,7 @@ func (c *Cluster) readBalancerPorts(ctx context.Context, record *Record) error {
 
 // UpdateRecord changes a cluster's Record. The caller must hold the cluster's lock. The
 // nodes named in leaving, which may be broken, do not get the change.
-func UpdateRecord(ctx context.Context, e engine.Engine, name string, change func(*Record), leaving ...string) error {
+func UpdateRecord(ctx context.Context, e Engine, name string, change func(*Record), leaving ...string) error {
 	cluster, err := Find(ctx, e, name)
 	if err != nil {
 		return err

@@ -25,7 +25,7 @@ func (c *Cluster) Named(names ...string) *Cluster {
 }
 
 func (c *Cluster) where(keep func(labels map[string]string) bool) *Cluster {
-	var marked []engine.Engine
+	var marked []Engine
 	if keep(c.Labels()) {
 		marked = c.marked
 	}
@@ -91,7 +91,7 @@ func whileInUse(ctx context.Context, remove func() error) error {
 }
 
 // removeNetwork disconnects the user's own containers, which would keep a network in use.
-func removeNetwork(ctx context.Context, e engine.Engine, id string) error {
+func removeNetwork(ctx context.Context, e Engine, id string) error {
 	attached, err := e.Attached(ctx, id)
 	if err != nil && !errors.Is(err, failure.ErrNotFound) {
 		return err

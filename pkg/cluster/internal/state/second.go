@@ -12,7 +12,7 @@ import (
 
 // Create is Identity.Create, and also connects the container to the cluster's second network.
 func (r *Record) Create(
-	ctx context.Context, e engine.Engine, spec engine.Spec, role Role, files ...node.File,
+	ctx context.Context, e engine.ContainerEngine, spec engine.Spec, role Role, files ...node.File,
 ) (Container, error) {
 	container, err := r.Identity.Create(ctx, e, spec, role, files...)
 	if err != nil {

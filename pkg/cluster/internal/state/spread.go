@@ -30,7 +30,7 @@ func (i Identity) EngineVolume() engine.Volume {
 
 // Mark gives an engine a spread cluster's EngineVolume. It replaces one that names other engines, which an
 // earlier cluster of that name has left if it was deleted from elsewhere.
-func (i Identity) Mark(ctx context.Context, e engine.Engine) error {
+func (i Identity) Mark(ctx context.Context, e Engine) error {
 	if !i.Spread() {
 		return nil
 	}
@@ -52,7 +52,7 @@ type Outage struct {
 }
 
 // gather returns all of a cluster, given what the engine e has of it.
-func gather(ctx context.Context, e engine.Engine, local *Cluster) (*Cluster, error) {
+func gather(ctx context.Context, e Engine, local *Cluster) (*Cluster, error) {
 	if !local.Spread() {
 		return local, nil
 	}
@@ -67,7 +67,7 @@ func gather(ctx context.Context, e engine.Engine, local *Cluster) (*Cluster, err
 		parts[at], errs[at] = partOn(ctx, e, name, local.Identity)
 		return nil
 	})
-	whole := &Cluster{Identity: local.Identity, engine: e, format: local.format, volumeEngines: map[string]engine.Engine{}}
+	whole := &Cluster{Identity: local.Identity, engine: e, format: local.format, volumeEngines: map[string]Engine{}}
 	for at, part := range parts {
 		if errs[at] != nil {
 			whole.Outages = append(whole.Outages, Outage{names[at], errs[at]})
@@ -84,7 +84,7 @@ func gather(ctx context.Context, e engine.Engine, local *Cluster) (*Cluster, err
 }
 
 // partOn returns what one engine has of a spread cluster, which may be nothing.
-func partOn(ctx context.Context, from engine.Engine, name string, cluster Identity) (*Cluster, error) {
+func partOn(ctx context.Context, from Engine, name string, cluster Identity) (*Cluster, error) {
 	e, err := from.Reach(ctx, name)
 	if err != nil {
 		return nil, err
@@ -224,6 +224,6 @@ func (c *Cluster) BaseID(ctx context.Context) (string, error) {
 	if claim, found := c.nameClaim(); found {
 		users = append(users, claim)
 	}
-	details, err := users[max(0, slices.IndexFunc(users, func(user Container) bool { return user.Engine == c.engine }))].Inspect(ctx)
+	details, err := users[max(0, slices.IndexFunc(users, func(user Container) bool { return user.Engine == engine.ContainerEngine(c.engine) }))].Inspect(ctx)
 	return details.ImageID, err
 }

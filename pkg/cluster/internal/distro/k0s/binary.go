@@ -123,8 +123,8 @@ func copyFromHost(ctx context.Context, path string, to node.Node) error {
 }
 
 // copyFromImage gives a node the binary of k0s's official image.
-func copyFromImage(ctx context.Context, image string, to state.Container) error {
-	tool, err := to.Engine.StartTool(ctx, engine.Spec{Name: "kjoin-k0s-" + strings.ToLower(rand.Text()[:12]), Image: image})
+func copyFromImage(ctx context.Context, e engine.ToolStarter, image string, to state.Container) error {
+	tool, err := e.StartTool(ctx, engine.Spec{Name: "kjoin-k0s-" + strings.ToLower(rand.Text()[:12]), Image: image})
 	if err != nil {
 		return err
 	}

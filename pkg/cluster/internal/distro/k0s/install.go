@@ -18,7 +18,7 @@ func (d driver) Init(s distro.Setup, spec machine.Spec, booted plan.Result[state
 
 	copied := plan.With(step("copy k0s"), booted, func(ctx context.Context, n state.Container) error {
 		if s.Facts.Image != "" {
-			return copyFromImage(ctx, s.Facts.Image, n)
+			return copyFromImage(ctx, spec.Site.Engine, s.Facts.Image, n)
 		}
 		return copyFromHost(ctx, s.Request.Config.K0sBinary, n)
 	})

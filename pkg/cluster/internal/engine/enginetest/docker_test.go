@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine/enginetest"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
@@ -21,5 +22,5 @@ func TestDocker(t *testing.T) {
 	if image == "" {
 		t.Fatalf("no node image (%v); run `kjoin build node-image` first", err)
 	}
-	enginetest.Run(t, docker, image)
+	enginetest.Run(t, backend.Connection{Client: docker}, image)
 }

@@ -1,4 +1,4 @@
-// Package enginetest holds what kjoin relies on in an engine.Engine, and in the
+// Package enginetest holds what kjoin relies on in an backend.Engine, and in the
 // node.Node of its containers. One suite runs against both Docker and the fake.
 package enginetest
 
@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 )
 
@@ -19,7 +20,7 @@ const label = "io.kjoin.enginetest"
 
 // Run runs the suite. The engine must have the image, and the image must have
 // sleep, sh, cat and printenv. The suite removes what it makes.
-func Run(t *testing.T, e engine.Engine, image string) {
+func Run(t *testing.T, e backend.Engine, image string) {
 	for name, test := range map[string]func(suite){
 		"names":             suite.names,
 		"missing objects":   suite.missingObjects,
@@ -45,7 +46,7 @@ func Run(t *testing.T, e engine.Engine, image string) {
 
 // suite is one test's view of the engine.
 type suite struct {
-	engine.Engine
+	backend.Engine
 	t     *testing.T
 	ctx   context.Context
 	image string

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,9 +45,28 @@ func ParseSource(text string) (Source, error) {
 // format 1, a hash may follow it.
 const labelOrigin = "io.kjoin.image.origin"
 
+// Engine is the calls that find, pull, build and copy bases, and that fill their stores.
+type Engine interface {
+	Finder
+	ImageNames(ctx context.Context) ([]string, error)
+	Pull(ctx context.Context, ref string, progress func(current, total int64)) error
+	Import(ctx context.Context, rootfs io.Reader, ref string, labels map[string]string) error
+	Tag(ctx context.Context, image, ref string) error
+	Save(ctx context.Context, refs []string) (io.ReadCloser, error)
+	Load(ctx context.Context, archive io.Reader) error
+	Run(ctx context.Context, spec engine.Spec) (io.ReadCloser, error)
+	Volumes(ctx context.Context, label string) ([]engine.Volume, error)
+	CreateVolume(ctx context.Context, volume engine.Volume) error
+}
+
+// Finder describes local images.
+type Finder interface {
+	Image(ctx context.Context, ref string) (engine.Image, error)
+}
+
 // Builder finds and builds images on one engine.
 type Builder struct {
-	Engine engine.Engine
+	Engine Engine
 	// Architecture is the engine's.
 	Architecture string
 	Source       Source
@@ -207,7 +227,7 @@ func (b Builder) Build(ctx context.Context, request Request) (state.Image, error
 
 // NameOf returns a name that the engine resolves to an image now: Ref, which reads
 // better in `docker ps`, unless that has moved.
-func NameOf(ctx context.Context, e engine.Engine, i state.Image) string {
+func NameOf(ctx context.Context, e Finder, i state.Image) string {
 	if found, err := e.Image(ctx, i.Ref); i.ID == "" || err == nil && found.ID == i.ID {
 		return i.Ref
 	}

@@ -105,9 +105,9 @@ func (c command) storedNodes(record *state.Record) (nodes []state.Node) {
 	for _, spec := range c.request.Nodes {
 		n := storedNode(spec)
 		if facts := c.facts.Nodes[spec.Name]; !spec.IsControlPlane() && len(facts.Labels) > 0 {
-			r := distro.Distribution{Record: record}.Registration(facts, spec.Slot)
-			n.Registration = &state.Registration{Name: r.Name, PodRanges: r.PodRanges, Labels: r.Labels,
-				Annotations: r.Annotations}
+			n.Registration = new(distro.Distribution{Record: record}.Registration(facts, spec.Slot))
+			// The kubelet sets those itself.
+			n.Registration.Taints = nil
 		}
 		nodes = append(nodes, n)
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
@@ -70,7 +69,7 @@ func (c command) checkPrivateStateOnEngines(ctx context.Context, storage distro.
 }
 
 // checkPrivateStateOnEngine is checkPrivateState, for nodes of one engine, against those of every cluster but the one named in except.
-func checkPrivateStateOnEngine(ctx context.Context, e engine.Engine, storage distro.Storage, nodes []machine.Spec, except string) error {
+func checkPrivateStateOnEngine(ctx context.Context, e state.Engine, storage distro.Storage, nodes []machine.Spec, except string) error {
 	if own, err := checkPrivateState(storage, nodes, nil); err != nil || len(own) == 0 {
 		return err
 	}

@@ -196,7 +196,11 @@ func (c *comparison) compareBase(ctx context.Context, n state.Container, hasName
 		id, name = base.ID, base.Ref
 		c.compareVersion(n, base.Version)
 	}
-	wanted, err := n.Engine.Image(ctx, wantedName)
+	on, err := c.On(ctx, n.EngineName)
+	if err != nil {
+		return err
+	}
+	wanted, err := on.Engine.Image(ctx, wantedName)
 	if err != nil && !errors.Is(err, failure.ErrNotFound) {
 		return err
 	}

@@ -20,13 +20,22 @@ func usersNetworks(record *state.Record, c state.Container, attached []string) [
 	})
 }
 
+// networksAround returns all networks of a container's engine.
+func networksAround(ctx context.Context, cluster *backend.Cluster, c state.Container) ([]engine.Network, error) {
+	on, err := cluster.On(ctx, c.EngineName)
+	if err != nil {
+		return nil, err
+	}
+	return on.Engine.Networks(ctx)
+}
+
 // dropGoneNetworks takes a stopped container off the user's networks that are gone, and reports whether it had any.
 func dropGoneNetworks(ctx context.Context, cluster *backend.Cluster, c state.Container) (bool, error) {
 	gone := usersNetworks(cluster.Record, c, c.Networks)
 	if len(gone) == 0 {
 		return false, nil
 	}
-	existing, err := c.Engine.Networks(ctx)
+	existing, err := networksAround(ctx, cluster, c)
 	if err != nil {
 		return false, err
 	}
@@ -53,7 +62,7 @@ func renewUsersNetworks(ctx context.Context, cluster *backend.Cluster, c state.C
 	if err != nil {
 		return err
 	}
-	existing, err := c.Engine.Networks(ctx)
+	existing, err := networksAround(ctx, cluster, c)
 	if err != nil {
 		return err
 	}

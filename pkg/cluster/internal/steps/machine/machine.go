@@ -4,6 +4,7 @@ package machine
 
 import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
@@ -24,11 +25,18 @@ type Spec struct {
 	Site      Site
 }
 
+// Engine is the calls that make a node, and the tools that fill it.
+type Engine interface {
+	state.Engine
+	nodeimage.Finder
+	engine.ToolStarter
+}
+
 // Site is the engine that a node runs on.
 type Site struct {
 	// Name is one of the cluster's EngineNames.
 	Name   string
-	Engine engine.Engine
+	Engine Engine
 	Host   engine.Info
 }
 

@@ -34,7 +34,7 @@ func copyNetworks(ctx context.Context, cluster *backend.Cluster, from, to state.
 		return err
 	}
 	// Docker attaches a stopped container even to a network that is gone, and then cannot start it.
-	existing, err := from.Engine.Networks(ctx)
+	existing, err := cluster.Engine.Networks(ctx)
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ type Ports struct {
 }
 
 // NewPorts returns the Ports for a new cluster, which gets none of some that are known to be taken.
-func NewPorts(ctx context.Context, e engine.Engine, taken ...int) (*Ports, error) {
+func NewPorts(ctx context.Context, e network.Engine, taken ...int) (*Ports, error) {
 	picker, err := network.NewPortPicker(ctx, e, &config.Cluster{}, taken...)
 	return &Ports{picker: picker, current: map[string][]engine.Port{}}, err
 }

@@ -174,7 +174,7 @@ func (engines Engines) Subnets(ctx context.Context) (subnets []netip.Prefix, err
 }
 
 // Mark gives the cluster's EngineVolume to the engine that the command was run against, and then to each of its own.
-func (engines Engines) Mark(ctx context.Context, current engine.Engine, cluster state.Identity) error {
+func (engines Engines) Mark(ctx context.Context, current state.Engine, cluster state.Identity) error {
 	if err := cluster.Mark(ctx, current); err != nil {
 		return err
 	}

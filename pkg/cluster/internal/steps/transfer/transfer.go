@@ -24,7 +24,7 @@ type Source struct {
 }
 
 // Open starts a Source, which serves as long as ctx lasts.
-func Open(ctx context.Context, e engine.Engine, base state.Image) (Source, error) {
+func Open(ctx context.Context, e engine.ToolStarter, base state.Image) (Source, error) {
 	tool, err := e.StartTool(ctx, engine.Spec{
 		Name: "kjoin-transfer-" + strings.ToLower(rand.Text()[:12]), Image: base.ID, Privileged: true,
 		Volumes: []engine.Mount{nodeimage.StoreMount(base)}, Tmpfs: []string{"/run", "/tmp"},
