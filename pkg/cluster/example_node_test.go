@@ -13,7 +13,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
-// Reset a worker of the kubeadm cluster "demo", and join it again with other settings.
+// Drain and reset a worker of the kubeadm cluster "demo", and join it again with other settings.
 func ExampleCluster_Node() {
 	ctx := context.Background()
 	provider, err := cluster.Connect(ctx, cluster.Options{})
@@ -48,10 +48,14 @@ func rejoinWorker(ctx context.Context, c *cluster.Cluster, name string) error {
 		return err
 	}
 
+	const admin = "--kubeconfig=/etc/kubernetes/admin.conf"
+	drain := []string{"kubectl", admin, "drain", worker.Name(), "--ignore-daemonsets", "--force", "--delete-emptydir-data"}
+	if _, err := node.Output(ctx, controlPlane, drain...); err != nil {
+		return err
+	}
 	if _, err := node.Output(ctx, worker, "kubeadm", "reset", "--force"); err != nil {
 		return err
 	}
-	const admin = "--kubeconfig=/etc/kubernetes/admin.conf"
 	if _, err := node.Output(ctx, controlPlane, "kubectl", admin, "delete", "node", worker.Name()); err != nil {
 		return err
 	}

@@ -67,10 +67,14 @@ func rejoinWorker(ctx context.Context, c *cluster.Cluster, name string) error {
 		return err
 	}
 
+	const admin = "--kubeconfig=/etc/kubernetes/admin.conf"
+	drain := []string{"kubectl", admin, "drain", worker.Name(), "--ignore-daemonsets", "--force", "--delete-emptydir-data"}
+	if _, err := node.Output(ctx, controlPlane, drain...); err != nil {
+		return err
+	}
 	if _, err := node.Output(ctx, worker, "kubeadm", "reset", "--force"); err != nil {
 		return err
 	}
-	const admin = "--kubeconfig=/etc/kubernetes/admin.conf"
 	if _, err := node.Output(ctx, controlPlane, "kubectl", admin, "delete", "node", worker.Name()); err != nil {
 		return err
 	}
