@@ -2,13 +2,19 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
 	"net"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/docker/docker/api/types/container"
+
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
@@ -103,3 +109,46 @@ func (c Container) Inspect(ctx context.Context) (Details, error) { return c.Engi
 
 // Remove removes the container with its anonymous volumes.
 func (c Container) Remove(ctx context.Context) error { return c.Engine.Remove(ctx, c.ID) }
+
+// Dying reports whether Docker is removing the container, or has failed to.
+func (s Status) Dying() bool {
+	return s.State == container.StateRemoving || s.State == container.StateDead
+}
+
+// lost marks the error of an exec that Docker could not begin, and will not at the next try.
+// A conflict is a container that is stopped or paused.
+func (c Container) lost(err error) error {
+	switch {
+	case errors.Is(err, failure.ErrNotFound):
+		return failure.Errorf(failure.ErrLost, "the container %s was removed", c.name)
+	case errors.Is(err, ErrConflict):
+		return failure.Errorf(failure.ErrLost, "%w", renamed{err, c.ID, c.name})
+	case errors.Is(err, ErrUnreachable):
+		return failure.Errorf(failure.ErrLost, "%w", err)
+	}
+	return err
+}
+
+// renamed shows a container's name in place of its ID.
+type renamed struct {
+	error
+	id, name string
+}
+
+func (e renamed) Error() string { return strings.ReplaceAll(e.error.Error(), e.id, e.name) }
+func (e renamed) Unwrap() error { return e.error }
+
+// RunAttached runs a user's command in a node, and ends it if ctx ends or one of its streams
+// fails. Docker would let it run on, and has no call that signals it (moby/moby#9098).
+func (c Container) RunAttached(ctx context.Context, command node.Command, terminal <-chan Size) error {
+	mark := "KJOIN_EXEC=" + rand.Text()
+	command.Env = append(slices.Clip(command.Env), mark)
+	err := c.Engine.Exec(ctx, c.ID, command, terminal)
+	if _, exited := errors.AsType[*node.ExitError](err); err != nil && !exited {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		// This fails if the node or the engine is gone, and err says so already.
+		_ = c.Run(ctx, node.Command{Args: nodefs.Script("hang-up", mark)})
+	}
+	return err
+}

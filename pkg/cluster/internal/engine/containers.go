@@ -29,6 +29,9 @@ type Status struct {
 // Running reports whether the container's processes run.
 func (s Status) Running() bool { return s.State == container.StateRunning }
 
+// Alive reports whether the container has processes, which may be frozen.
+func (s Status) Alive() bool { return s.Running() || s.Paused() }
+
 // Summary is what a listing says of a container.
 type Summary struct {
 	ID, Name string
@@ -280,4 +283,22 @@ func (d *Client) Logs(ctx context.Context, name string, since time.Time, follow 
 	}
 	logs, err := d.api.ContainerLogs(ctx, name, options)
 	return logs, d.explain(err)
+}
+
+// Paused reports whether the container's processes are frozen.
+func (s Status) Paused() bool { return s.State == container.StatePaused }
+
+// Pause does not give up when ctx ends, so that the caller knows what it has to resume.
+func (d *Client) Pause(ctx context.Context, name string) error {
+	ctx, cancel, err := uninterrupted(ctx)
+	if err != nil {
+		return err
+	}
+	defer cancel()
+	return d.explain(d.api.ContainerPause(ctx, name))
+}
+
+// Unpause lets a container's frozen processes go on.
+func (d *Client) Unpause(ctx context.Context, name string) error {
+	return d.explain(d.api.ContainerUnpause(ctx, name))
 }

@@ -3,9 +3,53 @@ package engine
 import (
 	"context"
 	"maps"
+	"net/netip"
+	"net/url"
+	"os"
+	"regexp"
+	"runtime"
 	"slices"
+	"strings"
 	"time"
 )
+
+// Info describes the engine and the machine that it runs on.
+type Info struct {
+	// Host is the engine's address, as in DOCKER_HOST.
+	Host string
+	// Podman says that the engine is Podman, behind its Docker-compatible socket.
+	Podman bool
+	// StoppedDocker is the address of Docker's socket, if the socket exists but did not answer and kjoin fell back to Podman.
+	StoppedDocker string
+	// Version is the engine's, APIVersion the newest that both sides speak.
+	Version, APIVersion string
+	// OSType is "linux" for an engine that can run nodes; System names the product or distribution.
+	OSType, System string
+	Kernel         string
+	// Architecture is spelled as GOARCH.
+	Architecture string
+	CPUs         int
+	Memory       int64
+	CgroupV1     bool
+	// Limits says whether the engine can limit CPU, memory and processes.
+	Limits            bool
+	Rootless, Remap   bool
+	Driver, BackingFS string
+	RootDir           string
+	Runtimes          []string
+	// ClockSkew is how far the engine's clock is ahead of this machine's. A virtual machine's may be hours off.
+	ClockSkew time.Duration
+	Swarm     Swarm
+}
+
+// Swarm is an engine's place in a Docker Swarm.
+type Swarm struct {
+	// NodeID is empty if it is in none.
+	NodeID  string
+	Manager bool
+	// Managers are the NodeIDs of the Swarm's managers.
+	Managers []string
+}
 
 // Info describes the engine and its machine.
 func (d *Client) Info(ctx context.Context) (Info, error) {
@@ -54,4 +98,56 @@ func (d *Client) Info(ctx context.Context) (Info, error) {
 		}
 	}
 	return info, nil
+}
+
+// Product returns "Docker" or "Podman".
+func (i Info) Product() string {
+	if i.Podman {
+		return "Podman"
+	}
+	return "Docker"
+}
+
+// IsDesktop reports whether the engine is Docker Desktop's, which runs in a virtual
+// machine. On Windows its name has a suffix.
+func (i Info) IsDesktop() bool { return strings.HasPrefix(i.System, "Docker Desktop") }
+
+// IsRancherOnWSL reports whether kjoin reaches Rancher Desktop from a WSL distribution. A proxy there gives each bind
+// a stand-in source, which exists only while the container starts. A copy call makes a folder in its place.
+func (i Info) IsRancherOnWSL() bool {
+	return runtime.GOOS == "linux" && strings.HasPrefix(i.System, "Rancher Desktop WSL")
+}
+
+// RemoteHost returns the name of the engine's machine, or "" if it is this one.
+func (i Info) RemoteHost() string {
+	parsed, err := url.Parse(i.Host)
+	if err != nil || parsed.Scheme == "unix" || parsed.Scheme == "npipe" || parsed.Hostname() == "localhost" {
+		return ""
+	}
+	if address, err := netip.ParseAddr(parsed.Hostname()); err == nil && address.IsLoopback() {
+		return ""
+	}
+	return parsed.Hostname()
+}
+
+// Socket returns the path of the engine's socket on its own machine: the one in its address, or else Docker's default.
+func (i Info) Socket() string {
+	if parsed, err := url.Parse(i.Host); err == nil && (parsed.Scheme == "unix" || parsed.Scheme == "ssh") && len(parsed.Path) > 1 {
+		return parsed.Path
+	}
+	return "/var/run/docker.sock"
+}
+
+// SharesHost reports whether kjoin has the network of the engine's machine, as far as it can tell.
+func (i Info) SharesHost() bool { return i.RemoteHost() == "" && OwnContainer() == "" }
+
+var containerMount = regexp.MustCompile(`/containers/([0-9a-f]{64})/hostname /etc/hostname `)
+
+// OwnContainer returns the ID of the Docker container that kjoin runs in, if any.
+func OwnContainer() string {
+	mounts, _ := os.ReadFile("/proc/self/mountinfo")
+	if match := containerMount.FindSubmatch(mounts); match != nil {
+		return string(match[1])
+	}
+	return ""
 }

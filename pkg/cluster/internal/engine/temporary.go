@@ -46,7 +46,7 @@ func Abandoned(ctx context.Context, e Lister) ([]Summary, error) {
 
 func isAbandoned(c Summary) bool {
 	ownerEnded := process.ID{Space: c.Labels[labelOwnerHost], Pid: c.Labels[labelOwnerPid]}.Ended()
-	if c.Running() || c.Paused() {
+	if c.Alive() {
 		return ownerEnded && c.Labels[labelTool] == "true"
 	}
 	created, err := time.Parse(time.RFC3339, c.Labels[labelTemporary])

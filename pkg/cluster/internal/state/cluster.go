@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -177,4 +178,22 @@ func (c *Cluster) ErrIncomplete() error {
 	}
 	return failure.WithRemedy(failure.Errorf(failure.ErrRefused, "the cluster %q is incomplete: it is still being created, or that did not finish", c.Name),
 		"wait, or delete it so that it can be created again", c.Remedy(failure.DeleteCluster))
+}
+
+// ConfirmStates corrects the states of the containers that are listed as running or paused. Docker updates its
+// listing only after it has written a state to disk, so one that changed on a full disk stays listed as before.
+func (c *Cluster) ConfirmStates(ctx context.Context) error {
+	for i, container := range c.Containers {
+		if container.Role == Tool || !container.Alive() {
+			continue
+		}
+		details, err := container.Inspect(ctx)
+		if errors.Is(err, failure.ErrNotFound) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		c.Containers[i].State = details.State
+	}
+	return nil
 }

@@ -100,3 +100,15 @@ func (c *Cluster) breakStale(ctx context.Context, name string) error {
 	return failure.WithFix(failure.Errorf(failure.ErrBusy, "another command (%s, process %s) is changing the cluster %q", held.Labels[labelCommand], held.Labels[labelPid], c.Name),
 		fmt.Sprintf("try again when it has finished; if it has died, run `docker rm %s`", name))
 }
+
+// Locked names the clusters whose lock is held by a command that may still run.
+func Locked(ctx context.Context, e engine.Lister) (names []string, err error) {
+	locks, err := e.Containers(ctx, labelExpires)
+	for _, lock := range locks {
+		// The claim on a cluster's name has that label too.
+		if name := lock.Labels[LabelCluster]; lock.Name == name+"-lock" && holderLives(lock.Labels) {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}

@@ -2,10 +2,8 @@ package create
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
@@ -83,14 +81,9 @@ func checkPrivateStateOnEngine(ctx context.Context, e state.Engine, storage dist
 			if site := nodes[0].Site.Name; site != "" && n.EngineName != "" && n.EngineName != site {
 				continue
 			}
-			details, err := n.Inspect(ctx)
-			if err != nil && !errors.Is(err, failure.ErrNotFound) {
+			mounts, err := machine.MountsOf(ctx, n)
+			if err != nil {
 				return err
-			}
-			mounts := machine.Mounts{}
-			for target, source := range details.Binds {
-				// Docker Desktop may report the path by which its virtual machine reaches the host's.
-				mounts[target] = strings.TrimPrefix(source, "/host_mnt")
 			}
 			taken = append(taken, privateUses(storage, n.Name(), n.Role == state.ControlPlane, mounts)...)
 		}

@@ -64,7 +64,7 @@ func Resume(ctx context.Context, b backend.Backend, name string) error {
 }
 
 func checkNotStopped(cluster *backend.Cluster) error {
-	if slices.ContainsFunc(cluster.Nodes(), func(n state.Container) bool { return n.Running() || n.Paused() }) {
+	if slices.ContainsFunc(cluster.Nodes(), state.Container.Alive) {
 		return nil
 	}
 	return failure.WithRemedy(failure.Errorf(failure.ErrRefused, "the cluster %q is stopped", cluster.Name), "start it", cluster.Remedy(failure.StartCluster))

@@ -43,12 +43,10 @@ func volatileMembers(ctx context.Context, cluster *backend.Cluster, containers [
 	return members, nil
 }
 
-func (m volatileMember) hasProcesses() bool { return m.Running() || m.State == "paused" }
-
 // hasLostData reports whether the node has stopped since its first boot. Docker may have started it again.
 func (m volatileMember) hasLostData(ctx context.Context) bool {
 	if !m.Running() {
-		return !m.hasProcesses()
+		return !m.Alive()
 	}
 	// A node that cannot tell is left to the waits.
 	printed, _ := node.Output(ctx, m, "stat", "-c", "%Y", nodefs.Booted)
@@ -60,7 +58,7 @@ func (m volatileMember) hasLostData(ctx context.Context) bool {
 func etcdLosses(ctx context.Context, cluster *backend.Cluster, stopping []state.Container) (losses []string, err error) {
 	members, err := volatileMembers(ctx, cluster, stopping)
 	for _, member := range members {
-		if member.hasProcesses() && !member.hasLostData(ctx) {
+		if member.Alive() && !member.hasLostData(ctx) {
 			losses = append(losses, fmt.Sprintf(
 				"%s keeps etcd's data in %s; the stop loses that data, and the node cannot start again", member.Name(), member.where))
 		}

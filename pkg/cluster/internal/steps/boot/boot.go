@@ -160,7 +160,7 @@ func (p *startPlan) boot(ctx context.Context, c state.Container) (state.Containe
 		return c, err
 	}
 	up, err := p.supervisor.Await(ctx, c, nodefs.ContainerdUp)
-	if err != nil || !c.Running() && !c.Paused() {
+	if err != nil || !c.Alive() {
 		return up, err
 	}
 	// A stop that was killed has left the kubelet frozen.

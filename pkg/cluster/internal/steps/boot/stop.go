@@ -29,7 +29,7 @@ func Stop(ctx context.Context, cluster *backend.Cluster, containers []state.Cont
 		return err
 	}
 	nodes := slices.DeleteFunc(slices.Clone(containers), func(c state.Container) bool {
-		return !c.IsNode() || !c.Running() && !c.Paused()
+		return !c.IsNode() || !c.Alive()
 	})
 	err := stop(ctx, cluster, nodes, containers)
 	if err == nil {

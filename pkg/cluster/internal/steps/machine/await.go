@@ -49,7 +49,7 @@ func (s *Supervisor) Await(ctx context.Context, n state.Container, line string) 
 	go func() { printed <- contains(log, line) }()
 
 	pause := askStarted
-	if n.Running() || n.Paused() {
+	if n.Alive() {
 		pause = askRunning
 	}
 	for {

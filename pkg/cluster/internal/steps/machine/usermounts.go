@@ -1,13 +1,17 @@
 package machine
 
 import (
+	"context"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/node"
 )
@@ -112,4 +116,18 @@ func followLinks(name string) string {
 		return filepath.Join(followLinks(parent), filepath.Base(name))
 	}
 	return name
+}
+
+// MountsOf returns the paths of the host that a node mounts. A node that is gone has none.
+func MountsOf(ctx context.Context, n state.Container) (Mounts, error) {
+	details, err := n.Inspect(ctx)
+	if errors.Is(err, failure.ErrNotFound) {
+		return nil, nil
+	}
+	mounts := Mounts{}
+	for target, source := range details.Binds {
+		// Docker Desktop may report the path by which its virtual machine reaches the host's.
+		mounts[target] = strings.TrimPrefix(source, "/host_mnt")
+	}
+	return mounts, err
 }

@@ -76,7 +76,7 @@ func ReplaceNode(
 	if err := cluster.CheckNotSpread("replacing a node's container"); err != nil {
 		return err
 	}
-	if old.Running() || old.Paused() {
+	if old.Alive() {
 		return failure.Errorf(failure.ErrRefused, "the node %s must stop before its container is replaced", old.Name())
 	}
 	next := *cluster.Record
@@ -97,3 +97,45 @@ func ReplaceNode(
 }
 
 func noCompanion(companion.Companion) bool { return false }
+
+// keepNetworks attaches each new container to the networks of the container that it replaces.
+func keepNetworks(ctx context.Context, cluster *backend.Cluster, made []state.Container) error {
+	return plan.Each(cluster.LongRunning(), func(old state.Container) error {
+		at := slices.IndexFunc(made, func(c state.Container) bool { return c.Name() == old.Name() })
+		if at < 0 || !slices.ContainsFunc(old.Networks, func(name string) bool { return name != old.Network }) {
+			return nil
+		}
+		return copyNetworks(ctx, cluster, old, made[at])
+	})
+}
+
+func copyNetworks(ctx context.Context, cluster *backend.Cluster, from, to state.Container) error {
+	before, err := from.Inspect(ctx)
+	if err != nil {
+		return err
+	}
+	now, err := to.Inspect(ctx)
+	if err != nil {
+		return err
+	}
+	// Docker attaches a stopped container even to a network that is gone, and then cannot start it.
+	existing, err := cluster.Engine.Networks(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range before.Networks {
+		if slices.Contains(now.Networks, name) {
+			continue
+		}
+		err := failure.ErrNotFound
+		if at := slices.IndexFunc(existing, func(n engine.Network) bool { return n.Name == name }); at >= 0 {
+			err = boot.Attach(ctx, cluster, to, existing[at], before.Endpoint(name))
+		}
+		if errors.Is(err, failure.ErrNotFound) {
+			boot.WarnOfGoneNetwork(cluster, to, name)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}

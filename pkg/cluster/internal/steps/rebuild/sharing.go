@@ -2,7 +2,6 @@ package rebuild
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -118,13 +117,12 @@ func (p Placed) findShares(ctx context.Context) ([]share, error) {
 // hostPaths returns the paths of the host that a cluster's nodes mount.
 func hostPaths(ctx context.Context, cluster *state.Cluster) (paths []string, err error) {
 	for _, n := range cluster.Nodes() {
-		details, err := n.Inspect(ctx)
-		if err != nil && !errors.Is(err, failure.ErrNotFound) {
+		mounts, err := machine.MountsOf(ctx, n)
+		if err != nil {
 			return nil, err
 		}
-		for _, source := range details.Binds {
-			// Docker Desktop may report the path by which its virtual machine reaches the host's.
-			onHost, _ := machine.Mounts{"/mount": strings.TrimPrefix(source, "/host_mnt")}.Locate("/mount")
+		for target := range mounts {
+			onHost, _ := mounts.Locate(target)
 			paths = append(paths, onHost)
 		}
 	}
