@@ -68,7 +68,9 @@ func describe(e engine.ContainerEngine, listed engine.Summary) Container {
 }
 
 // Create creates one of the cluster's containers, with its labels and some files.
-func (i Identity) Create(ctx context.Context, e engine.ContainerEngine, spec engine.Spec, role Role, files ...node.File) (Container, error) {
+func (i Identity) Create(
+	ctx context.Context, e engine.ContainerEngine, spec engine.Spec, role Role, files ...node.File,
+) (Container, error) {
 	i.Label(&spec, role)
 	id, err := e.Create(ctx, spec)
 	if errors.Is(err, engine.ErrConflict) && role != Claim {

@@ -43,8 +43,8 @@ func (i Identity) ForwarderName(port Port) string {
 
 // Binding returns what Docker publishes for the port.
 func (p Port) Binding() engine.Port {
-	protocol := strings.ToLower(string(p.Protocol))
-	return engine.Port{HostAddress: p.HostAddress.String(), HostPort: p.HostPort, ContainerPort: p.Port, Protocol: protocol}
+	address, protocol := p.HostAddress.String(), strings.ToLower(string(p.Protocol))
+	return engine.Port{HostAddress: address, HostPort: p.HostPort, ContainerPort: p.Port, Protocol: protocol}
 }
 
 // Host returns the host's side in Docker's syntax, such as 127.0.0.1:8080/tcp.

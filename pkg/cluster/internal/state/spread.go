@@ -224,6 +224,7 @@ func (c *Cluster) BaseID(ctx context.Context) (string, error) {
 	if claim, found := c.nameClaim(); found {
 		users = append(users, claim)
 	}
-	details, err := users[max(0, slices.IndexFunc(users, func(user Container) bool { return user.Engine == engine.ContainerEngine(c.engine) }))].Inspect(ctx)
+	isOnFirst := func(user Container) bool { return user.Engine == engine.ContainerEngine(c.engine) }
+	details, err := users[max(0, slices.IndexFunc(users, isOnFirst))].Inspect(ctx)
 	return details.ImageID, err
 }

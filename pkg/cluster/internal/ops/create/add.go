@@ -78,7 +78,8 @@ func Nodes(ctx context.Context, b backend.Backend, name string, request Request,
 				return c.undoAdd(ctx, deadline.WithCause(limited, err), remover)
 			}
 			if names = c.nodeNames(); err != nil {
-				return c.withoutKubeconfig(err, strings.Join(names, ", ")+" joined and the API is now behind a load balancer")
+				done := strings.Join(names, ", ") + " joined and the API is now behind a load balancer"
+				return c.withoutKubeconfig(err, done)
 			}
 			return nil
 		})

@@ -39,7 +39,9 @@ func (c command) runCreatePlan(ctx context.Context, cluster *backend.Cluster, on
 }
 
 // runAddPlan joins the command's nodes to a cluster through one of its control planes.
-func (c command) runAddPlan(ctx context.Context, cluster *backend.Cluster, api kube.API, via state.Container) (err error) {
+func (c command) runAddPlan(
+	ctx context.Context, cluster *backend.Cluster, api kube.API, via state.Container,
+) (err error) {
 	if c.request.Nodes, err = c.pickPorts(ctx, cluster.Record); err != nil {
 		return err
 	}
@@ -65,16 +67,12 @@ func (c command) runAddPlan(ctx context.Context, cluster *backend.Cluster, api k
 	}
 	made, done := p.finish(bootstrap, joining, boot.Companions{Cluster: cluster, Only: only})
 	checked := p.checkPolicies(bootstrap.API, joining, false)
-	plan.WithAll(p.Step("finish", "", done, checked, revoked), made, func(ctx context.Context, made []state.Container) error {
-		if err := c.storeNodes(ctx, cluster, made); err != nil {
-			return err
-		}
-		return markComplete(ctx, made)
-	})
+	finish := func(ctx context.Context, made []state.Container) error { return c.storeNodes(ctx, cluster, made) }
+	plan.WithAll(p.Step("finish", "", done, checked, revoked), made, finish)
 	return p.supervisor.Run(ctx, &p.Plan, c.Events)
 }
 
-// storeNodes adds the command's nodes to a cluster's Record, and tells its forwarders.
+// storeNodes adds the command's nodes to a cluster's Record, tells its forwarders, and marks what was made.
 func (c command) storeNodes(ctx context.Context, cluster *backend.Cluster, made []state.Container) error {
 	var updated *state.Record
 	err := state.UpdateRecord(ctx, c.Engine, cluster.Name, func(record *state.Record) {
@@ -87,5 +85,8 @@ func (c command) storeNodes(ctx context.Context, cluster *backend.Cluster, made 
 	if err != nil {
 		return err
 	}
-	return companion.UpdateForwarders(ctx, cluster.Cluster, updated)
+	if err := companion.UpdateForwarders(ctx, cluster.Cluster, updated); err != nil {
+		return err
+	}
+	return markComplete(ctx, made)
 }

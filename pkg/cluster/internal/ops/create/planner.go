@@ -50,7 +50,8 @@ func (c command) newPlanner(cluster *backend.Cluster, bootstrapSlot int) *planne
 	p := &planner{command: c, boots: make(plan.Slots, cores), factory: cluster.Distro.Factory(bootstrapSlot)}
 	p.supervisor = machine.Supervisor{NewNodes: true, NoAddons: c.options.NoWait || c.warnAfter != 0}
 	p.setup = distro.Setup{
-		Distribution: cluster.Distro, Request: c.request, Facts: c.facts, Plan: &p.Plan, Joins: make(plan.Slots, 3*cores),
+		Distribution: cluster.Distro, Request: c.request, Facts: c.facts,
+		Plan: &p.Plan, Joins: make(plan.Slots, 3*cores),
 	}
 	return p
 }
@@ -179,8 +180,9 @@ func (p *planner) hook(kind, name string, on plan.Result[state.Container], comma
 
 // markComplete marks control planes last, since a cluster counts as created once one of them is marked.
 func markComplete(ctx context.Context, made []state.Container) error {
-	others := slices.DeleteFunc(slices.Clone(made), state.Container.IsNode)
-	for _, group := range [][]state.Container{others, state.WithRole(made, state.Worker), state.WithRole(made, state.ControlPlane)} {
+	companions := slices.DeleteFunc(slices.Clone(made), state.Container.IsNode)
+	workers, controlPlanes := state.WithRole(made, state.Worker), state.WithRole(made, state.ControlPlane)
+	for _, group := range [][]state.Container{companions, workers, controlPlanes} {
 		if err := plan.Each(group, func(c state.Container) error { return c.MarkComplete(ctx) }); err != nil {
 			return err
 		}

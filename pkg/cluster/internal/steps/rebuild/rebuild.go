@@ -111,13 +111,15 @@ func (p Placed) make(
 
 func (p Placed) spec(saved snapshot.Container) machine.Spec {
 	return machine.Spec{
-		Name: p.nameIn(p.Next.Identity, saved.Name), Slot: saved.Slot, Site: machine.Site{Engine: p.Engine, Host: p.Host},
-		Config: saved.Config, Image: p.Bases[saved.Base], Ports: p.ports[saved.Name],
+		Name: p.nameIn(p.Next.Identity, saved.Name), Slot: saved.Slot, Config: saved.Config,
+		Site: machine.Site{Engine: p.Engine, Host: p.Host}, Image: p.Bases[saved.Base], Ports: p.ports[saved.Name],
 	}
 }
 
 // create returns the nodes, and then the companions.
-func (p Placed) create(ctx context.Context, factory machine.Factory, companions boot.Companions) ([]state.Container, error) {
+func (p Placed) create(
+	ctx context.Context, factory machine.Factory, companions boot.Companions,
+) ([]state.Container, error) {
 	nodes := make([]state.Container, len(p.Nodes()))
 	var others []state.Container
 	group, ctx := errgroup.WithContext(ctx)

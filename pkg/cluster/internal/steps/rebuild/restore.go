@@ -25,17 +25,20 @@ func (s Snapshot) Restore(ctx context.Context, cluster *backend.Cluster, options
 	if cluster, err = s.Open(ctx, cluster.Name); err == nil {
 		err = placed.Boot(ctx, cluster, options)
 	}
-	if err != nil && failure.Describe(err).Fix == "" {
-		return failure.WithRemedy(err, "the cluster has the snapshot's state; start it again", placed.Next.Remedy(failure.StartCluster))
+	if err == nil || failure.Describe(err).Fix != "" {
+		return err
 	}
-	return err
+	return failure.WithRemedy(err,
+		"the cluster has the snapshot's state; start it again", placed.Next.Remedy(failure.StartCluster))
 }
 
 func (s Snapshot) placeOver(ctx context.Context, cluster *backend.Cluster) (Placed, error) {
 	if cluster.Record.Installed() != s.Record.Installed() {
-		return Placed{}, failure.WithRemedy(
-			failure.Errorf(failure.ErrRefused, "the snapshot %s was not taken of the cluster %q as it exists now, nor of one that shares its keys", s.Name, cluster.Name),
-			"to have the snapshot's cluster under this name, delete this one first", cluster.Remedy(failure.DeleteCluster))
+		err := failure.Errorf(failure.ErrRefused,
+			"the snapshot %s was not taken of the cluster %q as it exists now, nor of one that shares its keys",
+			s.Name, cluster.Name)
+		const fix = "to have the snapshot's cluster under this name, delete this one first"
+		return Placed{}, failure.WithRemedy(err, fix, cluster.Remedy(failure.DeleteCluster))
 	}
 	ports, err := PortsReplacing(ctx, cluster)
 	if err != nil {

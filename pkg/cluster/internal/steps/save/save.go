@@ -51,19 +51,19 @@ func Cluster(ctx context.Context, cluster *backend.Cluster, name string) (entry 
 }
 
 // Node calls use with a copy of one node's own state, which lasts until use returns.
-func Node(ctx context.Context, cluster *backend.Cluster, n state.Container, use func(*snapshot.Source) error) (err error) {
+func Node(ctx context.Context, c *backend.Cluster, n state.Container, use func(*snapshot.Source) error) (err error) {
 	nodes := []state.Container{n}
-	manifest, err := describe(ctx, cluster, nodes)
+	manifest, err := describe(ctx, c, nodes)
 	if err != nil {
 		return err
 	}
 	manifest.WithoutSharedStorage = true
-	draft, err := snapshot.NewDraft(ctx, cluster.Engine, n.Name(), manifest, nodes)
+	draft, err := snapshot.NewDraft(ctx, c.Engine, n.Name(), manifest, nodes)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, draft.Close(ctx)) }()
-	if err := copyData(ctx, cluster, nodes, draft); err != nil {
+	if err := copyData(ctx, c, nodes, draft); err != nil {
 		return err
 	}
 	return use(draft.Source())
