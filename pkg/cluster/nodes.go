@@ -133,3 +133,14 @@ func (c *Cluster) Reconnect(ctx context.Context, nodes ...string) error {
 	}
 	return lifecycle.Reconnect(ctx, c.provider.backend, c.name, nodes)
 }
+
+// Pause freezes the cluster's processes. They keep their memory, and use no CPU.
+func (c *Cluster) Pause(ctx context.Context) error {
+	return lifecycle.Pause(ctx, c.provider.backend, c.name)
+}
+
+// Resume lets a paused cluster go on, and returns at once. After a long pause, the
+// cluster takes some seconds to be usable again; [Cluster.Start] resumes it and waits for that.
+func (c *Cluster) Resume(ctx context.Context) error {
+	return lifecycle.Resume(ctx, c.provider.backend, c.name)
+}

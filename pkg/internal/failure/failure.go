@@ -88,3 +88,7 @@ type kindError struct {
 }
 
 func (e kindError) Unwrap() []error { return []error{e.error, e.kind} }
+
+// ErrLost marks a call on a container that has stopped, is paused or is gone, or whose
+// engine does not answer. Trying again cannot help, so a wait ends on it.
+var ErrLost = errors.New("the container is out of reach")

@@ -105,3 +105,34 @@ const (
 	SystemdUp    = "kjoin: systemd is up"
 	ContainerdUp = "kjoin: node is up"
 )
+
+// The files in a published port's container.
+const (
+	ForwardPort  = programs + "/forward-port"
+	ProbePort    = programs + "/probe-port"
+	ForwardNodes = "/etc/kjoin/nodes"
+)
+
+// The variables that ForwardPort reads, beside EnvDNSAddress.
+const (
+	EnvProtocol   = "KJOIN_PROTOCOL"
+	EnvPort       = "KJOIN_PORT"
+	EnvTargetPort = "KJOIN_TARGET_PORT"
+	// EnvService is a Service's name in cluster DNS. Without it, the port leads to the nodes.
+	EnvService        = "KJOIN_SERVICE"
+	EnvServiceAddress = "KJOIN_SERVICE_ADDRESS"
+	EnvServiceRange   = "KJOIN_SERVICE_RANGE"
+)
+
+// NetworkPolicy is the program that enforces policies.
+const NetworkPolicy = programs + "/network-policy"
+
+// The variables that turn a node's network services on. Each is a list, separated by spaces.
+const (
+	// EnvNetworkPolicy has the iptables command of each of the pods' IP families.
+	EnvNetworkPolicy = "KJOIN_NETWORK_POLICY"
+	// EnvLoadBalancerPool has the addresses for Services of type LoadBalancer.
+	EnvLoadBalancerPool = "KJOIN_LB_ADDRESSES"
+	// EnvLoadBalancerNodes has the addresses of the slots up to the node's own.
+	EnvLoadBalancerNodes = "KJOIN_LB_NODES"
+)

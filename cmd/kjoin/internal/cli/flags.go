@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/kjoin/kjoin/pkg/config"
 )
 
 // expandBareVerbosity rewrites a bare -v as -v=1. A pflag value can be optional or
@@ -95,4 +97,50 @@ func addKubeconfig(command *cobra.Command, path *string) {
 func addLogDir(command *cobra.Command, path *string) {
 	command.Flags().StringVar(path, "log-dir", "", "the `DIR` that gets the logs on failure (default kjoin-NAME-logs)")
 	completeFlag(command, "log-dir", completeFolders)
+}
+
+// listFlag may be repeated, and takes values with commas between. pflag's StringSlice
+// reads its argument as CSV, and so drops all that follows a line break.
+type listFlag []string
+
+func (l *listFlag) Set(text string) error {
+	if text != "" {
+		*l = append(*l, strings.Split(text, ",")...)
+	}
+	return nil
+}
+
+func (l *listFlag) String() string { return strings.Join(*l, ",") }
+func (*listFlag) Type() string     { return "LIST" }
+
+func checkRange(flag string, value, least, most int) error {
+	if value < least || value > most {
+		return usagef("--%s must be from %d to %d, not %d", flag, least, most, value)
+	}
+	return nil
+}
+
+func checkImageFlags(image, version string) error {
+	return errors.Join(
+		checkNodeFlag("image", config.Node{Image: image}),
+		checkFlag("kubernetes-version", config.Cluster{KubernetesVersion: version}))
+}
+
+func checkNodeFlag(flag string, node config.Node) error {
+	return checkFlag(flag, config.Cluster{Nodes: []config.Node{node}})
+}
+
+// checkFlag validates a config that holds nothing but one flag's value. The
+// problem is then reported once, by the flag's name, and not for each node.
+func checkFlag(flag string, cfg config.Cluster) error {
+	_, _, err := cfg.Resolve()
+	return asFlagError(flag, err)
+}
+
+// asFlagError turns a config validation error into a usage error that names the flag.
+func asFlagError(flag string, err error) error {
+	if invalid, ok := errors.AsType[*config.Error](err); ok {
+		return usagef("--%s: %s", flag, invalid.Problems[0].Message)
+	}
+	return err
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/term"
 )
 
 const refreshEvery = 125 * time.Millisecond
@@ -96,4 +98,26 @@ func redraw(previous int, messages, lines []string) string {
 		text.WriteString(line + "\n")
 	}
 	return text.String()
+}
+
+// asTerminal returns out if lines can be redrawn on it, or else nil.
+func asTerminal(out io.Writer) *os.File {
+	file, ok := out.(*os.File)
+	if !ok || os.Getenv("TERM") == "dumb" {
+		return nil
+	}
+	// The pseudo-terminals of some CI systems have no size.
+	if width, height := sizeOf(file); width < 2 || height < 2 || !enableEscapes(file) {
+		return nil
+	}
+	return file
+}
+
+// sizeOf returns zeros for a file that is not a terminal.
+func sizeOf(file *os.File) (width, height int) {
+	width, height, err := term.GetSize(int(file.Fd()))
+	if err != nil {
+		return 0, 0
+	}
+	return width, height
 }

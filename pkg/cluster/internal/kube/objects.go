@@ -13,9 +13,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -150,4 +152,33 @@ func (c *client) AwaitServiceAccount(ctx context.Context) error {
 
 func (c *client) AwaitClusterRole(ctx context.Context, name string) error {
 	return await(ctx, c.RbacV1().ClusterRoles(), "cluster role", name, func(*rbacv1.ClusterRole) error { return nil })
+}
+
+func (c *client) Services(ctx context.Context, namespace string) ([]corev1.Service, error) {
+	list, err := retryList(ctx, c.CoreV1().Services(namespace).List, "")
+	return list.Items, err
+}
+
+func (c *client) EndpointPorts(ctx context.Context, namespace, service string) (ports []discoveryv1.EndpointPort, err error) {
+	list, err := retryList(ctx, c.DiscoveryV1().EndpointSlices(namespace).List, discoveryv1.LabelServiceName+"="+service)
+	for _, slice := range list.Items {
+		ports = append(ports, slice.Ports...)
+	}
+	return ports, err
+}
+
+// Workloads is the part of the API that lists what runs in all namespaces.
+type Workloads interface {
+	AllPods(ctx context.Context) ([]corev1.Pod, error)
+	AllEndpointSlices(ctx context.Context) ([]discoveryv1.EndpointSlice, error)
+}
+
+func (c *client) AllPods(ctx context.Context) ([]corev1.Pod, error) {
+	list, err := retryList(ctx, c.CoreV1().Pods(metav1.NamespaceAll).List, "")
+	return list.Items, err
+}
+
+func (c *client) AllEndpointSlices(ctx context.Context) ([]discoveryv1.EndpointSlice, error) {
+	list, err := retryList(ctx, c.DiscoveryV1().EndpointSlices(metav1.NamespaceAll).List, "")
+	return list.Items, err
 }

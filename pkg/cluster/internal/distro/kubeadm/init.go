@@ -2,6 +2,7 @@ package kubeadm
 
 import (
 	"context"
+	"fmt"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -10,9 +11,11 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/pki"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/kubeadm"
 )
 
@@ -83,4 +86,37 @@ func startControllers(ctx context.Context, api kube.API, bootstrap actions.Boots
 		return err
 	}
 	return bootstrap.StartControllers(ctx)
+}
+
+// setup is a Setup with what kubeadm has stored of the cluster.
+type setup struct {
+	distro.Setup
+	facts kubeadm.Facts
+}
+
+// input returns the kubeadm input of a node that has booted.
+func (s setup) input(spec machine.Spec, container state.Container) kubeadm.Input {
+	in := input(s.Request, spec, tokensOf(s.Request))
+	in.Addresses = network.Strings(network.Of(s.Record).NodeIPs(spec.Slot))
+	in.Host.Time = container.StartedAt
+	return in
+}
+
+// printAddons returns kube-proxy and CoreDNS, adjusted before any of their pods exists.
+func (s setup) printAddons(ctx context.Context, bootstrap actions.Bootstrap) ([]runtime.Object, error) {
+	manifests, err := bootstrap.Addons(ctx)
+	if err != nil {
+		return nil, err
+	}
+	objects, err := kube.Decode(append(manifests, nodefs.Embedded("manifests/node-reader.yaml")[0].Data...))
+	if err != nil {
+		return nil, fmt.Errorf("kubeadm's manifests of the add-ons: %w", err)
+	}
+	for _, object := range objects {
+		distro.AdjustAddon(object)
+	}
+	if s.facts.Skips("addon/coredns") {
+		return objects, nil
+	}
+	return append(objects, distro.OuterCorefile()), nil
 }

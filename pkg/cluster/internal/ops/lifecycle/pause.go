@@ -12,7 +12,6 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/freeze"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/node"
@@ -32,7 +31,7 @@ func Pause(ctx context.Context, b backend.Backend, name string) error {
 			}
 			cleanup, cancel := deadline.ForCleanup(ctx, time.Minute)
 			defer cancel()
-			return errors.Join(err, freeze.Resume(cleanup, running))
+			return errors.Join(err, boot.Resume(cleanup, running))
 		})
 	})
 }
@@ -44,7 +43,7 @@ func pause(ctx context.Context, running []state.Container) error {
 	if err != nil {
 		return err
 	}
-	return freeze.Pause(ctx, running)
+	return boot.Pause(ctx, running)
 }
 
 // Resume lets all that is paused of a cluster go on.
@@ -54,7 +53,7 @@ func Resume(ctx context.Context, b backend.Backend, name string) error {
 			return err
 		}
 		return b.Events.Step("resume "+name, "", func() error {
-			if err := freeze.Resume(ctx, cluster.LongRunning()); err != nil {
+			if err := boot.Resume(ctx, cluster.LongRunning()); err != nil {
 				return err
 			}
 			// The cache may have been deleted meanwhile.

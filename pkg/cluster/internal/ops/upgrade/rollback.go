@@ -11,7 +11,6 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/freeze"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/rebuild"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/save"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
@@ -29,7 +28,7 @@ func (u *upgrade) rollBack(ctx context.Context, cause error) (done bool, err err
 	}
 	if err := u.restore(ctx, frozen); err != nil {
 		// The old containers remain if the restore failed before it replaced them.
-		_ = freeze.Resume(ctx, frozen.LongRunning())
+		_ = boot.Resume(ctx, frozen.LongRunning())
 		err = fmt.Errorf("%w; and returning to the snapshot failed: %s\nWhat the upgrade left is in the snapshot %s",
 			cause, err.Error(), kept)
 		return false, failure.WithFix(err, byHand)
@@ -54,10 +53,10 @@ func (u *upgrade) keepState(ctx context.Context) (frozen *backend.Cluster, name 
 	running := slices.DeleteFunc(now.LongRunning(), func(c state.Container) bool { return !c.Running() })
 	defer func() {
 		if err != nil {
-			err = errors.Join(err, freeze.Resume(ctx, running))
+			err = errors.Join(err, boot.Resume(ctx, running))
 		}
 	}()
-	if err := freeze.Pause(ctx, running); err != nil {
+	if err := boot.Pause(ctx, running); err != nil {
 		return nil, "", err
 	}
 	if frozen, err = u.Open(ctx, u.Name); err != nil {

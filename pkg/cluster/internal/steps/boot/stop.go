@@ -11,7 +11,6 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/freeze"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
@@ -25,7 +24,7 @@ const stopGrace = machine.HaltLimit
 // first, so that the API, DNS and the companions still answer them while they do.
 func Stop(ctx context.Context, cluster *backend.Cluster, containers []state.Container) error {
 	// A frozen process handles no signal.
-	if err := freeze.Resume(ctx, containers); err != nil {
+	if err := Resume(ctx, containers); err != nil {
 		return err
 	}
 	nodes := slices.DeleteFunc(slices.Clone(containers), func(c state.Container) bool {
@@ -106,10 +105,26 @@ func withdrawDNS(ctx context.Context, cluster *backend.Cluster, stopping []state
 // PowerOff kills containers, whether they run or are paused.
 func PowerOff(ctx context.Context, cluster *backend.Cluster, containers []state.Container) error {
 	// Podman stops no container that is paused.
-	if err := freeze.Resume(ctx, containers); err != nil {
+	if err := Resume(ctx, containers); err != nil {
 		return err
 	}
 	return plan.Each(containers, func(c state.Container) error {
 		return cluster.Events.Step("stop", c.Name(), func() error { return c.Engine.Stop(ctx, c.ID, 0) })
+	})
+}
+
+// Pause freezes containers that run. If it fails, some of them may be frozen.
+func Pause(ctx context.Context, containers []state.Container) error {
+	return plan.Each(containers, func(c state.Container) error { return c.Engine.Pause(ctx, c.ID) })
+}
+
+// Resume lets those of some containers go on that are frozen now.
+func Resume(ctx context.Context, containers []state.Container) error {
+	return plan.Each(containers, func(c state.Container) error {
+		details, err := c.Inspect(ctx)
+		if err != nil || !details.Paused() {
+			return err
+		}
+		return c.Engine.Unpause(ctx, c.ID)
 	})
 }

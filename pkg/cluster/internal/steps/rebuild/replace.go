@@ -15,7 +15,6 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/freeze"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/save"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
@@ -59,11 +58,11 @@ func prepare(
 // commit pauses the old containers first, so that none goes on serving once it no longer counts.
 func commit(ctx context.Context, old []state.Container, staged state.Container) error {
 	running := slices.DeleteFunc(slices.Clone(old), func(c state.Container) bool { return !c.Running() })
-	if err := freeze.Pause(ctx, running); err != nil {
-		return errors.Join(err, freeze.Resume(ctx, running))
+	if err := boot.Pause(ctx, running); err != nil {
+		return errors.Join(err, boot.Resume(ctx, running))
 	}
 	if err := staged.Commit(ctx); err != nil {
-		return errors.Join(err, freeze.Resume(ctx, running))
+		return errors.Join(err, boot.Resume(ctx, running))
 	}
 	return nil
 }

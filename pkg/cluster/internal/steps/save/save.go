@@ -13,7 +13,6 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/freeze"
 )
 
 // Limit is how long a command may hold a cluster's lock to copy its data.
@@ -86,7 +85,7 @@ func copyData(ctx context.Context, cluster *backend.Cluster, containers []state.
 	defer func() {
 		cleanup, cancel := deadline.ForCleanup(ctx, time.Minute)
 		defer cancel()
-		err = errors.Join(err, freeze.Resume(cleanup, frozen), boot.Release(cleanup, cluster, stopped))
+		err = errors.Join(err, boot.Resume(cleanup, frozen), boot.Release(cleanup, cluster, stopped))
 	}()
 	if err := boot.Hold(ctx, cluster, stopped); err != nil {
 		return err
@@ -94,7 +93,7 @@ func copyData(ctx context.Context, cluster *backend.Cluster, containers []state.
 	if err := draft.Prepare(ctx); err != nil {
 		return err
 	}
-	if err := freeze.Pause(ctx, frozen); err != nil {
+	if err := boot.Pause(ctx, frozen); err != nil {
 		return err
 	}
 	return draft.Copy(ctx)
