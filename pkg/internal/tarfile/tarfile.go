@@ -21,3 +21,14 @@ func Walk(archive io.Reader, visit func(header *tar.Header, body io.Reader) erro
 		}
 	}
 }
+
+// Files returns the regular files of an archive by name.
+func Files(archive io.Reader) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	return files, Walk(archive, func(header *tar.Header, body io.Reader) (err error) {
+		if header.Typeflag == tar.TypeReg {
+			files[header.Name], err = io.ReadAll(body)
+		}
+		return err
+	})
+}

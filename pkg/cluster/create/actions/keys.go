@@ -1,7 +1,6 @@
 package actions
 
 import (
-	"archive/tar"
 	"bytes"
 	"context"
 	"crypto"
@@ -9,7 +8,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"regexp"
 	"slices"
@@ -140,12 +138,7 @@ func readFiles(ctx context.Context, n node.Node, paths []string) (map[string][]b
 	if err != nil {
 		return nil, err
 	}
-	files := map[string][]byte{}
-	err = tarfile.Walk(bytes.NewReader(archive), func(header *tar.Header, body io.Reader) (err error) {
-		files[header.Name], err = io.ReadAll(body)
-		return err
-	})
-	return files, err
+	return tarfile.Files(bytes.NewReader(archive))
 }
 
 func (d *draft) pair(name string) pki.Pair {

@@ -15,6 +15,7 @@ import (
 	"github.com/docker/docker/pkg/stdcopy"
 
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/tarfile"
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
@@ -76,7 +77,7 @@ func TestFilesMoveWhereDockerCannotMountASocket(t *testing.T) {
 				defer connection.Close()
 				fmt.Fprint(connection, "HTTP/1.1 101 UPGRADED\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n")
 				if command := <-commands; command[0] == "tar" {
-					files, _ := Untar(input)
+					files, _ := tarfile.Files(input)
 					stored <- files
 				} else {
 					_, _ = stdcopy.NewStdWriter(connection, stdcopy.Stdout).Write((<-stored)[command[3][1:]])

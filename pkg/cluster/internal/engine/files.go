@@ -14,6 +14,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/tarfile"
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
@@ -35,26 +36,6 @@ func pack(files []node.File) (*bytes.Buffer, error) {
 		}
 	}
 	return &archive, writer.Close()
-}
-
-// Untar returns the regular files of an archive by name.
-func Untar(archive io.Reader) (map[string][]byte, error) {
-	files := map[string][]byte{}
-	reader := tar.NewReader(archive)
-	for {
-		header, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return files, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		if header.Typeflag == tar.TypeReg {
-			if files[header.Name], err = io.ReadAll(reader); err != nil {
-				return nil, err
-			}
-		}
-	}
 }
 
 // WriteFiles also works on a container that is not running.
@@ -106,7 +87,7 @@ func (d *Client) ReadFile(ctx context.Context, name, path string) ([]byte, error
 		return nil, d.explain(err)
 	}
 	defer archive.Close()
-	files, err := Untar(archive)
+	files, err := tarfile.Files(archive)
 	if err != nil {
 		return nil, d.explain(err)
 	}

@@ -59,12 +59,13 @@ type Endpoint struct {
 	Aliases   []string
 }
 
-// Port is a container's port that is published on the host.
+// Port is a container's port that is published on the host. Snapshots store it.
 type Port struct {
-	HostAddress             string
-	HostPort, ContainerPort int
+	HostAddress   string `json:"hostAddress"`
+	HostPort      int    `json:"hostPort"`
+	ContainerPort int    `json:"containerPort"`
 	// Protocol is "tcp", "udp" or "sctp".
-	Protocol string
+	Protocol string `json:"protocol"`
 }
 
 // Bind is a host path in a container. Options are those of `docker run -v`.

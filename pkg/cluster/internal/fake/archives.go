@@ -4,12 +4,12 @@ import (
 	"context"
 	"io"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/internal/tarfile"
 )
 
 // Unpack implements backend.Engine.
 func (w *World) Unpack(ctx context.Context, name string, archive io.Reader) error {
-	files, err := engine.Untar(archive)
+	files, err := tarfile.Files(archive)
 	if err != nil {
 		return err
 	}

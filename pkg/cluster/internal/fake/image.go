@@ -9,6 +9,7 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/tarfile"
 )
 
 func (w *World) image(ref string) (engine.Image, error) {
@@ -40,7 +41,7 @@ func (w *World) Pull(ctx context.Context, ref string, _ func(current, total int6
 
 // Import implements backend.Engine.
 func (w *World) Import(ctx context.Context, rootfs io.Reader, ref string, labels map[string]string) error {
-	if _, err := engine.Untar(rootfs); err != nil {
+	if _, err := tarfile.Files(rootfs); err != nil {
 		return err
 	}
 	return w.do(ctx, "Import", "", ref, func() error {

@@ -15,8 +15,8 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/internal/tarfile"
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
@@ -98,7 +98,7 @@ func (w *World) storeInput(name string, command node.Command) (err error) {
 	folder := snapshotPath
 	switch command.Args[1] {
 	case "import":
-		files, err = engine.Untar(command.Stdin)
+		files, err = tarfile.Files(command.Stdin)
 	case "receive":
 		if command.Args[0] == "k0s" {
 			folder = path.Dir(K0sProgram)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
@@ -48,9 +49,9 @@ type Base struct {
 
 // Container is one of the cluster's containers.
 type Container struct {
-	Name  string     `json:"name"`
-	Role  state.Role `json:"role"`
-	Ports []Port     `json:"ports,omitempty"`
+	Name  string        `json:"name"`
+	Role  state.Role    `json:"role"`
+	Ports []engine.Port `json:"ports,omitempty"`
 	// The other fields are a node's. Base is an index in the Manifest's Bases.
 	Hostname string      `json:"hostname,omitempty"`
 	Slot     int         `json:"slot"`
@@ -58,14 +59,6 @@ type Container struct {
 	Config   config.Node `json:"config,omitzero"`
 	// Containerd is the text of containerd's config, which is withheld from the node's files if it holds passwords.
 	Containerd string `json:"containerd,omitempty"`
-}
-
-// Port is a container's port that was published on the host.
-type Port struct {
-	HostAddress   string `json:"hostAddress"`
-	HostPort      int    `json:"hostPort"`
-	ContainerPort int    `json:"containerPort"`
-	Protocol      string `json:"protocol"`
 }
 
 // The names in a snapshot's volume and in its file.

@@ -2,6 +2,8 @@ package nodeimage
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -10,8 +12,10 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/kjoin/kjoin/internal/debian"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 )
 
 // imageBuild is a Builder that holds the lock on its cache folder.
@@ -81,4 +85,30 @@ func (w *imageBuild) cached(name, step string, fill func(dir string) error) (str
 		}
 		return os.Rename(dir, final)
 	})
+}
+
+// hash returns a short name for a list of values.
+func hash(parts ...string) string {
+	sum := sha256.New()
+	for _, part := range parts {
+		_, _ = fmt.Fprintf(sum, "%d:%s", len(part), part)
+	}
+	return hex.EncodeToString(sum.Sum(nil))[:12]
+}
+
+func embeddedHash(roots ...string) string {
+	var parts []string
+	for _, root := range roots {
+		for _, file := range nodefs.Embedded(root) {
+			parts = append(parts, file.Path, string(file.Data))
+		}
+	}
+	return hash(parts...)
+}
+
+// recipeRevision must change when the code that assembles a base changes its result.
+const recipeRevision = "3"
+
+func recipeHash() string {
+	return hash(recipeRevision, debian.Suite, runcPackage, embeddedHash("packages", "programs"))
 }

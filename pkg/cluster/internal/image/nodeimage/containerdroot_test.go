@@ -10,7 +10,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/internal/tarfile"
 )
 
 func must(t *testing.T, err error) {
@@ -38,7 +38,7 @@ func TestStoreHoldsEachLayerOnceAndTheArchiveNone(t *testing.T) {
 
 	data, err := store.indexArchive(images, layers)
 	must(t, err)
-	files, err := engine.Untar(bytes.NewReader(data))
+	files, err := tarfile.Files(bytes.NewReader(data))
 	must(t, err)
 	index, err := v1.ParseIndexManifest(bytes.NewReader(files["index.json"]))
 	must(t, err)

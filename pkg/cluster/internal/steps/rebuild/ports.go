@@ -53,7 +53,7 @@ func (p *Ports) assign(s Snapshot, cluster state.Identity) (ports map[string][]e
 	ports = map[string][]engine.Port{}
 	for _, saved := range s.Containers {
 		for _, port := range saved.Ports {
-			given, err := p.give(s, cluster, engine.Port(port), p.current[s.nameIn(cluster, saved.Name)])
+			given, err := p.give(s, cluster, port, p.current[s.nameIn(cluster, saved.Name)])
 			if err != nil {
 				return nil, nil, err
 			}

@@ -24,10 +24,7 @@ func describe(ctx context.Context, cluster *backend.Cluster, containers []state.
 		if err != nil {
 			return nil, err
 		}
-		saved := snapshot.Container{Name: c.Name(), Role: c.Role}
-		for _, port := range details.Ports {
-			saved.Ports = append(saved.Ports, snapshot.Port(port))
-		}
+		saved := snapshot.Container{Name: c.Name(), Role: c.Role, Ports: details.Ports}
 		if c.IsNode() {
 			saved.Hostname, saved.Slot = c.Hostname(), c.Slot
 			if saved.Config, err = machine.ConfigOf(ctx, c); errors.Is(err, fs.ErrNotExist) {
