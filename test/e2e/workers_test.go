@@ -136,6 +136,9 @@ func TestWorkersComeAndGo(t *testing.T) {
 		c.Kjoin(t, "start", "cluster")
 		saver.check(t, gracefulEnd)
 	})
+	harness.Stage(t, "a program joins a worker again through package actions", func(t *testing.T) {
+		checkRejoin(t, c, "worker")
+	})
 }
 
 func checkDisconnect(t *testing.T, c *harness.Cluster) {
