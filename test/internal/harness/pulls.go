@@ -9,8 +9,12 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster"
 )
 
-// An image from PushNew has a config and one layer. LayerSize is the usual size of that layer.
-const BlobsOfAnImage, LayerSize = 2, 1 << 20
+const (
+	// BlobsOfAnImage counts the config and the one layer of an image from PushNew.
+	BlobsOfAnImage = 2
+	// LayerSize is the usual size of that layer.
+	LayerSize = 1 << 20
+)
 
 // HasDistribution2 reports whether a cluster's cache is Debian's package, and not the official image.
 func (c *Cluster) HasDistribution2(t testing.TB) bool {
