@@ -67,7 +67,12 @@ func (p *Ports) assign(s Snapshot, cluster state.Identity) (ports map[string][]e
 		}
 	}
 	for _, port := range s.Record.Ports {
-		given, err := p.give(s, cluster, port.Binding(), forwarded)
+		current := forwarded
+		// The snapshot's own cluster may have got other ports to the same target since. Those are no stand-ins.
+		if cluster.Name == s.Record.Name && p.isFree(port.Binding()) {
+			current = nil
+		}
+		given, err := p.give(s, cluster, port.Binding(), current)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -96,7 +101,7 @@ func (p *Ports) give(s Snapshot, cluster state.Identity, saved engine.Port, curr
 		port = saved
 	case like >= 0:
 		port = current[like]
-	case (chosen || cluster.Name == s.Record.Name) && !p.picker[saved.HostPort] && !network.InUse(saved):
+	case (chosen || cluster.Name == s.Record.Name) && p.isFree(saved):
 		port = saved
 	case chosen && cluster.Name == s.Record.Name:
 		err := failure.Errorf(failure.ErrRefused, "the snapshot %s publishes the host port %d, which is in use", s.Name,
@@ -116,6 +121,10 @@ func (p *Ports) give(s Snapshot, cluster state.Identity, saved engine.Port, curr
 	}
 	p.given = append(p.given, port)
 	return port, nil
+}
+
+func (p *Ports) isFree(port engine.Port) bool {
+	return !p.picker[port.HostPort] && !network.InUse(port)
 }
 
 func (p *Ports) isOwn(port engine.Port) bool {

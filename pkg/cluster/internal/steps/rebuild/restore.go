@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
@@ -22,14 +23,30 @@ func (s Snapshot) Restore(ctx context.Context, cluster *backend.Cluster, options
 	if err := replace(ctx, cluster, cluster.LongRunning(), stage); err != nil {
 		return err
 	}
-	if cluster, err = s.Open(ctx, cluster.Name); err == nil {
-		err = placed.Boot(ctx, cluster, options)
-	}
+	err = placed.bootRestored(ctx, cluster, options)
 	if err == nil || failure.Describe(err).Fix != "" {
 		return err
 	}
 	return failure.WithRemedy(err,
 		"the cluster has the snapshot's state; start it again", placed.Next.Remedy(failure.StartCluster))
+}
+
+func (p Placed) bootRestored(ctx context.Context, old *backend.Cluster, options boot.Options) error {
+	cluster, err := p.Open(ctx, old.Name)
+	if err != nil {
+		return err
+	}
+	// The API keeps its port, unless that went with a load balancer that was removed.
+	lostBalancer := old.Record.Count(state.ControlPlane) > 1 && len(old.With(state.Balancer)) == 0
+	if err := p.Boot(ctx, cluster, options); err != nil || !lostBalancer || options.NoKubeconfig {
+		return err
+	}
+	entry, err := cluster.HostEntry(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = kubeconfig.Update(ctx, options.Kubeconfig, entry)
+	return err
 }
 
 func (s Snapshot) placeOver(ctx context.Context, cluster *backend.Cluster) (Placed, error) {
