@@ -38,6 +38,7 @@ type Command struct {
 // File is a file to write on a Node.
 type File struct {
 	Path string
+	// Mode has no default: with 0, only root can read the file.
 	Mode fs.FileMode
 	Data []byte
 }

@@ -34,6 +34,16 @@ func checkRejoin(t *testing.T, c *harness.Cluster, worker string) {
 	}
 	harness.Equal(t, "the copy of the example", source("rejoin_test.go"), source("../../pkg/cluster/example_node_test.go"))
 
+	n, err := c.Cluster.Node(t.Context(), worker)
+	harness.Check(t, err)
+	for _, path := range []string{"/tmp/new/file", "/run/new/file", "/opt/new/file"} {
+		harness.Check(t, n.WriteFiles(t.Context(), node.File{Path: path, Mode: 0o644, Data: []byte("written ")}))
+		c.OnNode(t, worker, "printf appended >>"+path)
+		text, err := n.ReadFile(t.Context(), path)
+		harness.Check(t, err)
+		harness.Equal(t, path, string(text), "written appended")
+	}
+
 	before := c.NodeObject(t, worker)
 	harness.Check(t, rejoinWorker(t.Context(), c.Cluster, worker))
 	harness.Eventually(t, harness.Patience, func() error {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/internal/tarfile"
 	"github.com/kjoin/kjoin/pkg/node"
 )
@@ -40,14 +42,18 @@ func pack(files []node.File) (*bytes.Buffer, error) {
 
 // WriteFiles also works on a container that is not running.
 func (d *Client) WriteFiles(ctx context.Context, name string, files []node.File) error {
-	if d.podman {
-		return d.writeOnPodman(ctx, name, files)
-	}
 	archive, err := pack(files)
 	if err != nil {
 		return err
 	}
-	if d.prefersExec(ctx, name) && d.unpackByExec(ctx, name, bytes.NewReader(archive.Bytes())) == nil {
+	if slices.ContainsFunc(files, func(file node.File) bool { return nodefs.InMemory(file.Path) }) && d.runs(ctx, name) {
+		// Docker's copy calls do not see a tmpfs.
+		return d.unpackByExec(ctx, name, archive)
+	}
+	if d.podman {
+		return d.writeOnPodman(ctx, name, files)
+	}
+	if d.blindCopies && d.runs(ctx, name) && d.unpackByExec(ctx, name, bytes.NewReader(archive.Bytes())) == nil {
 		return nil
 	}
 	err = d.explain(d.api.CopyToContainer(ctx, name, "/", bytes.NewReader(archive.Bytes()), container.CopyToContainerOptions{}))
@@ -59,7 +65,7 @@ func (d *Client) WriteFiles(ctx context.Context, name string, files []node.File)
 
 // Unpack unpacks a tar stream at a container's root. An entry replaces whatever has its name.
 func (d *Client) Unpack(ctx context.Context, name string, archive io.Reader) error {
-	if d.prefersExec(ctx, name) {
+	if d.blindCopies && d.runs(ctx, name) {
 		return d.unpackByExec(ctx, name, archive)
 	}
 	// A stream cannot be sent twice, so this call finds out first which way works. It
@@ -72,7 +78,7 @@ func (d *Client) Unpack(ctx context.Context, name string, archive io.Reader) err
 
 // ReadFile also works on a container that is not running.
 func (d *Client) ReadFile(ctx context.Context, name, path string) ([]byte, error) {
-	if d.prefersExec(ctx, name) {
+	if (d.blindCopies || nodefs.InMemory(path)) && d.runs(ctx, name) {
 		if data, err := d.readByExec(ctx, name, path); err == nil || errors.Is(err, failure.ErrNotFound) {
 			return data, err
 		}
@@ -112,11 +118,7 @@ func isMountFailure(err error) bool {
 		strings.Contains(text, "openat") && strings.Contains(text, "no such device or address")
 }
 
-// prefersExec reports whether a container runs, on an engine whose copy calls do not see its binds.
-func (d *Client) prefersExec(ctx context.Context, name string) bool {
-	if !d.blindCopies {
-		return false
-	}
+func (d *Client) runs(ctx context.Context, name string) bool {
 	details, err := d.Inspect(ctx, name)
 	return err == nil && details.Running()
 }
