@@ -2,7 +2,6 @@
 package plan
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,12 +69,6 @@ func (p *Plan) Step(name, node string, after ...Dependency) *Step {
 // Limit makes the step hold one of some slots while it runs.
 func (s *Step) Limit(slots Slots) *Step {
 	s.slots = slots
-	return s
-}
-
-// In moves the step to another stage, unless that is empty.
-func (s *Step) In(stage string) *Step {
-	s.stage = cmp.Or(stage, s.stage)
 	return s
 }
 

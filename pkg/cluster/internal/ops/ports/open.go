@@ -49,7 +49,7 @@ func open(ctx context.Context, cluster *backend.Cluster, ports []state.Port) (st
 	if err != nil {
 		return true, err
 	}
-	var p plan.Plan
+	p := plan.Plan{Stage: "publish the ports"}
 	boot.Companions{Cluster: now, Only: isNew}.Ensure(&p, nil, nil).Await(&p, plan.Given(now.Complete))
 	return true, p.Run(ctx, cluster.Events)
 }

@@ -47,7 +47,7 @@ func (c Companions) Ensure(p *plan.Plan, first, nodesStarted plan.Dependency) (e
 		if c.IsDown(each.Engine) || c.Only != nil && !c.Only(each) {
 			continue
 		}
-		step := p.Step("start "+each.Title, "", first).In(each.Stage)
+		step := p.Step("start "+each.Title, "", first)
 		if each.Need == companion.Optional {
 			step.After(others)
 		} else {
@@ -70,7 +70,7 @@ func (e Ensured) Await(p *plan.Plan, nodes plan.Result[[]state.Container], after
 	done := plan.Steps{e.all}
 	for i, each := range e.essential {
 		if each.Await != nil {
-			step := p.Step("await "+each.Title, "", after...).In(each.Stage)
+			step := p.Step("await "+each.Title, "", after...)
 			done = append(done, plan.With2(step, e.Containers[i], nodes, each.Await))
 		}
 	}

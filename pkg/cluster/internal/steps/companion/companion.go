@@ -47,8 +47,8 @@ type Companion struct {
 	// Role is set by Of.
 	Role state.Role
 	Need Need
-	// Title is what messages call the companion. Stage, if set, is the stage of its steps.
-	Title, Stage string
+	// Title is what messages call the companion.
+	Title string
 	// Engine is its Docker context. Empty is the cluster's first.
 	Engine string
 	// Program is what its image must have. Nil is the nodes' base.

@@ -22,7 +22,7 @@ import (
 func forwarders(record *state.Record) (all []Companion) {
 	for _, port := range record.Ports {
 		all = append(all, Companion{
-			Name: record.ForwarderName(port), Title: "port " + port.Host(), Stage: "publish the ports",
+			Name: record.ForwarderName(port), Title: "port " + port.Host(),
 			Fix:      "delete that port, and add it again",
 			Describe: func(engine.Info) (engine.Spec, []node.File, error) { return describeForwarder(record, port) },
 			// The container would find the best node by itself, a second or two later.

@@ -35,7 +35,7 @@ func registry(record *state.Record) []Companion {
 	}
 	return []Companion{{
 		Name: record.NameOf(state.Registry), Title: "registry", Program: new(nodeimage.Distribution()),
-		Fix:    "to get a local registry back, delete the cluster and create it again",
+		Fix:    "to get a local registry back, restore a snapshot, or delete the cluster and create it again",
 		Remedy: record.Remedy(failure.DeleteCluster),
 		Describe: func(engine.Info) (engine.Spec, []node.File, error) {
 			const path = "/etc/kjoin/registry.yaml"
