@@ -59,7 +59,7 @@ func ecdsaPair(t *testing.T, name string, issuer *certs.Authority) certs.Pair {
 	return pair
 }
 
-func TestInitWithKeysReplacesOnlyWhatKubeadmHasMade(t *testing.T) {
+func TestInitWithAKeySourceReplacesOnlyWhatKubeadmHasMade(t *testing.T) {
 	newKey := sync.OnceValues(certs.NewKey)
 	for caLine, caKey := range map[string]x509.PublicKeyAlgorithm{
 		`[certs] Generating "ca" certificate and key`:     x509.RSA,
@@ -109,7 +109,7 @@ func TestInitWithKeysReplacesOnlyWhatKubeadmHasMade(t *testing.T) {
 	}
 }
 
-func TestInitWithKeysLeavesAPatchedAlgorithmToKubeadm(t *testing.T) {
+func TestInitWithAKeySourceLeavesAPatchedAlgorithmToKubeadm(t *testing.T) {
 	n, out := afterInit(t, bootstrapInput(t,
 		"apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nencryptionAlgorithm: RSA-4096"))
 	noKey := func() (crypto.Signer, error) { return nil, io.EOF }
