@@ -67,13 +67,13 @@ func (c command) runAddPlan(
 	}
 	made, done := p.finish(bootstrap, joining, boot.Companions{Cluster: cluster, Only: only})
 	checked := p.checkPolicies(bootstrap.API, joining, false)
-	finish := func(ctx context.Context, made []state.Container) error { return c.storeNodes(ctx, cluster, made) }
+	finish := func(ctx context.Context, made []state.Container) error { return c.finishAdd(ctx, cluster, made) }
 	plan.WithAll(p.Step("finish", "", done, checked, revoked), made, finish)
 	return p.supervisor.Run(ctx, &p.Plan, c.Events)
 }
 
-// storeNodes adds the command's nodes to a cluster's Record, tells its forwarders, and marks what was made.
-func (c command) storeNodes(ctx context.Context, cluster *backend.Cluster, made []state.Container) error {
+// finishAdd stores the new nodes in the Record and in the forwarders, and marks the new containers complete.
+func (c command) finishAdd(ctx context.Context, cluster *backend.Cluster, made []state.Container) error {
 	var updated *state.Record
 	err := state.UpdateRecord(ctx, c.Engine, cluster.Name, func(record *state.Record) {
 		record.SetNodes(c.storedNodes(record)...)

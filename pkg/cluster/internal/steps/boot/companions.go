@@ -16,7 +16,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
-// Companions makes the containers beside a cluster's nodes what its Record calls for.
+// Companions creates and starts the containers that a cluster's Record calls for beside its nodes.
 type Companions struct {
 	*backend.Cluster
 	// Base is the ID of a node image on the first engine. By default it is one that the nodes run.
@@ -25,7 +25,7 @@ type Companions struct {
 	Only func(companion.Companion) bool
 	// New says that the command is creating the cluster.
 	New bool
-	// Stopped creates the containers, and starts none.
+	// Stopped leaves the containers that are created stopped.
 	Stopped bool
 }
 
@@ -37,8 +37,8 @@ type Ensured struct {
 	all        plan.Steps
 }
 
-// Ensure adds a step for each companion, after which its container exists and runs. The steps come
-// after first. Those of optional companions also wait for the nodes' start, and for the other companions.
+// Ensure adds a step for each companion, after which its container exists and runs. Each step waits for
+// the dependency first. An Optional companion also waits for nodesStarted, and for the other companions.
 func (c Companions) Ensure(p *plan.Plan, first, nodesStarted plan.Dependency) (e Ensured) {
 	wanted := companion.Of(c.Record)
 	slices.SortStableFunc(wanted, func(a, b companion.Companion) int { return cmp.Compare(a.Need, b.Need) })
@@ -89,7 +89,7 @@ func (c Companions) Run(ctx context.Context) (containers []state.Container, err 
 	return containers, err
 }
 
-// EnsureReplaceable gives a cluster that runs those companions back that kjoin may have removed.
+// EnsureReplaceable makes the pull cache of a running cluster again, and any other Replaceable companion.
 func EnsureReplaceable(ctx context.Context, cluster *backend.Cluster) error {
 	replaceable := func(c companion.Companion) bool { return c.Need == companion.Replaceable }
 	_, err := Companions{Cluster: cluster, Only: replaceable}.Run(ctx)
@@ -184,11 +184,14 @@ func (c Companions) create(ctx context.Context, wanted companion.Companion) (sta
 	return container, wanted.Check(ctx, container)
 }
 
-func (c Companions) imageOn(ctx context.Context, images nodeimage.Builder, wanted companion.Companion) (string, error) {
+// imageOn returns the image that a companion runs on one engine.
+func (c Companions) imageOn(
+	ctx context.Context, images nodeimage.Builder, wanted companion.Companion,
+) (_ string, err error) {
 	if wanted.Program != nil {
 		return images.Companion(ctx, *wanted.Program)
 	}
-	base, err := state.Image{ID: c.Base}, error(nil)
+	base := state.Image{ID: c.Base}
 	if base.ID == "" {
 		if base.ID, err = c.BaseID(ctx); err != nil {
 			return "", err

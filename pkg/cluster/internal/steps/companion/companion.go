@@ -49,9 +49,9 @@ type Companion struct {
 	Need Need
 	// Title is what messages call the companion.
 	Title string
-	// Engine is its Docker context. Empty is the cluster's first.
+	// Engine is the companion's Docker context. Empty is the cluster's first.
 	Engine string
-	// Program is what its image must have. Nil is the nodes' base.
+	// Program selects the companion's image. With nil, it runs the node image.
 	Program *nodeimage.Companion
 	// Describe returns the container, less its name and its image, and the files in it.
 	// A Replaceable container whose labels differ from these is out of date.
@@ -63,7 +63,7 @@ type Companion struct {
 	// Fix and Remedy say how the user gets back an Essential companion that was removed.
 	Fix    string
 	Remedy failure.Remedy
-	// Loss says what follows for the user while any other is down.
+	// Loss says what the user loses while a Replaceable or Optional companion is down.
 	Loss string
 }
 
@@ -78,7 +78,7 @@ func Of(record *state.Record) (all []Companion) {
 	return all
 }
 
-// In returns the companion's container, if that is among some.
+// In finds the companion's container in a list.
 func (c Companion) In(containers []state.Container) (state.Container, bool) {
 	at := slices.IndexFunc(containers, c.is)
 	if at < 0 {
@@ -120,7 +120,7 @@ func Removed(cluster *state.Cluster, record *state.Record) (errs []error) {
 }
 
 // RemoveSurplus removes the companions that a Record does not call for, and drops them from the
-// cluster's Containers. It leaves those of a role that only a later release knows.
+// cluster's Containers. It keeps containers whose role only a later release knows.
 func RemoveSurplus(ctx context.Context, cluster *state.Cluster, record *state.Record) error {
 	wanted := Of(record)
 	var kept, surplus []state.Container
@@ -136,7 +136,7 @@ func RemoveSurplus(ctx context.Context, cluster *state.Cluster, record *state.Re
 	return plan.Each(surplus, func(c state.Container) error { return c.Remove(ctx) })
 }
 
-// Programs returns what the images of some companions must have.
+// Programs returns the Program of each companion that has one.
 func Programs(companions []Companion) (programs []nodeimage.Companion) {
 	for _, c := range companions {
 		if c.Program != nil {

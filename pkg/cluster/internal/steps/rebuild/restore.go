@@ -31,6 +31,7 @@ func (s Snapshot) Restore(ctx context.Context, cluster *backend.Cluster, options
 		"the cluster has the snapshot's state; start it again", placed.Next.Remedy(failure.StartCluster))
 }
 
+// bootRestored boots the containers that have replaced those of old, and keeps the kubeconfig working.
 func (p Placed) bootRestored(ctx context.Context, old *backend.Cluster, options boot.Options) error {
 	cluster, err := p.Open(ctx, old.Name)
 	if err != nil {
