@@ -75,6 +75,18 @@ func checkVolumeReset(t *testing.T, c *harness.Cluster) {
 	resetToStack(t, c)
 }
 
+func checkCrashLoopReset(t *testing.T, c *harness.Cluster) {
+	// After the third kill the kubelet waits for 20 s.
+	c.OnNode(t, "worker", `for _ in 1 2 3; do
+		until id=$(crictl ps -q --name '^bare$' | grep .); do sleep 0.2; done; crictl stop --timeout 0 "$id"; done`)
+	c.OnNode(t, "control-plane", "kubectl -n stack wait --for=condition=Ready=false pod/bare")
+	before := podUIDs(t, c)["bare"]
+	resetToStack(t, c)
+	if podUIDs(t, c)["bare"] == before {
+		t.Error("the pod has stayed")
+	}
+}
+
 func provisioners(pods map[string]types.UID) map[string]types.UID {
 	maps.DeleteFunc(pods, func(name string, _ types.UID) bool { return !strings.HasPrefix(name, "local-path-provisioner") })
 	return pods

@@ -49,6 +49,7 @@ func TestReset(t *testing.T) {
 		}
 	})
 	harness.Stage(t, "a volume has its data back", func(t *testing.T) { checkVolumeReset(t, c) })
+	slowStage(t, "a pod in a crash loop is replaced", func(t *testing.T) { checkCrashLoopReset(t, c) })
 	harness.Stage(t, "a new volume takes only a new folder with it", func(t *testing.T) { checkStaticVolumes(t, c) })
 	harness.Stage(t, "random changes", func(t *testing.T) { checkRandomChanges(t, c, contents) })
 	harness.Stage(t, "a killed reset finishes when it is run again", func(t *testing.T) { checkKilledReset(t, c, contents) })
@@ -70,6 +71,7 @@ func TestReset(t *testing.T) {
 		clone.AssertDNS(t, "")
 	})
 	slowStage(t, "nodes are not rewound", func(t *testing.T) { checkResetWithOtherNodes(t, c) })
+	slowStage(t, "without the last worker", func(t *testing.T) { checkResetWithoutWorkers(t, cli) })
 }
 
 // reset runs the command, which must have no warning.
@@ -202,4 +204,21 @@ func checkResetWithOtherNodes(t *testing.T, c *harness.Cluster) {
 
 	c.Kjoin(t, "delete", "node", "worker", "--force")
 	refused(t, c, "reset cluster", "stack/data-db-0", c.Node("worker"), "create checkpoint")
+}
+
+// checkResetWithoutWorkers also has a CronJob, which must not make up for the run that a reset has removed.
+func checkResetWithoutWorkers(t *testing.T, cli harness.CLI) {
+	c := cli.Create(t, "alone", "--workers", "1")
+	c.Apply(t, `---
+{apiVersion: batch/v1, kind: CronJob, metadata: {name: tick},
+ spec: {schedule: "* * * * *", jobTemplate: {spec: {template: {spec: {restartPolicy: Never,
+  containers: [{name: tick, image: "HELPER", command: [echo]}]}}}}}}`)
+	c.Kjoin(t, "create", "checkpoint")
+	c.Kjoin(t, "delete", "node", "worker", "--force")
+	ran := c.OnNode(t, "control-plane", `until kubectl get jobs -o name | grep .; do sleep 1; done`)
+	reset(t, c)
+	harness.Equal(t, "the control plane's taints", len(c.NodeObject(t, "control-plane").Spec.Taints), 0)
+	if jobs := c.OnNode(t, "control-plane", "sleep 2; kubectl get jobs -o name"); strings.Contains(jobs, ran) {
+		t.Errorf("%s has run again", ran)
+	}
 }

@@ -4,6 +4,7 @@ package failure
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -80,6 +81,16 @@ func WithFix(err error, fix string) error { return WithRemedy(err, fix, Remedy{}
 // own words in its message.
 func Errorf(kind error, format string, args ...any) error {
 	return kindError{error: fmt.Errorf(format, args...), kind: kind}
+}
+
+// FirstFew lists some names for a message: the first five in order, and how many more there are.
+func FirstFew(names []string) string {
+	const most = 5
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	if more := len(names) - most; more > 0 {
+		names = append(names[:most], fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(names, ", ")
 }
 
 type kindError struct {

@@ -20,7 +20,7 @@ func (o *objects) compareEncrypted(ctx context.Context, key string) (_ differenc
 	d := difference{key: key, restore: true, terminating: true}
 	resource, name := checkpoint.SplitKey(key)
 	if replaced, err := o.isReplaced(ctx, key); replaced || err != nil || !hasDerivedStatus(resource) {
-		d.remove = replaced && o.writes[key] < maxReplacements
+		d.remove = replaced && o.tries.count(key) < maxReplacements
 		return d, true, err
 	}
 	// The garbage collector would go on deleting the pods of a workload that came back from termination.

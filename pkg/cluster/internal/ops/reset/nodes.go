@@ -39,20 +39,20 @@ func (r *reset) rewindNodes(ctx context.Context) (changed []string, _ error) {
 		saved := r.saved.Nodes[n.Hostname()]
 		at := slices.IndexFunc(objects, func(object corev1.Node) bool { return object.Name == saved.Name })
 		key := checkpoint.Key(checkpoint.Nodes, saved.Name)
-		if at < 0 || r.nodeWrites[key] >= maxWrites {
+		if at < 0 {
 			continue
 		}
 		wanted := rewoundNode(objects[at], saved)
 		if r.lostLastWorker() {
 			kube.NodeEdit{AllowWorkloads: true}.Apply(wanted)
 		}
-		if equality.Semantic.DeepEqual(wanted, &objects[at]) {
+		if equality.Semantic.DeepEqual(wanted, &objects[at]) || r.objects.tries.giveUp(key) {
 			continue
 		}
 		if err := r.API.UpdateNode(ctx, &objects[at], wanted); err != nil {
 			return nil, fmt.Errorf("put back the Node %s: %w", saved.Name, err)
 		}
-		r.nodeWrites[key]++
+		r.objects.tries.add(key)
 		changed = append(changed, describe(key))
 	}
 	return changed, nil

@@ -11,13 +11,9 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/checkpoint"
 )
 
-const (
-	// maxWrites is how often a reset puts one key back. What a controller writes after that stays.
-	maxWrites = 5
-	// maxReplacements is how many of those delete another object of that name first. Its controller
-	// may make a new one each time before the checkpoint's is written, so the later ones overwrite it.
-	maxReplacements = 2
-)
+// maxReplacements is how many tries delete another object of the same name first. Its controller
+// may make a new one each time before the checkpoint's is written, so the later tries overwrite it.
+const maxReplacements = 2
 
 // objects rewinds the keys in etcd.
 type objects struct {
@@ -33,10 +29,9 @@ type objects struct {
 	present  map[string]etcd.Entry
 	revision int64
 	// matched has the revision at which a key was found to need no change.
-	matched           map[string]int64
-	writes, refreshes map[string]int
-	// contested names the objects that differ after maxWrites.
-	contested []string
+	matched   map[string]int64
+	tries     *tries
+	refreshes map[string]int
 	// volumesRestored is set when a claim or a volume is put back, and cleared once the provisioners are gone.
 	volumesRestored bool
 	// quietAt is when controllers will have reacted to the changes so far.
@@ -47,7 +42,7 @@ func newObjects(store *checkpoint.Store, saved *checkpoint.Checkpoint) *objects 
 	o := &objects{
 		keys: store.Keys, api: store.API, saved: saved, distroKeys: store.Cluster.Distro.KeysOfNodes(),
 		containers: containersOf(store, saved), slicePrefixes: map[string]bool{},
-		matched: map[string]int64{}, writes: map[string]int{}, refreshes: map[string]int{},
+		matched: map[string]int64{}, tries: newTries(), refreshes: map[string]int{},
 	}
 	for key := range saved.Objects {
 		if resource, name := checkpoint.SplitKey(key); resource == services {
@@ -64,12 +59,9 @@ type difference struct {
 	// With both, watchers see a deletion and a creation.
 	remove, restore bool
 	terminating     bool
-	// isRefresh says that only the status may differ, so the write does not count towards maxWrites.
+	// isRefresh says that only the status may differ, so the write does not count as a try.
 	isRefresh bool
 }
-
-// gaveUp reports whether the reset has left a key to its controller.
-func (o *objects) gaveUp(key string) bool { return o.writes[key] >= maxWrites }
 
 func (o *objects) exists(key string) bool {
 	_, exists := o.present[key]
@@ -119,13 +111,7 @@ func (o *objects) compare(ctx context.Context) (differences []difference, _ erro
 			o.matched[key] = o.present[key].Modified
 		}
 	}
-	o.contested = nil
-	return slices.DeleteFunc(differences, func(d difference) bool {
-		if o.gaveUp(d.key) {
-			o.contested = append(o.contested, describe(d.key))
-		}
-		return o.gaveUp(d.key)
-	}), nil
+	return slices.DeleteFunc(differences, func(d difference) bool { return o.tries.giveUp(d.key) }), nil
 }
 
 func (o *objects) compareValues(
@@ -143,7 +129,7 @@ func (o *objects) compareValues(
 	}
 	// No object changes its UID or comes back from termination, and the garbage collector relies on that.
 	d.terminating = now.DeletionTimestamp != nil && then.DeletionTimestamp == nil
-	d.remove = d.terminating || now.UID != then.UID && o.writes[key] < maxReplacements
+	d.remove = d.terminating || now.UID != then.UID && o.tries.count(key) < maxReplacements
 	if resource == services {
 		return d, !differOnlyInAddress(value, saved), nil
 	}

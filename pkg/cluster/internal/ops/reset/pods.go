@@ -30,8 +30,6 @@ type pods struct {
 	stale []checkpoint.Volume
 	// listed says that the pods from before the reset have been dealt with.
 	listed bool
-	// writes counts the changes to each name.
-	writes map[string]int
 	// now are the pods that the last round has left.
 	now []corev1.Pod
 }
@@ -39,7 +37,7 @@ type pods struct {
 func newPods(store *checkpoint.Store, objects *objects, sandboxes *sandboxes) *pods {
 	p := &pods{
 		store: store, saved: objects.saved, objects: objects, sandboxes: sandboxes,
-		controllers: map[string]types.UID{}, writes: map[string]int{},
+		controllers: map[string]types.UID{},
 	}
 	for _, pod := range p.saved.Pods {
 		if key := checkpoint.ControllerKey(pod.Object); key != "" {
@@ -66,9 +64,9 @@ func (p *pods) rewind(ctx context.Context) (changed []string, _ error) {
 			p.now = append(p.now, pod)
 			continue
 		}
-		key := checkpoint.Key(checkpoint.Pods, checkpoint.NameOf(pod))
+		key := keyOf(pod)
 		deletions, changed = append(deletions, etcd.Change{Key: key}), append(changed, describe(key))
-		p.writes[checkpoint.NameOf(pod)]++
+		p.objects.tries.add(key)
 		p.sandboxes.add(pod, p.saved.Nodes)
 	}
 	if err := commitApart(ctx, p.store.Keys, deletions); err != nil {
@@ -89,6 +87,8 @@ func (p *pods) stopGone() error {
 	return p.sandboxes.stopAllBut(staying)
 }
 
+func keyOf(pod corev1.Pod) string { return checkpoint.Key(checkpoint.Pods, checkpoint.NameOf(pod)) }
+
 // savedAs returns the checkpoint's copy of this very pod.
 func (p *pods) savedAs(pod corev1.Pod) (corev1.Pod, bool) {
 	saved := p.saved.Pods[checkpoint.NameOf(pod)].Object
@@ -97,7 +97,7 @@ func (p *pods) savedAs(pod corev1.Pod) (corev1.Pod, bool) {
 
 func (p *pods) mustGo(pod corev1.Pod) bool {
 	name := checkpoint.NameOf(pod)
-	if checkpoint.IsMirror(pod) || p.saved.Objects[checkpoint.Key(checkpoint.Pods, name)] {
+	if checkpoint.IsMirror(pod) || p.saved.Objects[keyOf(pod)] {
 		return false
 	}
 	if pod.DeletionTimestamp != nil || checkpoint.Mounts(pod, p.stale) {
@@ -120,11 +120,11 @@ func (p *pods) mustGo(pod corev1.Pod) bool {
 	case key != "":
 		// The garbage collector does not learn that a controller is gone if it was overwritten.
 		overwritten := p.controllers[key] != "" && p.controllers[key] != metav1.GetControllerOfNoCopy(&pod).UID
-		return !p.objects.exists(key) || overwritten && !p.objects.gaveUp(key)
+		return !p.objects.exists(key) || overwritten && p.objects.tries.count(key) < maxTries
 	}
 	// The garbage collector finds the pod of any other controller that is gone.
 	isHelper := pod.Namespace == checkpoint.StorageNamespace
-	return metav1.GetControllerOfNoCopy(&pod) == nil && (isHelper || p.writes[name] < maxWrites)
+	return metav1.GetControllerOfNoCopy(&pod) == nil && (isHelper || !p.objects.tries.giveUp(keyOf(pod)))
 }
 
 func hasCrashed(pod corev1.Pod) bool {
@@ -137,7 +137,7 @@ func (p *pods) rewindMetadata(ctx context.Context) (changed []string, _ error) {
 	for _, pod := range p.now {
 		name := checkpoint.NameOf(pod)
 		saved, isSaved := p.savedAs(pod)
-		if !isSaved || p.writes[name] >= maxWrites {
+		if !isSaved {
 			continue
 		}
 		wanted := pod.DeepCopy()
@@ -146,13 +146,13 @@ func (p *pods) rewindMetadata(ctx context.Context) (changed []string, _ error) {
 		wanted.Annotations = rewoundMap(pod.Annotations, saved.Annotations, func(key string) bool {
 			return strings.Contains("."+key, ".cni.")
 		})
-		if equality.Semantic.DeepEqual(wanted.ObjectMeta, pod.ObjectMeta) {
+		if equality.Semantic.DeepEqual(wanted.ObjectMeta, pod.ObjectMeta) || p.objects.tries.giveUp(keyOf(pod)) {
 			continue
 		}
 		if err := p.store.API.UpdatePod(ctx, &pod, wanted); err != nil {
 			return nil, fmt.Errorf("put back the pod %s: %w", name, err)
 		}
-		p.writes[name]++
+		p.objects.tries.add(keyOf(pod))
 		changed = append(changed, "pods "+name)
 	}
 	return changed, nil

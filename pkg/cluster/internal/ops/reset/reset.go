@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -31,8 +30,7 @@ func Cluster(ctx context.Context, b backend.Backend, name string, limit time.Dur
 		if err != nil {
 			return err
 		}
-		r := &reset{Store: store, saved: saved, objects: newObjects(store, saved)}
-		r.recreated, r.nodeWrites = map[string]bool{}, map[string]int{}
+		r := &reset{Store: store, saved: saved, objects: newObjects(store, saved), recreated: map[string]bool{}}
 		r.pods = newPods(store, r.objects, sandboxes)
 		return r.run(ctx)
 	})
@@ -64,8 +62,6 @@ type reset struct {
 	pods    *pods
 	// recreated has the pods that it has created from their manifests.
 	recreated map[string]bool
-	// nodeWrites counts the changes to each Node.
-	nodeWrites map[string]int
 	// began is etcd's revision before the first change.
 	began int64
 }
@@ -86,8 +82,8 @@ func (r *reset) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if contested := r.objects.contested; len(contested) > 0 {
-		events.Warnf("a controller or a client keeps changing these, so its version stays: %s", firstNames(contested))
+	if contested := r.objects.tries.contested; len(contested) > 0 {
+		events.Warnf("a controller or a client keeps changing these, so its version stays: %s", failure.FirstFew(contested))
 	}
 	if err := events.Step("wait for the workloads", "", func() error { return r.awaitWorkloads(ctx) }); err != nil {
 		return err
@@ -118,7 +114,7 @@ func (r *reset) settle(ctx context.Context) error {
 			return err
 		case len(changed) > 0:
 			firstChange = cmp.Or(firstChange, time.Now())
-			err := fmt.Errorf("the cluster does not come to rest; something keeps changing %s", firstNames(changed))
+			err := fmt.Errorf("the cluster does not come to rest; something keeps changing %s", failure.FirstFew(changed))
 			if started.Sub(firstChange) > restlessLimit {
 				return retry.Stop(failure.WithFix(err, "stop the program that does so, and reset the cluster again"))
 			}
@@ -133,6 +129,7 @@ func (r *reset) settle(ctx context.Context) error {
 
 // round puts back what differs, and names it. etcd comes first, which unblocks the API.
 func (r *reset) round(ctx context.Context) (changed []string, _ error) {
+	r.objects.tries.contested = nil
 	differences, err := r.objects.compare(ctx)
 	if err != nil {
 		return nil, retry.Stop(err)
@@ -173,14 +170,4 @@ func sleep(ctx context.Context, d time.Duration) {
 	case <-ctx.Done():
 	case <-time.After(d):
 	}
-}
-
-// firstNames lists the first few names.
-func firstNames(names []string) string {
-	const most = 5
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	if more := len(names) - most; more > 0 {
-		names = append(names[:most], fmt.Sprintf("and %d more", more))
-	}
-	return strings.Join(names, ", ")
 }

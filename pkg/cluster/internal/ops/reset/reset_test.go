@@ -165,6 +165,28 @@ func TestAControllerHasTheLastWord(t *testing.T) {
 	})
 }
 
+func TestANodeThatKeepsChangingIsNamed(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		prepare(w, nil)
+		onEachList(w, func() { w.RegisterAgain("demo-worker") })
+		w.Must(run(t.Context(), w))
+		if warnings := w.Messages(event.Warning); !strings.Contains(warnings, "nodes demo-worker") {
+			t.Errorf("the warnings are %q", warnings)
+		}
+	})
+}
+
+func TestEtcdIsCompacted(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		prepare(w, nil)
+		w.Forget()
+		w.Must(run(t.Context(), w))
+		if calls := w.Calls("Compact"); len(calls) != 1 {
+			t.Errorf("got the calls %v", calls)
+		}
+	})
+}
+
 func TestAControllerThatIsQuickerIsOverwritten(t *testing.T) {
 	const name, saved, other = "serviceaccounts/a/default", `{"metadata": {"uid": "1"}}`, `{"metadata": {"uid": "2"}}`
 	fake.Run(t, func(t *testing.T, w *fake.World) {

@@ -19,10 +19,10 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/workloads"
 )
 
-// awaitServices returns when the checkpoint's Services lead to the Ready pods, and to no pod that is gone.
-func (r *reset) awaitServices(ctx context.Context) error {
+// awaitEndpoints returns when the checkpoint's Services lead to the Ready pods, and to no pod that is gone.
+func (r *reset) awaitEndpoints(ctx context.Context) error {
 	stale := false
-	err := retry.Until(ctx, 2*pause, func() (err error) {
+	return retry.Until(ctx, 2*pause, func() (err error) {
 		if stale {
 			if r.pods.now, err = r.API.AllPods(ctx); err != nil {
 				return err
@@ -38,11 +38,12 @@ func (r *reset) awaitServices(ctx context.Context) error {
 		}
 		return checkEndpoints(r.saved.Selectors, r.pods.now, all)
 	})
-	if err != nil {
-		return err
-	}
-	if err := r.objects.list(ctx); err != nil || !r.Cluster.Distro.HasKubeProxy() || !r.servicesChanged() {
-		return err
+}
+
+// awaitProxies returns when kube-proxy has the changes to Services, as of the last list.
+func (r *reset) awaitProxies(ctx context.Context) error {
+	if !r.Cluster.Distro.HasKubeProxy() || !r.servicesChanged() {
+		return nil
 	}
 	return plan.Each(r.Cluster.Complete, func(n state.Container) error {
 		workloads.AwaitProxy(ctx, n)

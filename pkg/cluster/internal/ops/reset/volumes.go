@@ -37,7 +37,7 @@ func (r *reset) checkVolumes(ctx context.Context) error {
 	}
 	return failure.WithRemedy(
 		failure.Errorf(failure.ErrRefused, "the checkpoint's copy of these is gone, as it is when a node is deleted: %s",
-			firstNames(lost)),
+			failure.FirstFew(lost)),
 		"take a checkpoint of the cluster's present state", r.Cluster.Remedy(failure.CreateCheckpoint))
 }
 
@@ -64,7 +64,7 @@ func (r *reset) planRemovals(ctx context.Context, differences []difference, firs
 		r.saved.Removals = append(r.saved.Removals, slices.DeleteFunc(folders, r.overlapsSaved)...)
 	}
 	if len(foreign) > 0 {
-		err := failure.Errorf(failure.ErrRefused, "only its provisioner can remove the data of %s", firstNames(foreign))
+		err := failure.Errorf(failure.ErrRefused, "only its provisioner can remove the data of %s", failure.FirstFew(foreign))
 		return failure.WithFix(err, "delete such claims, and wait until their volumes are gone")
 	}
 	if len(r.saved.Removals) == before {

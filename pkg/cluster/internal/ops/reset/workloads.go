@@ -14,6 +14,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/retry"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/checkpoint"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // controllerPatience is how long a controller gets to make the pods that it had.
@@ -71,7 +72,13 @@ func (r *reset) awaitWorkloads(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(r.awaitServices(ctx), r.adoptPods(ctx), r.objects.deleteEvents(ctx))
+	if err := r.awaitEndpoints(ctx); err != nil {
+		return err
+	}
+	if err := r.objects.list(ctx); err != nil {
+		return err
+	}
+	return errors.Join(r.awaitProxies(ctx), r.adoptPods(ctx), r.objects.deleteEvents(ctx))
 }
 
 // checkWorkloads creates the pods that no controller has, and names the workloads that are not Ready.
@@ -90,7 +97,8 @@ func (r *reset) checkWorkloads(ctx context.Context, controllersHadTime bool) err
 		}
 	}
 	if len(pending) > 0 {
-		return fmt.Errorf("the objects are back, but these workloads of the checkpoint are not Ready: %s", firstNames(pending))
+		return fmt.Errorf("the objects are back, but these workloads of the checkpoint are not Ready: %s",
+			failure.FirstFew(pending))
 	}
 	return nil
 }

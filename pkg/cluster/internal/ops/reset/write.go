@@ -42,7 +42,7 @@ func (o *objects) rewind(ctx context.Context, differences []difference) (names [
 		if d.isRefresh {
 			o.refreshes[d.key]++
 		} else {
-			o.writes[d.key]++
+			o.tries.add(d.key)
 		}
 		names = append(names, describe(d.key))
 	}

@@ -9,7 +9,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,14 +17,13 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/retry"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 const (
 	pause = 100 * time.Millisecond
 	// replacePatience is how long a controller gets to replace a pod that has ended.
 	replacePatience = 3 * time.Second
-	// named is how many pods an error names.
-	named = 5
 )
 
 // Saved is the pods that were Ready in a snapshot.
@@ -186,9 +184,5 @@ func (s *Saved) whyNotReady(pod corev1.Pod) string {
 func nameOf(pod corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
 
 func errPending(pods []string) error {
-	pods = slices.Compact(slices.Sorted(slices.Values(pods)))
-	if more := len(pods) - named; more > 0 {
-		pods = append(pods[:named], fmt.Sprintf("and %d more", more))
-	}
-	return fmt.Errorf("pods that were Ready in the snapshot are not Ready again: %s", strings.Join(pods, ", "))
+	return fmt.Errorf("pods that were Ready in the snapshot are not Ready again: %s", failure.FirstFew(pods))
 }
