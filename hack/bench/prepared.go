@@ -28,6 +28,7 @@ const (
 
 var (
 	rowPrepare       = row{"prepare", "create 1 + 3, load and apply, pods Ready", seconds}
+	rowStack         = row{"stack", "that cluster from one config file, pods Ready", seconds}
 	rowPreparedSize  = row{"prepared-size", "that cluster's exported file", megabytes}
 	rowPreparedClone = row{"prepared-clone", "that cluster from the file, pods Ready", seconds}
 )
@@ -152,12 +153,32 @@ func (b *bench) prepare(ctx context.Context, t tool) {
 		}
 		return
 	}
+	b.fromOneFile(ctx)
 	c.measureAndClone(ctx, rowPrepare, func(c *cluster, ctx context.Context) error {
 		if _, err := c.saveCommand().run(ctx); err != nil {
 			return err
 		}
 		return c.export(ctx, rowPreparedSize)
 	}, rowPreparedClone)
+}
+
+// fromOneFile times a prepared cluster whose config lists its images and manifests.
+func (b *bench) fromOneFile(ctx context.Context) {
+	var manifests strings.Builder
+	for _, o := range preparedObjects(b.appImages()) {
+		manifests.WriteString("---" + o.yaml)
+	}
+	file := filepath.Join(b.folder, "stack.yaml")
+	err := os.WriteFile(file, []byte(manifests.String()), 0o600)
+	if err == nil {
+		c := b.newCluster(engine{}, kjoin, standard, b.kjoinImage)
+		c.prepared = true
+		c.settings = fmt.Sprintf("images: [%s]\nmanifests: [%q]\n", strings.Join(b.appImages(), ", "), file)
+		err = c.measure(ctx, rowStack, nil)
+	}
+	if err != nil {
+		b.fail(fmt.Sprintf("kjoin, from one config file: %v", err))
+	}
 }
 
 // finishPreparing installs the stack unless a file has brought it, and waits until it runs.
@@ -167,7 +188,7 @@ func (c *cluster) finishPreparing(ctx context.Context, began time.Time) error {
 	if err != nil {
 		return err
 	}
-	if c.fromFile == "" {
+	if c.fromFile == "" && c.settings == "" {
 		if err := c.do(ctx, append([]string{"load", "docker-image"}, c.appImages()...)...); err != nil {
 			return err
 		}

@@ -58,6 +58,8 @@ func targets(s samples) []target {
 	judge(target{Title: "kind's create / restore 1 + 3", AtLeast: 5}, median(rowUsable, kind), median(rowRestore, kjoin))
 	judge(target{Title: "clone 1 + 3 from a file / create 1 + 3", AtMost: 1}, median(rowClone, kjoin), median(rowUsable, kjoin))
 	judge(target{Title: "kind's create, load and apply / that cluster from a file", AtLeast: 4.5}, median(rowPrepare, kind), median(rowPreparedClone, kjoin))
+	judge(target{Title: "kind's create, load and apply / that cluster from one config file", AtLeast: 3.5},
+		median(rowPrepare, kind), median(rowStack, kjoin))
 	limit := func(r row, most float64) {
 		judge(target{Title: fmt.Sprintf("%s / %g %s", r.title, most, r.unit), AtMost: 1}, median(r, kjoin), most)
 	}

@@ -72,8 +72,8 @@ func resolve(cfg *config.Cluster, events event.Sink) (*config.Cluster, error) {
 }
 
 // Create creates a cluster and returns when it is usable: every node is Ready,
-// the default service account exists and cluster DNS answers. If that fails it
-// saves the logs and removes what it made. A nil cfg is one control plane.
+// the default service account exists, cluster DNS answers and the config's stack is ready.
+// If that fails it saves the logs and removes what it made. A nil cfg is one control plane.
 func (p *Provider) Create(ctx context.Context, cfg *config.Cluster, options CreateOptions) (*Cluster, error) {
 	defer nodeimage.Use()()
 	resolved, err := resolve(cfg, p.backend.Events)

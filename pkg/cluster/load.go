@@ -2,9 +2,7 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"io"
-	"strings"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/load"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
@@ -22,29 +20,10 @@ func (c *Cluster) LoadImages(ctx context.Context, refs []string, options LoadOpt
 	if len(refs) == 0 {
 		return nil, failure.Errorf(ErrInvalid, "no image is named")
 	}
-	docker := c.provider.backend.Engine
-	// Ending the context closes the engine's stream.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	return load.Archive(ctx, c.provider.backend, c.name, options.Nodes, func() (source load.Source, err error) {
-		source.DigestNames = map[string]string{}
-		for _, ref := range refs {
-			image, err := docker.Image(ctx, ref)
-			if errors.Is(err, failure.ErrNotFound) {
-				return source, failure.WithFix(c.provider.backend.Images.ErrNoImage(ctx, ref), "build or pull it first")
-			} else if err != nil {
-				return source, err
-			}
-			if strings.Contains(ref, "@") {
-				source.DigestNames[ref] = image.ID
-			}
-		}
-		source.Archive, err = docker.Save(ctx, refs)
-		return source, err
-	})
+	return load.Images(ctx, c.provider.backend, c.name, options.Nodes, refs)
 }
 
 // LoadArchive is LoadImages for a Docker or OCI archive, gzipped or not.
 func (c *Cluster) LoadArchive(ctx context.Context, archive io.Reader, options LoadOptions) ([]string, error) {
-	return load.Archive(ctx, c.provider.backend, c.name, options.Nodes, func() (load.Source, error) { return load.Source{Archive: archive}, nil })
+	return load.Archive(ctx, c.provider.backend, c.name, options.Nodes, archive)
 }

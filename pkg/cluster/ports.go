@@ -20,6 +20,8 @@ type PublishedPort struct {
 	Port
 	// Service is NAMESPACE/NAME, or empty for a port of the nodes.
 	Service string `json:"service,omitempty"`
+	// Addon is the add-on that the port was published for, such as "gateway", or empty.
+	Addon string `json:"addon,omitempty"`
 	// Address is the HOST:PORT that a client connects to.
 	Address string `json:"address"`
 }
@@ -92,7 +94,7 @@ func describePorts(stored []state.Port, remote string) []PublishedPort {
 		}
 		described := PublishedPort{
 			Port:    Port{port.HostAddress.String(), port.HostPort, port.Port, port.Protocol},
-			Address: net.JoinHostPort(host, strconv.Itoa(port.HostPort)),
+			Address: net.JoinHostPort(host, strconv.Itoa(port.HostPort)), Addon: port.Addon,
 		}
 		if port.Service != nil {
 			described.Service = port.Service.Namespace + "/" + port.Service.Name

@@ -63,6 +63,8 @@ func (d *decoder) decode(n *yaml.Node, out reflect.Value, at field) {
 	switch kind := out.Kind(); {
 	case kind == reflect.Struct && n.Kind == yaml.MappingNode:
 		d.decodeStruct(n, out, at)
+	case kind == reflect.Struct && n.Kind == yaml.ScalarNode && hasShortForm(out.Type()):
+		d.decode(n, out.Field(0), at)
 	case kind == reflect.Map && n.Kind == yaml.MappingNode:
 		d.decodeMap(n, out, at)
 	case kind == reflect.Slice && n.Kind == yaml.SequenceNode:

@@ -94,6 +94,7 @@ func (c *Cluster) applyDefaults() {
 		node.Role = cmp.Or(node.Role, ControlPlane)
 		defaultMappings(node.ExtraPortMappings, defaults.listenAddress)
 	}
+	c.defaultStack()
 	if r := c.LocalRegistry; r != nil {
 		r.Port = canonicalPort(r.Port)
 		r.ListenAddress = canonicalAddress(cmp.Or(r.ListenAddress, "127.0.0.1"))

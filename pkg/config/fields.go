@@ -50,6 +50,9 @@ func indexSchema() (fields map[reflect.Type]structFields, locations map[string][
 // isKjoinOnly reports whether a field is missing from kind's schema.
 func isKjoinOnly(f reflect.StructField) bool { return f.Tag.Get("kjoin") == "own" }
 
+// hasShortForm reports whether a text alone may stand for a struct, as the value of its first field.
+func hasShortForm(t reflect.Type) bool { return t.Field(0).Tag.Get("kjoin") == "short" }
+
 // keyName stops where a value may begin, as in "{password:secret}".
 var keyName = regexp.MustCompile(`^[\pL\pN_./-]{0,60}`)
 

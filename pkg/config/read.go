@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 
@@ -13,14 +14,23 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/yamldoc"
 )
 
-// ReadFile reads the file at path as [Read] does.
+// ReadFile reads the file at path as [Read] does. It also makes the paths of
+// images, manifests and charts absolute, since those start at the file's folder.
 func ReadFile(path string) (*Cluster, error) {
 	file, err := os.Open(path) //nolint:gosec // the caller chooses the file
 	if err != nil {
 		return nil, failure.Errorf(failure.ErrInvalid, "read config: %w", err)
 	}
 	defer file.Close()
-	return Read(file)
+	c, err := Read(file)
+	folder := filepath.Dir(path)
+	// /dev/stdin and a shell's <(...) are in no folder of the user's.
+	if err != nil || folder == "/dev" || filepath.Base(folder) == "fd" {
+		return c, err
+	}
+	var found problems
+	c.resolveStack(&found, folder)
+	return c, found.err()
 }
 
 // Read decodes a config in YAML or JSON and corrects its spelling, such as

@@ -1,6 +1,9 @@
 package config
 
-import "github.com/kjoin/kjoin/pkg/internal/redact"
+import (
+	"github.com/kjoin/kjoin/pkg/internal/location"
+	"github.com/kjoin/kjoin/pkg/internal/redact"
+)
 
 // Redacted returns a copy of c that is safe to print. It replaces registry
 // passwords, credentials in URLs, and passwords and tokens in patches and hooks.
@@ -22,6 +25,12 @@ func (c *Cluster) Redacted() *Cluster {
 		} else {
 			*each.text = redact.YAML(*each.text)
 		}
+	}
+	for i := range safe.Manifests {
+		safe.Manifests[i].Path = location.Shown(safe.Manifests[i].Path)
+	}
+	for i := range safe.Charts {
+		safe.Charts[i].Chart = location.Shown(safe.Charts[i].Chart)
 	}
 	safe.Hooks.redact()
 	for i := range safe.Nodes {

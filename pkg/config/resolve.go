@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/kjoin/kjoin/pkg/internal/quorum"
@@ -22,6 +23,7 @@ func (c *Cluster) Resolve() (resolved *Cluster, warnings []string, err error) {
 	resolved.checkOmitted(&found)
 	warnings = resolved.resolveHostPaths(&found)
 	resolved.resolveK0sBinary(&found)
+	resolved.resolveStack(&found, "")
 	resolved.loadCertificates(&found)
 	resolved.loadPasswords(&found)
 	if err := found.err(); err != nil {
@@ -49,7 +51,7 @@ func (c *Cluster) clone() *Cluster {
 }
 
 func (c *Cluster) warnings() []string {
-	warnings := append(c.podSubnetWarnings(), c.portWarnings()...)
+	warnings := slices.Concat(c.podSubnetWarnings(), c.portWarnings(), c.stackWarnings())
 	if n := c.Networking; n.IPFamily == IPv4 && strings.Contains(n.Subnet, ":") {
 		warnings = append(warnings, fmt.Sprintf("the IPv6 range of %s has no effect while ipFamily is %s; set that to %s or %s", nodeSubnetField, IPv4, IPv6, DualStack))
 	}

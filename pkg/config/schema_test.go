@@ -55,6 +55,8 @@ var schemaRequired = map[string][]string{
 	"PatchJSON6902": {"kind", "patch"},
 	"Taint":         {"key", "effect"},
 	"Registry":      {"host"},
+	"Manifest":      {"path"},
+	"Chart":         {"name", "chart"},
 }
 
 // fieldComments maps "Type.Field" to its comment.
@@ -103,6 +105,9 @@ func describeType(t *testing.T, of reflect.Type, comments map[string]string) *sc
 func describeStruct(t *testing.T, of reflect.Type, comments map[string]string) *schema {
 	t.Helper()
 	s := &schema{Type: []string{"object", "null"}, Required: schemaRequired[of.Name()], Properties: map[string]*schema{}, Additional: new(false)}
+	if hasShortForm(of) {
+		s.Type = append(s.Type, "string")
+	}
 	fields := schemaFields[of]
 	for name, f := range fields.byName {
 		id := of.Name() + "." + f.Name

@@ -77,6 +77,45 @@ type Cluster struct {
 	LocalRegistry *LocalRegistry `json:"localRegistry,omitempty" kjoin:"own"`
 	// PullCache makes the nodes pull through a cache that the engine's clusters share, when it is set.
 	PullCache *PullCache `json:"pullCache,omitempty" kjoin:"own"`
+
+	// Addons are kjoin's own parts of the stack: metrics, and gateway.
+	Addons []string `json:"addons,omitempty" kjoin:"own"`
+	// Images are loaded into every node. Each is an image of the engine, or the path of an archive.
+	Images []string `json:"images,omitempty" kjoin:"own"`
+	// Manifests are applied in their order, after the add-ons.
+	Manifests []Manifest `json:"manifests,omitempty" kjoin:"own"`
+	// Charts are installed in their order, after the manifests, by the helm on PATH.
+	Charts []Chart `json:"charts,omitempty" kjoin:"own"`
+}
+
+// Manifest is some objects to apply. In a file, a text alone is its Path.
+type Manifest struct {
+	// Path is a file, a folder, a kustomization or an https URL.
+	Path string `json:"path" kjoin:"short"`
+	// Name is what other entries call this one; by default its path, as it is written.
+	Name string `json:"name,omitempty"`
+	// Namespace is that of the objects that name none, in place of default. It is created.
+	Namespace string `json:"namespace,omitempty"`
+	// After names the add-ons, manifests and charts that must be ready before this entry is applied.
+	After []string `json:"after,omitempty"`
+}
+
+// Chart is a Helm release.
+type Chart struct {
+	// Name is the release's, and what other entries call this one.
+	Name string `json:"name"`
+	// Chart is a folder, an archive, an oci:// reference, REPOSITORY/CHART, or with repo a chart's name.
+	Chart string `json:"chart"`
+	// Repo is the URL of the repository that has the chart.
+	Repo string `json:"repo,omitempty"`
+	// Version is the chart's version, or a range of them. Empty is the newest.
+	Version string `json:"version,omitempty"`
+	// Namespace is the release's, in place of default. It is created.
+	Namespace string `json:"namespace,omitempty"`
+	// Values are the paths of files of values. A later one wins.
+	Values []string `json:"values,omitempty"`
+	// After names the add-ons, manifests and charts that must be ready before this entry is installed.
+	After []string `json:"after,omitempty"`
 }
 
 // Distribution is a way of installing Kubernetes.

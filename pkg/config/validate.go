@@ -40,6 +40,7 @@ func (c *Cluster) validate() problems {
 	c.checkPatches(p)
 	c.checkRegistries(p)
 	c.checkInlineCertificates(p)
+	c.checkStack(p)
 	return found
 }
 

@@ -1,7 +1,6 @@
 package kjointest
 
 import (
-	"context"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,15 +35,6 @@ func (c *Cluster) Namespace(t testing.TB) string {
 			t.Logf("kjointest: the namespace %s stays: %v", made.Name, err)
 		}
 	})
-	must(t, await(ctx, func() (string, error) { return c.namespaceLacks(ctx, made.Name) }))
+	must(t, await(ctx, func() (string, error) { return c.applier().NamespaceLacks(ctx, made.Name) }))
 	return made.Name
-}
-
-// namespaceLacks returns what a new namespace still needs before the API admits pods to it.
-func (c *Cluster) namespaceLacks(ctx context.Context, name string) (string, error) {
-	_, err := c.client.CoreV1().ServiceAccounts(name).Get(ctx, "default", metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return "the default service account of the namespace " + name, nil
-	}
-	return "", err
 }

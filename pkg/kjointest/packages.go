@@ -46,11 +46,16 @@ func commonLedger(o Options) (ledger, error) {
 
 // key is the same for options that give the same cluster, in any package.
 func (o Options) key() (string, error) {
+	// Each package runs in its own folder, so relative paths do not count. The create reports a config that is wrong.
+	if o.Config != nil {
+		if resolved, _, err := o.Config.Resolve(); err == nil {
+			resolved.KubernetesVersion, o.Config = o.Config.KubernetesVersion, resolved
+		}
+	}
 	cfg, err := json.Marshal(o.Config)
 	if err != nil {
 		return "", err
 	}
-	// Each package runs in its own folder.
 	if _, err := os.Stat(o.Snapshot); err == nil {
 		if o.Snapshot, err = filepath.Abs(o.Snapshot); err != nil {
 			return "", err

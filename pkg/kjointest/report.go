@@ -17,6 +17,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kjoin/kjoin/pkg/internal/manifest"
 )
 
 // apiTimeout limits the calls of a clean-up. A test may have left the API unable to answer.
@@ -185,13 +187,13 @@ func problemOf(status corev1.ContainerStatus) string {
 
 // addCustomResources adds a file for each kind to the reports, which are by namespace.
 func (c *Cluster) addCustomResources(ctx context.Context, reports map[string]*report) (failures error) {
-	definitions := schema.GroupVersionResource{Group: crdKind.Group, Version: "v1", Resource: "customresourcedefinitions"}
+	definitions := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 	crds, err := c.objects.Resource(definitions).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
 	for _, item := range crds.Items {
-		crd, err := toObject(&item)
+		crd, err := manifest.DefinitionOf(&item)
 		if err != nil {
 			return err
 		}
@@ -200,9 +202,9 @@ func (c *Cluster) addCustomResources(ctx context.Context, reports map[string]*re
 	return failures
 }
 
-func (c *Cluster) addObjectsOf(ctx context.Context, crd object, reports map[string]*report) error {
-	resource := schema.GroupVersionResource{Group: crd.Spec.Group, Resource: crd.Spec.Names.Plural}
-	for _, version := range crd.Spec.Versions {
+func (c *Cluster) addObjectsOf(ctx context.Context, crd manifest.Definition, reports map[string]*report) error {
+	resource := schema.GroupVersionResource{Group: crd.Group, Resource: crd.Names.Plural}
+	for _, version := range crd.Versions {
 		// The stored version needs no conversion webhook, which may have ended with the test.
 		if version.Served && (version.Storage || resource.Version == "") {
 			resource.Version = version.Name
@@ -225,7 +227,7 @@ func (c *Cluster) addObjectsOf(ctx context.Context, crd object, reports map[stri
 		if err != nil {
 			return err
 		}
-		name := crd.Metadata.Name + ".yaml"
+		name := crd.Names.Plural + "." + crd.Group + ".yaml"
 		r.files[name] = bytes.Join([][]byte{r.files[name], text}, []byte("---\n"))
 	}
 	return nil

@@ -16,6 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/cert"
+
+	"github.com/kjoin/kjoin/pkg/internal/manifest"
 )
 
 // Webhooks says where the test must serve its webhooks. The fields are those of controller-runtime's webhook.Options.
@@ -32,9 +34,9 @@ type Webhooks struct {
 // them from [Options.Setup] if tests run side by side.
 func (c *Cluster) Webhooks(t testing.TB, paths ...string) Webhooks {
 	t.Helper()
-	all, err := manifestReader{skipKustomize: true}.read(paths)
+	all, err := manifest.Reader{SkipKustomize: true}.Read(background, paths...)
 	must(t, err)
-	all = slices.DeleteFunc(all, func(m manifest) bool { return len(clientConfigs(m)) == 0 })
+	all = slices.DeleteFunc(all, func(m manifest.Object) bool { return len(clientConfigs(m)) == 0 })
 	if len(all) == 0 {
 		t.Fatalf("kjointest: there is no webhook in %s", strings.Join(paths, ", "))
 	}
@@ -45,23 +47,21 @@ func (c *Cluster) Webhooks(t testing.TB, paths ...string) Webhooks {
 	must(t, os.WriteFile(filepath.Join(server.CertDir, "tls.key"), key, 0o600))
 	for _, m := range all {
 		must(t, server.redirect(m, certificate))
-		if !m.is(crdKind) {
+		if !m.Is(manifest.CRD) {
 			t.Cleanup(func() { c.deleteConfiguration(t, m) })
 		}
 	}
-	ctx, cancel := within(c.options.wait())
-	defer cancel()
-	must(t, c.apply(ctx, metav1.NamespaceDefault, all))
+	must(t, c.apply(metav1.NamespaceDefault, all))
 	return server
 }
 
 // clientConfigs returns the part of each of an object's webhooks that says where it is.
-func clientConfigs(m manifest) (configs []map[string]any) {
+func clientConfigs(m manifest.Object) (configs []map[string]any) {
 	var webhooks []any
 	switch {
-	case m.is(mutatingKind) || m.is(validatingKind):
+	case m.Is(manifest.Mutating, manifest.Validating):
 		webhooks, _ = m.Object["webhooks"].([]any)
-	case m.is(crdKind):
+	case m.Is(manifest.CRD):
 		conversion, _, _ := unstructured.NestedFieldNoCopy(m.Object, "spec", "conversion", "webhook")
 		webhooks = []any{conversion}
 	}
@@ -76,7 +76,7 @@ func clientConfigs(m manifest) (configs []map[string]any) {
 }
 
 // redirect points an object's webhooks at the server.
-func (w Webhooks) redirect(m manifest, authority []byte) error {
+func (w Webhooks) redirect(m manifest.Object, authority []byte) error {
 	for _, config := range clientConfigs(m) {
 		path, _, _ := unstructured.NestedString(config, "service", "path")
 		if text, isURL := config["url"].(string); isURL {
@@ -93,7 +93,7 @@ func (w Webhooks) redirect(m manifest, authority []byte) error {
 	return nil
 }
 
-func (c *Cluster) deleteConfiguration(t testing.TB, m manifest) {
+func (c *Cluster) deleteConfiguration(t testing.TB, m manifest.Object) {
 	ctx, cancel := within(apiTimeout)
 	defer cancel()
 	resource := m.GroupVersionKind().GroupVersion().WithResource(strings.ToLower(m.GetKind()) + "s")

@@ -76,3 +76,23 @@ sharedStorage: true
 localRegistry:
   port: 5001
   listenAddress: 127.0.0.1
+addons:
+  - gateway
+images:
+  - app:dev
+manifests:
+  - path: https://example.com/app.yaml
+    name: app
+    namespace: shop
+    after:
+      - db
+charts:
+  - name: db
+    chart: postgres
+    repo: https://charts.example.com
+    version: 1.2.3
+    namespace: shop
+    values:
+      - /etc/values.yaml
+    after:
+      - gateway

@@ -10,13 +10,16 @@ import (
 )
 
 // Embedded returns the files of images/node at or under root, with paths relative to root.
-func Embedded(root string) []node.File {
+func Embedded(root string) []node.File { return FilesIn(embedded.Files, root) }
+
+// FilesIn is Embedded for other files that are in the binary.
+func FilesIn(folder fs.FS, root string) []node.File {
 	var files []node.File
-	err := fs.WalkDir(embedded.Files, root, func(path string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(folder, root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		data, err := embedded.Files.ReadFile(path)
+		data, err := fs.ReadFile(folder, path)
 		file := node.File{Path: strings.TrimPrefix(path, root), Mode: 0o644, Data: data}
 		// go:embed keeps no modes.
 		if bytes.HasPrefix(data, []byte("#!")) {

@@ -32,6 +32,21 @@ func Values(text string) (values []string) {
 	return values
 }
 
+// Distinctive returns what to give String of some Secrets' values: each line of each, and the longest first.
+// It leaves out what is short enough to occur by chance, since hiding that would garble a text and so reveal it.
+func Distinctive(values []string) (secrets []string) {
+	for _, value := range values {
+		for line := range strings.Lines(value) {
+			if line = strings.TrimSpace(line); len(line) >= 4 {
+				secrets = append(secrets, line)
+			}
+		}
+	}
+	slices.Sort(secrets)
+	slices.SortStableFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	return slices.Compact(secrets)
+}
+
 // Bytes is String for a byte slice.
 func Bytes(text []byte, secrets ...string) []byte { return []byte(String(string(text), secrets...)) }
 

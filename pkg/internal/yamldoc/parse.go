@@ -3,9 +3,7 @@
 package yamldoc
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 
@@ -57,44 +55,6 @@ func Parse(data []byte) (*yaml.Node, []Fault) {
 		return nil, faults
 	}
 	return root, nil
-}
-
-// Stream returns a file of any number of documents as plain UTF-8, for another parser. It refuses
-// what such a parser would silently drop: a repeated key, or a document without a "---" before it.
-func Stream(data []byte) (string, []Fault) {
-	text, faults := toText(data)
-	// Several JSON values in a row are no YAML.
-	if faults != nil || strings.HasPrefix(strings.TrimSpace(text), "{") && !json.Valid([]byte(text)) {
-		return text, faults
-	}
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return text, nil
-		} else if err != nil {
-			return "", explain(err, text)
-		}
-		if faults := findRepeatedKey(&document); faults != nil {
-			return "", faults
-		}
-	}
-}
-
-func findRepeatedKey(n *yaml.Node) []Fault {
-	lines := map[string]int{}
-	for i, child := range n.Content {
-		if n.Kind == yaml.MappingNode && i%2 == 0 && child.ShortTag() != "!!merge" {
-			if first, seen := lines[child.Value]; seen {
-				message := fmt.Sprintf(`this key is also on line %d; remove one, or put "---" between two documents`, first)
-				return []Fault{{child.Line, message}}
-			}
-			lines[child.Value] = child.Line
-		}
-		if faults := findRepeatedKey(child); faults != nil {
-			return faults
-		}
-	}
-	return nil
 }
 
 // Follow returns the node that n stands for, which is n unless it is an alias.

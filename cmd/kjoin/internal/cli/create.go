@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/alessio/shellescape"
@@ -27,7 +28,8 @@ func (a *app) create() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "cluster",
 		Short: "Create a cluster",
-		Long: `Create a cluster, and return when every node is Ready and cluster DNS answers.
+		Long: `Create a cluster, and return when every node is Ready, cluster DNS answers and the
+config's stack is ready.
 On failure, save the logs and remove what was made. Flags override the config file.`,
 		Example: a.examples(
 			"create cluster --workers 3",
@@ -52,6 +54,7 @@ On failure, save the logs and remove what was made. Flags override the config fi
 	completeFlag(command, "from-snapshot", completeSnapshotsAndFiles)
 	o.overrides.add(flags)
 	completeFlag(command, "kubernetes-version", completeVersions)
+	completeFlag(command, "addon", cobra.FixedCompletions(config.Addons(), cobra.ShellCompDirectiveNoFileComp))
 	completeFlag(command, "k0s-binary", completeFiles)
 	completeFlag(command, "distribution", cobra.FixedCompletions([]string{string(config.Kubeadm), string(config.K0s)}, cobra.ShellCompDirectiveNoFileComp))
 	flags.BoolVar(&a.asKind, "as-kind", false, "make it as kind would, with the context kind-NAME and kind's labels, for tools such as Tilt and ko")
@@ -86,7 +89,7 @@ func (a *app) runCreate(ctx context.Context, o *createOptions) error {
 		}
 		return a.print(string(documents))
 	}
-	return a.createAndReport(ctx, o, len(cfg.Ports) > 0, func(provider *cluster.Provider) (*cluster.Cluster, error) {
+	return a.createAndReport(ctx, o, len(cfg.Ports)+len(cfg.Addons) > 0, func(provider *cluster.Provider) (*cluster.Cluster, error) {
 		return provider.Create(ctx, cfg, o.CreateOptions)
 	})
 }
@@ -126,7 +129,12 @@ func (a *app) readConfig(ctx context.Context, o *createOptions) (*config.Cluster
 			return nil, err
 		}
 		defer file.Close()
-		if cfg, err = untilInterrupted(ctx, func() (*config.Cluster, error) { return config.Read(file) }); err != nil {
+		read := func() (*config.Cluster, error) { return config.Read(file) }
+		// The stack's paths start at the folder of a regular file.
+		if info, err := os.Stat(o.file); err == nil && info.Mode().IsRegular() && o.file != "-" {
+			read = func() (*config.Cluster, error) { return config.ReadFile(o.file) }
+		}
+		if cfg, err = untilInterrupted(ctx, read); err != nil {
 			return nil, err
 		}
 	}

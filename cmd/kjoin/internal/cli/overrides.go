@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -23,7 +24,7 @@ type overrides struct {
 	network, subnet, apiAddress string
 	mtu                         int
 	apiPort, registryPort       int32
-	ports, engines              []string
+	ports, engines, addons      []string
 }
 
 func (o *overrides) add(flags *pflag.FlagSet) {
@@ -39,6 +40,7 @@ func (o *overrides) add(flags *pflag.FlagSet) {
 	flags.StringVar(&o.memory, "memory", "", "limit each node's memory to a `SIZE` such as 2Gi")
 	flags.StringVar(&o.gpus, "gpus", "", "give each node `GPUS`: all, a count, or device=0,1")
 	flags.StringArrayVarP(&o.ports, "publish", "p", nil, "publish a `PORT` of the nodes, such as 8080:30080; may be repeated")
+	flags.StringSliceVar(&o.addons, "addon", nil, "install an `ADDON`: "+strings.Join(config.Addons(), " or ")+"; may be repeated")
 	flags.BoolVar(&o.registry, "registry", false, "run an image registry on a loopback port")
 	flags.Int32Var(&o.registryPort, "registry-port", 0, "run that registry on this `PORT`, not on a free one")
 	flags.BoolVar(&o.pullCache, "pull-cache", false, "pull images through a cache that all nodes and clusters share")
@@ -68,7 +70,7 @@ func (o *overrides) apply(cfg *config.Cluster) error {
 	if err != nil {
 		return err
 	}
-	cfg.Ports = append(cfg.Ports, ports...)
+	cfg.Ports, cfg.Addons = append(cfg.Ports, ports...), append(cfg.Addons, o.addons...)
 	override(o, "engines", &cfg.Engines, o.engines)
 	override(o, "distribution", &cfg.Distribution, config.Distribution(o.distribution))
 	override(o, "k0s-binary", &cfg.K0sBinary, o.k0sBinary)

@@ -149,9 +149,12 @@ func parseHostPorts(texts []string) (ports []cluster.Port, err error) {
 func portNotes(ports []cluster.PublishedPort) (text string) {
 	for _, port := range ports {
 		number := fmt.Sprintf("%d/%s", port.ContainerPort, strings.ToLower(string(port.Protocol)))
-		if port.Service == "" {
+		switch {
+		case port.Addon != "":
+			text += fmt.Sprintf("\nIts %s is at http://localhost:%[2]d, and at any name such as http://app.localhost:%[2]d", port.Addon, port.HostPort)
+		case port.Service == "":
 			text += fmt.Sprintf("\nThe nodes' port %s is at %s.", number, port.Address)
-		} else {
+		default:
 			text += fmt.Sprintf("\nThe port %s of the Service %s is at %s.", number, port.Service, port.Address)
 		}
 	}

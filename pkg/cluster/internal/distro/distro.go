@@ -62,6 +62,9 @@ type Driver interface {
 
 	// RenewCertificates renews those certificates of a running node that have expired or soon will.
 	RenewCertificates(ctx context.Context, n state.Container, controlPlanes []state.Container) (Renewal, error)
+	// SignKubeletCertificate gives a node's kubelet a serving certificate from the cluster's CA, for the node's addresses.
+	// If that has changed the certificate, a kubelet that runs must be restarted.
+	SignKubeletCertificate(ctx context.Context, n, controlPlane state.Container) (changed bool, _ error)
 	// Readdress changes the addresses in the settings and the certificates of a node that is not running.
 	Readdress(ctx context.Context, n state.Container, move network.Move) error
 	// AwaitReaddressed waits until such a node, which has reported its new address, works as before.

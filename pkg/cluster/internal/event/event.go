@@ -55,6 +55,18 @@ func (s Sink) In(stage string) Sink {
 	}
 }
 
+// OnlyMessages returns a Sink that drops the steps, for work that is one step of a plan.
+func (s Sink) OnlyMessages() Sink {
+	if s == nil {
+		return nil
+	}
+	return func(e Event) {
+		if e.Message != "" {
+			s(e)
+		}
+	}
+}
+
 // Stage runs do as one stage, which lasts from before the first of its steps until after the last.
 func (s Sink) Stage(stage string, do func(Sink) error) (err error) {
 	s = s.In(stage)

@@ -17,6 +17,8 @@ type Port struct {
 	// Port is that of the nodes, or of the Service.
 	Port    int          `json:"port"`
 	Service *PortService `json:"service,omitempty"`
+	// Addon is the add-on that the port was published for, if any.
+	Addon string `json:"addon,omitempty"`
 }
 
 // PortService is the Service behind a Port.

@@ -38,6 +38,8 @@ type Record struct {
 	ClonedFrom time.Time `json:"clonedFrom,omitzero"`
 	// Ports are those that are published now. Config has none of them.
 	Ports []Port `json:"ports,omitempty"`
+	// AddonImages are the images of Config's add-ons, which the control planes have.
+	AddonImages []string `json:"addonImages,omitempty"`
 	// BalancerPorts are where the load balancer publishes the API. They are stored in its container.
 	BalancerPorts []engine.Port `json:"-"`
 }

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/kjoin/kjoin/pkg/config"
@@ -41,19 +40,5 @@ func WithoutSecrets(err error, cluster *config.Cluster) error {
 	if err == nil {
 		return nil
 	}
-	failed, secrets := failure.Describe(err), Secrets(cluster)
-	if text := failed.Err.Error(); redact.String(text, secrets...) != text {
-		failed.Err = redactedError{failed.Err, redact.String(text, secrets...)}
-		return failed
-	}
-	return err
+	return failure.Redacted(err, Secrets(cluster)...)
 }
-
-// redactedError matches what another error matches, but does not unwrap to it.
-type redactedError struct {
-	err  error
-	text string
-}
-
-func (e redactedError) Error() string        { return e.text }
-func (e redactedError) Is(target error) bool { return errors.Is(e.err, target) }

@@ -149,3 +149,8 @@ func roleOf(controlPlane bool) string {
 func script(ctx context.Context, n node.Node, args ...string) error {
 	return n.Run(ctx, node.Command{Args: nodefs.Script(name, args...)})
 }
+
+// SignKubeletCertificate has nothing to do: k0s's kubelets ask for such a certificate.
+func (driver) SignKubeletCertificate(context.Context, state.Container, state.Container) (bool, error) {
+	return false, nil
+}

@@ -96,28 +96,39 @@ func (d driver) checkAuthority(file certificateFile, result *distro.Renewal) err
 func (d driver) readAuthorities(ctx context.Context, controlPlanes []state.Container) ([]*pki.Authority, error) {
 	cas := []*pki.Authority{}
 	for _, name := range authorities {
-		path := d.facts.CertificatesDir + "/" + name
-		for _, n := range controlPlanes {
-			key, err := n.ReadFile(ctx, path+".key")
-			if errors.Is(err, fs.ErrNotExist) {
-				continue
-			}
-			if err != nil {
-				return nil, err
-			}
-			certificate, err := n.ReadFile(ctx, path+".crt")
-			if err != nil {
-				return nil, err
-			}
-			ca, err := pki.NewAuthority(certificate, key)
-			if err != nil {
-				return nil, fmt.Errorf("the CA %s.crt on %s: %w", path, n.Name(), err)
-			}
+		ca, err := d.readAuthority(ctx, name, controlPlanes)
+		if err != nil {
+			return nil, err
+		}
+		if ca != nil {
 			cas = append(cas, ca)
-			break
 		}
 	}
 	return cas, nil
+}
+
+// readAuthority returns nil if no control plane holds the key of a CA.
+func (d driver) readAuthority(ctx context.Context, name string, controlPlanes []state.Container) (*pki.Authority, error) {
+	path := d.facts.CertificatesDir + "/" + name
+	for _, n := range controlPlanes {
+		key, err := n.ReadFile(ctx, path+".key")
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		certificate, err := n.ReadFile(ctx, path+".crt")
+		if err != nil {
+			return nil, err
+		}
+		ca, err := pki.NewAuthority(certificate, key)
+		if err != nil {
+			return nil, fmt.Errorf("the CA %s.crt on %s: %w", path, n.Name(), err)
+		}
+		return ca, nil
+	}
+	return nil, nil
 }
 
 // renewFile returns a file's content with a renewed certificate.

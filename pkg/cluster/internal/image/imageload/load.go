@@ -38,16 +38,48 @@ type Options struct {
 	Events      event.Sink
 }
 
-// Load imports the archive's images into every node, and returns their full
-// names, such as docker.io/library/app:v1. It changes no node unless the archive
-// is valid. A node that fails does not stop the others.
-func Load(ctx context.Context, archive io.Reader, nodes []Node, opts Options) (names []string, err error) {
+// Archive is some images that were read. The caller must close it.
+type Archive struct {
+	// AlsoClose, if set, is closed with the archive.
+	AlsoClose io.Closer
+
+	source spool
+	images []image
+	events event.Sink
+}
+
+// Open reads a Docker or OCI archive, gzipped or not. A plain file must stay open while the result is.
+func Open(ctx context.Context, archive io.Reader, opts Options) (*Archive, error) {
 	if opts.Architecture == "" {
 		return nil, errors.New("load images: the nodes' architecture is not set")
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	a := &Archive{events: opts.Events}
+	err := opts.Events.Step(stepRead, "", func() error {
+		files, err := a.source.read(ctx, archive, opts.Events)
+		if err == nil {
+			a.images, err = findImages(ctx, files, opts)
+		}
+		return err
+	})
+	if err != nil {
+		a.Close()
+		return nil, err
+	}
+	return a, nil
+}
+
+// Close frees the archive's temporary file.
+func (a *Archive) Close() {
+	a.source.close()
+	if a.AlsoClose != nil {
+		_ = a.AlsoClose.Close()
+	}
+}
+
+// Load imports the images into every node, and returns their full names, such as docker.io/library/app:v1.
+// It changes no node unless the archive is valid. A node that fails does not stop the others.
+func (a *Archive) Load(ctx context.Context, nodes []Node) (names []string, _ error) {
 	stores := make([]*contentStore, len(nodes))
-	// List each node's blobs while the archive is being read.
 	var listings errgroup.Group
 	for i, n := range nodes {
 		listings.Go(func() (err error) {
@@ -55,48 +87,45 @@ func Load(ctx context.Context, archive io.Reader, nodes []Node, opts Options) (n
 			return failure.InStep(stepLoad, n.Name(), err)
 		})
 	}
-	defer func() {
-		cancel()
-		_ = listings.Wait()
-	}()
-
-	var source spool
-	defer source.close()
-	var images []image
-	err = opts.Events.Step(stepRead, "", func() error {
-		files, err := source.read(ctx, archive, opts.Events)
-		if err != nil {
-			return err
-		}
-		if images, err = findImages(ctx, files, opts); err != nil {
-			return err
-		}
-		if err := listings.Wait(); err != nil {
-			return err
-		}
-		// Blobs that every node has are not verified. Hashing them would take most
-		// of the time of reloading a rebuilt image.
-		return verify(ctx, slices.DeleteFunc(blobsOf(images), func(b *blob) bool {
-			return !slices.ContainsFunc(stores, func(s *contentStore) bool { return !s.has(b) })
-		}))
-	})
-	if err != nil {
+	if err := listings.Wait(); err != nil {
 		return nil, err
 	}
-
+	// Blobs that every node has are not verified. Hashing them would take most
+	// of the time of reloading a rebuilt image.
+	err := verify(ctx, slices.DeleteFunc(blobsOf(a.images), func(b *blob) bool {
+		return !slices.ContainsFunc(stores, func(s *contentStore) bool { return !s.has(b) })
+	}))
+	if err != nil {
+		return nil, failure.InStep(stepRead, "", err)
+	}
+	for _, img := range a.images {
+		names = append(names, img.name)
+	}
 	var loads errgroup.Group
 	for _, s := range stores {
 		loads.Go(func() error {
-			return opts.Events.Step(stepLoad, s.node.Name(), func() error { return s.load(ctx, images, opts.Events) })
+			return a.events.Step(stepLoad, s.node.Name(), func() error {
+				if err := s.load(ctx, a.images, a.events); err != nil {
+					return err
+				}
+				return s.removeReplaced(ctx, names)
+			})
 		})
 	}
 	if err := loads.Wait(); err != nil {
 		return nil, err
 	}
-	for _, img := range images {
-		names = append(names, img.name)
-	}
 	return names, nil
+}
+
+// Load opens an archive, and loads it.
+func Load(ctx context.Context, archive io.Reader, nodes []Node, opts Options) ([]string, error) {
+	opened, err := Open(ctx, archive, opts)
+	if err != nil {
+		return nil, err
+	}
+	defer opened.Close()
+	return opened.Load(ctx, nodes)
 }
 
 // Copy loads the named images from one node into others. It skips those that the first

@@ -56,7 +56,10 @@ func (a SharedArchive) Import(ctx context.Context, to Node) error {
 	if err != nil {
 		return err
 	}
-	return to.Run(ctx, node.Command{Args: store.importCommand(a.path)})
+	if err := to.Run(ctx, node.Command{Args: store.importCommand(a.path)}); err != nil {
+		return err
+	}
+	return store.removeReplaced(ctx, a.Names)
 }
 
 // Remove removes the file, whether or not ctx has ended. If that fails, the file goes with its folder.

@@ -23,6 +23,8 @@ type contentStore struct {
 	hasLocalFlag bool
 	// digests is the set of blobs that the store held when it was inspected.
 	digests map[string]bool
+	// names has the digest that each image's name had then.
+	names map[string]string
 }
 
 func inspectStore(ctx context.Context, n Node) (*contentStore, error) {
@@ -32,6 +34,8 @@ func inspectStore(ctx context.Context, n Node) (*contentStore, error) {
 	}
 	snapshotter, rest, _ := strings.Cut(string(out), "\n")
 	s := &contentStore{node: n, snapshotter: strings.TrimSpace(snapshotter), digests: map[string]bool{}}
+	rest, listing, _ := strings.Cut(rest, "\nREF ")
+	s.names = parseNames(listing)
 	for item := range strings.FieldsSeq(rest) {
 		if item == localFlag {
 			s.hasLocalFlag = true

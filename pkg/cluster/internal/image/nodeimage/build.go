@@ -16,6 +16,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 // imageBuild is a Builder that holds the lock on its cache folder.
@@ -97,11 +98,17 @@ func hash(parts ...string) string {
 }
 
 func embeddedHash(roots ...string) string {
-	var parts []string
+	var files []node.File
 	for _, root := range roots {
-		for _, file := range nodefs.Embedded(root) {
-			parts = append(parts, file.Path, string(file.Data))
-		}
+		files = append(files, nodefs.Embedded(root)...)
+	}
+	return hashOfFiles(files)
+}
+
+func hashOfFiles(files []node.File) string {
+	var parts []string
+	for _, file := range files {
+		parts = append(parts, file.Path, string(file.Data))
 	}
 	return hash(parts...)
 }

@@ -9,27 +9,37 @@ import (
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
-// Companion is a program that runs in a container beside the nodes.
+// Companion is a program that runs in a container beside the nodes, or in an add-on's pod.
 type Companion struct {
-	// name is the program's, and that of its list in images/node/packages.
 	name, official string
-	entries        []entry
+	// build returns the content of its image from packages, and recipe changes when that does.
+	build  func(context.Context, *imageBuild) (system string, _ []entry, _ error)
+	recipe string
 }
 
 // HAProxy is the load balancer in front of several control planes.
-func HAProxy() Companion { return Companion{name: "haproxy", official: "haproxy:3.0-alpine"} }
+func HAProxy() Companion { return fromDebian("haproxy", "haproxy:3.0-alpine") }
 
 // Distribution is the local image registry and the pull cache. Debian packages version 2.8.
 func Distribution() Companion {
-	return Companion{
-		name: "registry", official: "registry:3",
-		entries: []entry{{path: "/usr/bin/registry", link: "docker-registry"}},
+	return fromDebian("registry", "registry:3", entry{path: "/usr/bin/registry", link: "docker-registry"})
+}
+
+// fromDebian returns a program that has a list in images/node/packages.
+func fromDebian(name, official string, entries ...entry) Companion {
+	build := func(ctx context.Context, w *imageBuild) (string, []entry, error) {
+		if err := w.needTools("mmdebstrap"); err != nil {
+			return "", nil, err
+		}
+		system, err := w.debian(ctx, name)
+		return system, entries, err
 	}
+	return Companion{name: name, official: official, build: build, recipe: embeddedHash("packages/" + name + ".txt")}
 }
 
 // builtName is the name of the program's image from packages.
 func (c Companion) builtName() string {
-	return repository + c.name + ":" + hash(recipeRevision, debian.Suite, embeddedHash("packages/"+c.name+".txt"))
+	return repository + c.name + ":" + hash(recipeRevision, debian.Suite, c.recipe)
 }
 
 // PullOfficial pulls the official image of each program that the engine has only from
@@ -99,12 +109,9 @@ func (b Builder) Ensure(ctx context.Context, ref string) error {
 }
 
 func (w *imageBuild) buildCompanion(ctx context.Context, program Companion, ref string) error {
-	if err := w.needTools("mmdebstrap"); err != nil {
-		return err
-	}
-	system, err := w.debian(ctx, program.name)
+	system, entries, err := program.build(ctx, w)
 	if err != nil {
 		return err
 	}
-	return w.importRootFS(ctx, ref, Packages, system, program.entries)
+	return w.importRootFS(ctx, ref, Packages, system, entries)
 }

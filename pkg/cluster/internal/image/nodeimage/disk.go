@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+	"github.com/kjoin/kjoin/pkg/internal/addon"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
@@ -121,9 +122,13 @@ func IsDefaultFromBinaries(image engine.ImageUsage) bool {
 	return originOf(image.Labels) == binaries && slices.ContainsFunc(image.Names, func(name string) bool { return strings.HasPrefix(name, DefaultName("")) })
 }
 
-// IsCompanion reports whether an image is one that kjoin has built for a container beside the nodes.
+// IsCompanion reports whether an image is one that kjoin has built for a container beside the nodes, or for an add-on.
 func IsCompanion(image engine.ImageUsage) bool {
-	return slices.ContainsFunc([]Companion{HAProxy(), Distribution()}, func(program Companion) bool {
+	programs := []Companion{HAProxy(), Distribution()}
+	for _, a := range addon.Named(addon.Names()...) {
+		programs = append(programs, addonProgram(a))
+	}
+	return slices.ContainsFunc(programs, func(program Companion) bool {
 		return slices.ContainsFunc(image.Names, func(name string) bool { return strings.HasPrefix(name, repository+program.name+":") })
 	})
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/kjoin/kjoin/internal/kubemodule"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 const (
@@ -62,7 +63,12 @@ func (w *imageBuild) conda(ctx context.Context, what string, packages ...string)
 
 // compile returns a folder of the programs of one of images/node/programs' modules.
 func (w *imageBuild) compile(ctx context.Context, module string) (string, error) {
-	dir, err := w.cached("go-"+module+"-"+embeddedHash("programs/"+module), "compile "+module, func(dir string) error {
+	return w.compileModule(ctx, module, nodefs.Embedded("programs/"+module))
+}
+
+// compileModule is compile for a module's files, whose names end in .in.
+func (w *imageBuild) compileModule(ctx context.Context, module string, files []node.File) (string, error) {
+	dir, err := w.cached("go-"+module+"-"+hashOfFiles(files), "compile "+module, func(dir string) error {
 		// A flag that kjoin's own build lacks, such as -trimpath, would make Go compile
 		// client-go and the standard library again instead of taking them from its cache.
 		args := []string{"build", "-buildvcs=false", "-mod=readonly", "-tags", "no_btrfs,no_devmapper,no_zfs,no_aufs", "-ldflags", "-s -w"}
@@ -70,7 +76,7 @@ func (w *imageBuild) compile(ctx context.Context, module string) (string, error)
 			args = append(args, "-gcflags", noDebugInfo)
 		}
 		args = append(args, "-o", "bin/", "tool")
-		for _, file := range nodefs.Embedded("programs/" + module) {
+		for _, file := range files {
 			name := strings.TrimSuffix(file.Path, ".in")
 			if strings.HasSuffix(name, ".go") {
 				args = append(args, ".")

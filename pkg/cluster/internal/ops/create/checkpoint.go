@@ -9,17 +9,36 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/checkpoint"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/ready"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
-// takesCheckpoint reports whether the command leaves a cluster that a reset should return to. One that nobody
+// takesCheckpoint reports whether the command may leave a cluster that a reset should return to. One that nobody
 // has waited for is still changing, and a reset would take the network plugin from one that starts without.
 func (c command) takesCheckpoint() bool {
-	return !c.options.NoWait && !c.request.Config.Networking.DisableDefaultCNI
+	return !c.options.NoWait && (!c.request.Config.Networking.DisableDefaultCNI || c.stack.HasObjects())
 }
 
-// saveNodes is checkpoint.Store's TakeFirst or AddNodes.
-type saveNodes func(*checkpoint.Store, context.Context, []state.Container) error
+// takeFirstIfUsable takes a new cluster's checkpoint, unless its stack has not brought a network plugin either.
+func (c command) takeFirstIfUsable(ctx context.Context, store *checkpoint.Store, nodes []state.Container) error {
+	if c.request.Config.Networking.DisableDefaultCNI {
+		if found, err := ready.HasNetworkPlugin(ctx, nodes[0]); !found {
+			return err
+		}
+	}
+	return store.TakeFirst(ctx, nodes)
+}
+
+func addNodes(ctx context.Context, store *checkpoint.Store, nodes []state.Container) error {
+	return store.AddNodes(ctx, nodes)
+}
+
+func takeFirst(ctx context.Context, store *checkpoint.Store, nodes []state.Container) error {
+	return store.TakeFirst(ctx, nodes)
+}
+
+// saveNodes takes a checkpoint, or adds nodes to one.
+type saveNodes func(context.Context, *checkpoint.Store, []state.Container) error
 
 // checkpointer lets no trouble with the checkpoint fail a command whose cluster works.
 type checkpointer struct {
@@ -46,7 +65,7 @@ func (c *checkpointer) save(ctx context.Context, made []state.Container, save sa
 	if c.store == nil {
 		return nil
 	}
-	return c.tolerate(ctx, save(c.store, ctx, state.WithRole(made, state.ControlPlane, state.Worker)))
+	return c.tolerate(ctx, save(ctx, c.store, state.WithRole(made, state.ControlPlane, state.Worker)))
 }
 
 func (c *checkpointer) close() {
@@ -76,5 +95,5 @@ func checkpointClone(ctx context.Context, cluster *backend.Cluster) error {
 	if err := c.connect(ctx, cluster.Complete[0]); err != nil {
 		return err
 	}
-	return c.save(ctx, cluster.Complete, (*checkpoint.Store).TakeFirst)
+	return c.save(ctx, cluster.Complete, takeFirst)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/spread"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/stack"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -31,6 +32,8 @@ type command struct {
 	request distro.Request
 	facts   distro.Facts
 	attempt *network.Attempt
+	// stack is set for a create that installs Kubernetes.
+	stack *stack.Stack
 	// kubelet, if set, is the base whose kubelet the nodes get in place of their own.
 	kubelet state.Image
 	// makesBalancer says that the command makes the cluster's load balancer.

@@ -10,19 +10,25 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/stack"
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
 // Cluster creates a cluster from a resolved config.
 func Cluster(ctx context.Context, b backend.Backend, resolved *config.Cluster, options Options) error {
-	return create(ctx, b, resolved, options, install{})
+	read, err := stack.Read(ctx, resolved)
+	if err != nil {
+		return err
+	}
+	return create(ctx, b, resolved, options, install{read})
 }
 
 // install is the source that installs Kubernetes on new nodes.
-type install struct{}
+type install struct{ stack *stack.Stack }
 
 // check reports the mistakes that show without an image, before one is pulled or built.
-func (install) check(ctx context.Context, c command) (_ command, err error) {
+func (s install) check(ctx context.Context, c command) (_ command, err error) {
+	c.stack = s.stack
 	if c.request, err = guessVersions(c.request, c.Images.Source); err != nil {
 		return c, err
 	}
@@ -35,6 +41,9 @@ func (install) check(ctx context.Context, c command) (_ command, err error) {
 
 func (install) findImages(ctx context.Context, c command) (_ command, err error) {
 	if err := c.checkPrivateStateOnEngines(ctx, c.facts.Storage, c.request.Cluster.Name); err != nil {
+		return c, err
+	}
+	if err := c.stack.CheckImages(ctx, c.current); err != nil {
 		return c, err
 	}
 	base := c.baseToAnnounce(ctx)
@@ -55,6 +64,9 @@ func (install) findImages(ctx context.Context, c command) (_ command, err error)
 		return c, err
 	}
 	if err := c.Images.FindCompanions(ctx, programs...); err != nil {
+		return c, err
+	}
+	if err := c.stack.FindAddons(ctx, c.current.Images, c.request.Nodes[0].Image.Version); err != nil {
 		return c, err
 	}
 	if base == "" {
@@ -104,7 +116,7 @@ func (c command) newRecord() *state.Record {
 	record := &state.Record{
 		Format: state.Format, Identity: c.request.Cluster, Config: &cfg,
 		Ranges: c.facts.Ranges, Distribution: c.facts.Distribution,
-		Proxy: proxyFromEnvironment(), PasswordVariables: c.options.PasswordVariables,
+		Proxy: proxyFromEnvironment(), PasswordVariables: c.options.PasswordVariables, AddonImages: c.stack.AddonImages,
 	}
 	for _, spec := range c.request.Nodes {
 		record.Images, record.Nodes = append(record.Images, spec.Image), append(record.Nodes, storedNode(spec))

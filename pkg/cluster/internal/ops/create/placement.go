@@ -11,6 +11,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/stack"
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
@@ -52,8 +53,10 @@ func (c command) pickPorts(ctx context.Context, record *state.Record) ([]machine
 		record.Config.LocalRegistry = new(*cfg.LocalRegistry)
 		record.Config.LocalRegistry.Port = int32(picked[0].HostPort) // a port fits
 	}
-	record.Ports, err = picker.PickPublished(cfg.Ports...)
-	return nodes, err
+	if record.Ports, err = picker.PickPublished(cfg.Ports...); err != nil {
+		return nil, err
+	}
+	return nodes, stack.PublishAddons(record, picker.PickPublished)
 }
 
 // placement returns what gives a new cluster with some ranges its addresses.

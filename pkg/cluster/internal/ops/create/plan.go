@@ -10,7 +10,6 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/checkpoint"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/preload"
 )
@@ -33,14 +32,24 @@ func (c command) runCreatePlan(ctx context.Context, cluster *backend.Cluster, on
 	joining, revoked := p.join(bootstrap, slices.DeleteFunc(slices.Clone(c.request.Nodes), isBootstrap))
 	nodes := append([]newNode{first}, joining...)
 	p.dnsReleased = p.releaseDNS(bootstrap, nodes)
+	p.ownStack = p.newStackSteps(cluster)
+	defer p.ownStack.close()
+	p.ownStack.loadImages(nodes)
 	made, done := p.finish(bootstrap, nodes, boot.Companions{Cluster: cluster, Base: first.Image.ID, New: true})
+	last := p.Stage
+	p.Stage = p.lastStage()
 	checked := p.checkPolicies(bootstrap.API, nodes, true)
+	p.Stage = last
 	plan.WithAll(p.Step("finish", "", done, checked, revoked), made, markComplete)
 	if c.takesCheckpoint() {
 		saver := checkpointer{cluster: cluster}
 		defer saver.close()
 		via := bootstrap.Container.After(bootstrap.Ready, revoked)
-		saver.add(&p.Plan, via, plan.All(made).After(done, checked), (*checkpoint.Store).TakeFirst)
+		if c.stack.HasObjects() {
+			// An early step would make the last stage seem to have begun.
+			via = via.After(done)
+		}
+		saver.add(&p.Plan, via, plan.All(made).After(done, checked), c.takeFirstIfUsable)
 	}
 	return p.supervisor.Run(ctx, &p.Plan, c.Events)
 }
@@ -52,16 +61,18 @@ func (c command) runAddPlan(
 	if c.request.Nodes, err = c.pickPorts(ctx, cluster.Record); err != nil {
 		return err
 	}
-	images, err := preload.List(ctx, via)
+	listed, err := preload.List(ctx, via)
 	if err != nil {
 		return err
 	}
+	images := slices.Concat(listed, c.addonImages(cluster.Record))
 	p := c.newPlanner(cluster, via.Slot)
 	p.supervisor.Needed, p.down = []state.Container{via}, cluster.DownAddresses()
 	p.noWorkers = len(cluster.With(state.Worker))+cluster.CountUnseen(cluster.Record, state.Worker) == 0
 	if len(images) > 0 {
 		source := &preload.Source{
-			Images: images, Via: via, Holders: cluster.Complete, Architecture: c.Host.Architecture, Events: c.Events,
+			Images: images, Listed: listed, Via: via, Holders: cluster.Complete,
+			Architecture: c.Host.Architecture, Events: c.Events,
 		}
 		defer source.Close(ctx)
 		p.preload = source.CopyTo
@@ -78,7 +89,7 @@ func (c command) runAddPlan(
 	plan.WithAll(p.Step("finish", "", done, checked, revoked), made, finish)
 	saver := checkpointer{cluster: cluster}
 	defer saver.close()
-	saver.add(&p.Plan, bootstrap.Container, plan.All(made).After(done, checked, revoked), (*checkpoint.Store).AddNodes)
+	saver.add(&p.Plan, bootstrap.Container, plan.All(made).After(done, checked, revoked), addNodes)
 	return p.supervisor.Run(ctx, &p.Plan, c.Events)
 }
 

@@ -36,6 +36,8 @@ type planner struct {
 	noWorkers bool
 	// dnsReleased, when set, is the step after which CoreDNS has all its replicas.
 	dnsReleased *plan.Step
+	// ownStack is set for a new cluster.
+	ownStack *stackSteps
 }
 
 // newNode holds the steps of one node that the command makes.
@@ -116,7 +118,7 @@ func (p *planner) join(to distro.BootstrapNode, specs []machine.Spec) (nodes []n
 func (p *planner) finish(
 	bootstrap distro.BootstrapNode, nodes []newNode, companions boot.Companions,
 ) (made []plan.Result[state.Container], done plan.Steps) {
-	var registered, allReady plan.Steps
+	var registered plan.Steps
 	usable := plan.Steps{p.dnsReleased}
 	p.Stage = p.lastStage()
 	for _, n := range nodes {
@@ -128,21 +130,31 @@ func (p *planner) finish(
 		}
 		hook := p.hook("postKubeadm", n.Name, n.booted.After(installed), slices.Concat(p.request.Config.Hooks.PostKubeadm, n.Config.Hooks.PostKubeadm))
 		made, registered, usable = append(made, n.booted), append(registered, n.Registered), append(usable, n.Registered, installed, hook)
+		signed := p.signKubelet(n, bootstrap)
+		registered, usable = append(registered, signed), append(usable, signed)
 	}
 	booted := plan.All(append([]plan.Result[state.Container]{bootstrap.Container}, made...))
 	p.Stage = machine.BootStage
 	ensured := companions.Ensure(&p.Plan, bootstrap.Started, booted)
 	p.Stage = p.lastStage()
 	made, usable = append(made, ensured.Containers...), append(usable, ensured.Await(&p.Plan, booted, bootstrap.Ready))
-	if !p.options.NoWait {
-		waiter := &ready.Waiter{Plan: &p.Plan, Events: p.Events, Config: p.request.Config, Slots: p.setup.Joins, WarnAfter: p.warnAfter, Down: p.down}
-		expected := waiter.CheckAddons(bootstrap.API.After(registered), bootstrap.Container)
-		usable = append(usable, waiter.ServiceAccount(expected))
-		for _, n := range nodes {
-			isReady := waiter.Node(n.Name, p.facts.ObjectName(n.Name), n.booted, expected)
-			allReady, usable = append(allReady, isReady), append(usable, waiter.DNS(n.Name, n.booted.After(isReady), expected))
-		}
-		usable = append(usable, waiter.SpreadDNS(expected, allReady, p.dnsReleased))
+	hasStack := p.ownStack != nil && p.stack.HasObjects()
+	// Without the default CNI, no node is Ready before the stack has brought one.
+	stackFirst := hasStack && p.request.Config.Networking.DisableDefaultCNI
+	if !stackFirst {
+		usable = append(usable, p.awaitUsable(bootstrap, nodes, registered, false))
+	}
+	if p.ownStack != nil {
+		usable = append(usable, p.ownStack.install(bootstrap, nodes, slices.Clone(usable)))
+		p.Stage = p.lastStage()
+	}
+	if stackFirst {
+		usable = append(usable, p.awaitUsable(bootstrap, nodes, slices.Clone(usable), true))
+	}
+	if hasStack {
+		p.Stage = finishStage
+		// A port finds its Service by name, which has only now come to exist.
+		usable = append(usable, ensured.Await(&p.Plan, booted, slices.Clone(usable)))
 	}
 	done = plan.Steps{usable}
 	for _, n := range nodes {
@@ -151,9 +163,28 @@ func (p *planner) finish(
 	return made, done
 }
 
+// awaitUsable adds the waits for Ready nodes and for DNS.
+func (p *planner) awaitUsable(bootstrap distro.BootstrapNode, nodes []newNode, after plan.Steps, afterStack bool) plan.Steps {
+	if p.options.NoWait {
+		return nil
+	}
+	waiter := &ready.Waiter{
+		Plan: &p.Plan, Events: p.Events, Config: p.request.Config, Slots: p.setup.Joins,
+		WarnAfter: p.warnAfter, Down: p.down, AfterStack: afterStack,
+	}
+	expected := waiter.CheckAddons(bootstrap.API.After(after), bootstrap.Container)
+	var allReady plan.Steps
+	usable := plan.Steps{waiter.ServiceAccount(expected)}
+	for _, n := range nodes {
+		isReady := waiter.Node(n.Name, p.facts.ObjectName(n.Name), n.booted, expected)
+		allReady, usable = append(allReady, isReady), append(usable, waiter.DNS(n.Name, n.booted.After(isReady), expected))
+	}
+	return append(usable, waiter.SpreadDNS(expected, allReady, p.dnsReleased))
+}
+
 func (p *planner) lastStage() string {
 	if p.options.NoWait {
-		return "finish"
+		return finishStage
 	}
 	return ready.Stage
 }

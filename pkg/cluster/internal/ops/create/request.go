@@ -15,6 +15,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/stack"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/redact"
 )
@@ -79,6 +80,9 @@ func DryRun(resolved *config.Cluster, options Options, events event.Sink) ([]byt
 	}
 	facts, err := findFacts(request)
 	if err != nil {
+		return nil, err
+	}
+	if err := stack.Check(resolved); err != nil {
 		return nil, err
 	}
 	for _, warning := range facts.Warnings {

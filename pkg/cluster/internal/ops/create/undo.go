@@ -162,12 +162,12 @@ func (c command) saveLogs(ctx context.Context, made *state.Cluster, failed *fail
 	var gaps []string
 	err := c.Events.Step("save logs", "", func() (err error) {
 		// Save fails only if it cannot write.
-		if gaps, err = logs.Save(ctx, c.Backend, made, dir, viewsTimeout); err == nil {
+		if gaps, err = logs.Save(ctx, c.Backend, made, dir, viewsTimeout, c.stack.Secrets()...); err == nil {
 			return nil
 		}
 		c.Events.Warnf("the logs go to a temporary folder: %v", err)
 		if dir, err = os.MkdirTemp("", name+"-"); err == nil {
-			gaps, err = logs.Save(ctx, c.Backend, made, dir, viewsTimeout)
+			gaps, err = logs.Save(ctx, c.Backend, made, dir, viewsTimeout, c.stack.Secrets()...)
 		}
 		return err
 	})

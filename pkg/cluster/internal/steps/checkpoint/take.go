@@ -14,6 +14,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/workloads"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
@@ -101,12 +102,7 @@ func (s *Store) save(
 			keys = append(keys, entry.Key)
 		}
 	}
-	selectors := map[string]map[string]string{}
-	for _, service := range now.services {
-		if len(service.Spec.Selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName {
-			selectors[service.Namespace+"/"+service.Name] = service.Spec.Selector
-		}
-	}
+	selectors := workloads.Selectors(now.services)
 	saving, savingCtx := errgroup.WithContext(ctx)
 	saving.Go(func() error { return s.copyObjects(savingCtx, *head, revision, keys) })
 	saving.Go(func() error { return s.savePods(savingCtx, *head, now.pods) })

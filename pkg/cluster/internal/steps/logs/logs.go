@@ -12,6 +12,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -44,8 +45,11 @@ func Export(ctx context.Context, b backend.Backend, cluster *state.Cluster, dir 
 
 // Save is Export, but returns the containers that have an errors.txt. It saves what tells most
 // first. If viewsWithin is not 0, it gives up the views of running nodes that long after its start.
-func Save(ctx context.Context, b backend.Backend, cluster *state.Cluster, dir string, viewsWithin time.Duration) (gaps []string, err error) {
-	x := &exporter{Backend: b, cluster: cluster, dir: dir}
+// It hides some secrets, and those of the cluster's config.
+func Save(
+	ctx context.Context, b backend.Backend, cluster *state.Cluster, dir string, viewsWithin time.Duration, secrets ...string,
+) (gaps []string, err error) {
+	x := &exporter{Backend: b, cluster: cluster, dir: dir, secrets: secrets}
 	host, err := json.MarshalIndent(b.Host, "", "  ")
 	if err != nil {
 		return nil, err
@@ -54,7 +58,7 @@ func Save(ctx context.Context, b backend.Backend, cluster *state.Cluster, dir st
 		return nil, err
 	}
 	if record, err := cluster.Record(ctx); err == nil {
-		x.secrets = state.Secrets(record.Config)
+		x.secrets = slices.Concat(secrets, state.Secrets(record.Config))
 		record.Config = record.Config.Redacted()
 		file, err := record.File()
 		if err != nil {

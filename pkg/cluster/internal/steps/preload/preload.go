@@ -1,4 +1,4 @@
-// Package preload keeps the list of the images that were loaded for a whole cluster,
+// Package preload loads images into nodes. It keeps the list of those that were loaded for a whole cluster,
 // and gives them to nodes that join later. Each control plane has the list.
 package preload
 
@@ -34,6 +34,8 @@ func List(ctx context.Context, controlPlane node.Node) ([]string, error) {
 // Source gives new nodes the images that a cluster's other nodes have. The caller must close it.
 type Source struct {
 	Images []string
+	// Listed are those of them that are on the list.
+	Listed []string
 	// Via is asked for them first, and then the Holders, which are the cluster's nodes.
 	Via          state.Container
 	Holders      []state.Container
@@ -58,7 +60,7 @@ func (s *Source) CopyTo(ctx context.Context, to state.Container) error {
 	if err := s.copyTo(ctx, to); err != nil || to.Role != state.ControlPlane {
 		return err
 	}
-	return Add(ctx, to, s.Images)
+	return Add(ctx, to, s.Listed)
 }
 
 func (s *Source) copyTo(ctx context.Context, to state.Container) error {

@@ -37,6 +37,8 @@ type Waiter struct {
 	WarnAfter time.Duration
 	// Down has the addresses of the cluster's nodes that are stopped, paused or disconnected, and stay so.
 	Down []netip.Addr
+	// AfterStack says that a network plugin of the user's has just become ready, so DNS must answer with it too.
+	AfterStack bool
 
 	begun sync.Once
 	end   time.Time
@@ -60,12 +62,12 @@ func (w *Waiter) CheckAddons(api plan.Result[kube.API], controlPlane plan.Result
 			return expected, err
 		}
 		if w.Config.Networking.DisableDefaultCNI {
-			// A network plugin that the user has installed shows in its configuration.
-			plugins, err := node.Output(ctx, n, "ls", nodefs.CNIFolder)
-			if expected.ready = len(plugins) > 0; !expected.ready && err == nil {
+			if expected.ready, err = HasNetworkPlugin(ctx, n); !expected.ready && err == nil {
 				w.Events.Noticef("not waiting for Ready nodes or DNS: the default CNI is disabled, so they come when you install one")
 			}
-			return expected, err
+			if !expected.ready || !w.AfterStack {
+				return expected, err
+			}
 		}
 		why, err := api.WhyNoDNS(ctx)
 		if why == "" && err == nil && len(w.Down) > 0 {
@@ -85,6 +87,12 @@ func (w *Waiter) CheckAddons(api plan.Result[kube.API], controlPlane plan.Result
 		expected.isolated, err = mayIsolateDNS(ctx, api)
 		return expected, err
 	})
+}
+
+// HasNetworkPlugin reports whether a node has the configuration of one.
+func HasNetworkPlugin(ctx context.Context, n node.Node) (bool, error) {
+	plugins, err := node.Output(ctx, n, "ls", nodefs.CNIFolder)
+	return len(plugins) > 0, err
 }
 
 // ServiceAccount adds the wait for the default service account, without which no pod can be created.

@@ -19,6 +19,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/internal/addon"
 )
 
 // Snapshot is a snapshot with the images that its containers run.
@@ -98,6 +99,12 @@ func (p Placed) make(
 		return p.Events.Step("configure", n.Name(), func() error {
 			if p.moves() {
 				if err := next.Distro.Readdress(ctx, n, network.Moves(p.Record, p.Next)); err != nil {
+					return err
+				}
+			}
+			if p.moves() && addon.VerifiesKubelets(p.Next.Config.Addons) {
+				_, err := next.Distro.SignKubeletCertificate(ctx, n, state.WithRole(made, state.ControlPlane)[0])
+				if err != nil {
 					return err
 				}
 			}

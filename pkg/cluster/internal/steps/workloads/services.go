@@ -20,8 +20,8 @@ import (
 // syncPatience is longer than kube-proxy holds a change back by default.
 const syncPatience = 3 * time.Second
 
-// SliceController manages the EndpointSlices of Services that have selectors.
-const SliceController = "endpointslice-controller.k8s.io"
+// sliceController manages the EndpointSlices of Services that have selectors.
+const sliceController = "endpointslice-controller.k8s.io"
 
 // checkEndpoints fails while a Service lists one of some Ready pods as not ready, or at the address that it had.
 func (s *Saved) checkEndpoints(ctx context.Context, pods []corev1.Pod) error {
@@ -30,7 +30,7 @@ func (s *Saved) checkEndpoints(ctx context.Context, pods []corev1.Pod) error {
 		return err
 	}
 	for _, slice := range all {
-		if slice.Labels[discoveryv1.LabelManagedBy] != SliceController {
+		if slice.Labels[discoveryv1.LabelManagedBy] != sliceController {
 			continue
 		}
 		service := slice.Labels[discoveryv1.LabelServiceName]

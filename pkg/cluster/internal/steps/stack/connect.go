@@ -1,0 +1,88 @@
+package stack
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/internal/apply"
+)
+
+// Installer installs a Stack in one cluster. The caller must close it.
+type Installer struct {
+	*Stack
+	Cluster *backend.Cluster
+
+	client     *apply.Client
+	kubeconfig clientapi.Config
+	disconnect context.CancelFunc
+}
+
+// connect reaches the API through the engine, for both this process and helm.
+func (in *Installer) connect(ctx context.Context, via state.Container) error {
+	entry, err := in.Cluster.Distro.Credentials(ctx, via)
+	if err != nil {
+		return err
+	}
+	ctx, in.disconnect = context.WithCancel(context.WithoutCancel(ctx))
+	address, err := kube.Listen(ctx, via)
+	if err != nil {
+		return err
+	}
+	const name = "kjoin"
+	entry.Server, entry.TLSServerName = "https://"+address, "kubernetes"
+	in.kubeconfig = clientapi.Config{
+		Clusters: map[string]*clientapi.Cluster{name: {
+			Server: entry.Server, TLSServerName: entry.TLSServerName, CertificateAuthorityData: entry.CA,
+		}},
+		AuthInfos:      map[string]*clientapi.AuthInfo{name: {ClientCertificateData: entry.Cert, ClientKeyData: entry.Key}},
+		Contexts:       map[string]*clientapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	}
+	config := entry.RESTConfig()
+	config.QPS, config.UserAgent, config.WarningHandler = -1, name, rest.NoWarnings{}
+	in.client = &apply.Client{Manager: name, WholeCluster: true}
+	for _, a := range in.addons {
+		if a.IngressClass != "" {
+			in.client.IngressClasses = append(in.client.IngressClasses, a.IngressClass)
+		}
+		if a.GatewayClass != "" {
+			in.client.GatewayClasses = append(in.client.GatewayClasses, a.GatewayClass)
+		}
+	}
+	if in.client.Typed, err = kubernetes.NewForConfig(config); err != nil {
+		return err
+	}
+	in.client.Dynamic, err = dynamic.NewForConfig(config)
+	return err
+}
+
+// withKubeconfig has a file with the connection's settings exist while some work runs.
+func (in *Installer) withKubeconfig(work func(path string) error) error {
+	folder, err := os.MkdirTemp("", "kjoin-helm-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	path := filepath.Join(folder, "kubeconfig")
+	if err := clientcmd.WriteToFile(in.kubeconfig, path); err != nil {
+		return err
+	}
+	return work(path)
+}
+
+// Close ends the connection.
+func (in *Installer) Close() {
+	if in.disconnect != nil {
+		in.disconnect()
+	}
+}

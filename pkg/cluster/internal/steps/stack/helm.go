@@ -1,0 +1,102 @@
+package stack
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/manifest"
+	"github.com/kjoin/kjoin/pkg/internal/redact"
+	"github.com/kjoin/kjoin/pkg/internal/yamldoc"
+)
+
+// checkChart checks what helm would find wrong only once there is a cluster. It returns the secrets among the values.
+func checkChart(chart config.Chart) (secrets []string, _ error) {
+	if _, err := exec.LookPath("helm"); err != nil {
+		return nil, errors.New("a chart needs helm on PATH; see https://helm.sh/docs/intro/install")
+	}
+	if _, err := os.Stat(chart.Chart); filepath.IsAbs(chart.Chart) && err != nil {
+		return nil, fmt.Errorf("there is no file or folder %s", chart.Chart)
+	}
+	for _, file := range chart.Values {
+		data, err := manifest.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		documents, faults := yamldoc.Split(data)
+		if len(faults) > 0 {
+			return nil, fmt.Errorf("%s:%d: %s", file, max(faults[0].Line, 1), faults[0].Message)
+		}
+		for _, document := range documents {
+			secrets = append(secrets, redact.Values(document.Text)...)
+		}
+	}
+	return secrets, nil
+}
+
+// findChart fails if helm cannot get a chart.
+func findChart(ctx context.Context, chart config.Chart) error {
+	_, err := helm(ctx, "", append([]string{"show", "chart"}, chartArgs(chart)...)...)
+	return err
+}
+
+// chartArgs ends a command line. What follows "--" is no flag, whatever it starts with.
+func chartArgs(chart config.Chart, before ...string) (args []string) {
+	if chart.Repo != "" {
+		args = append(args, "--repo="+chart.Repo)
+	}
+	if chart.Version != "" {
+		args = append(args, "--version="+chart.Version)
+	}
+	return slices.Concat(args, []string{"--"}, before, []string{chart.Chart})
+}
+
+// installChart returns the release's objects. helm waits only for the chart's hooks.
+func installChart(ctx context.Context, kubeconfig string, e *entry) ([]manifest.Object, error) {
+	args := []string{"upgrade", "--install", "--namespace=" + e.namespace}
+	if end, limited := ctx.Deadline(); limited {
+		args = append(args, "--timeout="+(time.Until(end)+time.Minute).Round(time.Second).String())
+	}
+	for _, file := range e.chart.Values {
+		// helm reads this flag as a line of CSV.
+		args = append(args, `--values="`+strings.ReplaceAll(file, `"`, `""`)+`"`)
+	}
+	if _, err := helm(ctx, kubeconfig, append(args, chartArgs(*e.chart, e.name)...)...); err != nil {
+		return nil, fmt.Errorf("install the chart %s: %w", e.name, err)
+	}
+	rendered, err := helm(ctx, kubeconfig, "get", "manifest", "--namespace="+e.namespace, e.name)
+	if err != nil {
+		return nil, err
+	}
+	return manifest.ParseRendered("the chart "+e.name, rendered)
+}
+
+// helm runs the user's helm, with its repositories and logins, and returns its output.
+func helm(ctx context.Context, kubeconfig string, args ...string) ([]byte, error) {
+	command := exec.CommandContext(ctx, "helm", args...)
+	// HELM_KUBEAPISERVER and the like would send it to another cluster.
+	command.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "HELM_KUBE") })
+	// With HELM_DEBUG it prints the chart's Secrets.
+	command.Env = append(command.Env, "KUBECONFIG="+kubeconfig, "HELM_DEBUG=false")
+	var stderr bytes.Buffer
+	command.Stderr, command.WaitDelay = &stderr, time.Second
+	output, err := command.Output()
+	switch {
+	case err == nil:
+		return output, nil
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	}
+	if _, message, found := strings.Cut(stderr.String(), "Error: "); found {
+		return nil, fmt.Errorf("helm says: %s", redact.URLs(strings.TrimSpace(message)))
+	}
+	return nil, fmt.Errorf("helm %s: %w: %s", args[0], err, redact.URLs(strings.TrimSpace(stderr.String())))
+}

@@ -1,0 +1,3 @@
+namespace: shop
+namePrefix: test-
+resources: [job.yaml]
