@@ -48,6 +48,13 @@ func TestReadEveryField(t *testing.T) {
 		}},
 		SharedStorage: true,
 		LocalRegistry: &LocalRegistry{5001, "127.0.0.1"},
+		Addons:        []string{"gateway"},
+		Images:        []string{"app:dev"},
+		Manifests:     []Manifest{{Path: "https://example.com/app.yaml", Name: "app", Namespace: "shop", After: []string{"db"}}},
+		Charts: []Chart{{
+			Name: "db", Chart: "postgres", Repo: "https://charts.example.com", Version: "1.2.3", Namespace: "shop",
+			Values: []string{"/etc/values.yaml"}, After: []string{"gateway"},
+		}},
 	}, got)
 }
 

@@ -30,7 +30,8 @@ func (c *Cluster) Redacted() *Cluster {
 		safe.Manifests[i].Path = location.Shown(safe.Manifests[i].Path)
 	}
 	for i := range safe.Charts {
-		safe.Charts[i].Chart = location.Shown(safe.Charts[i].Chart)
+		chart := &safe.Charts[i]
+		chart.Chart, chart.Repo = location.Shown(chart.Chart), location.Shown(chart.Repo)
 	}
 	safe.Hooks.redact()
 	for i := range safe.Nodes {

@@ -1,9 +1,8 @@
 package manifest
 
 import (
+	"bytes"
 	"fmt"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -44,10 +43,21 @@ type file struct {
 
 func (d *recordingDisk) ReadFile(path string) ([]byte, error) {
 	data, err := d.FileSystem.ReadFile(path)
-	if err == nil {
-		d.files = append(d.files, file{path, data})
+	if err != nil {
+		return nil, err
 	}
-	return data, err
+	d.files = append(d.files, file{path, data})
+	if !isManifestFile(path) || bytes.Contains(data, []byte("\n---")) {
+		return data, nil
+	}
+	// kustomize splits a file at those bytes. Of one in UTF-16, or with CR line ends, it would read only the first document.
+	if documents, _ := yamldoc.Split(data); len(documents) > 1 {
+		data = nil
+		for _, document := range documents {
+			data = append(data, "---\n"+strings.TrimPrefix(document.Text, "---")+"\n"...)
+		}
+	}
+	return data, nil
 }
 
 // explain returns the fault of the file that was read last, or else kustomize's error without secrets.
@@ -55,7 +65,7 @@ func (d *recordingDisk) explain(folder string, cause error) error {
 	var secrets []string
 	for i, f := range d.files {
 		documents, faults := yamldoc.Split(f.data)
-		isYAML := slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(f.path))
+		isYAML := isManifestFile(f.path)
 		if len(faults) > 0 && isYAML && i == len(d.files)-1 {
 			return fmt.Errorf("%s:%d: %s", f.path, max(faults[0].Line, 1), faults[0].Message)
 		}

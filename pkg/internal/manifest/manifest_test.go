@@ -36,18 +36,20 @@ func folderWith(t *testing.T, files map[string]string) string {
 func TestFormsOfTwoManifests(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(mapA + "---\n" + mapB)
 	for form, files := range map[string]map[string]string{
-		"two files":        {"1.yml": mapA, "2.JSON": jsonMapB, "README.md": "no", "._1.yml": "\x00", "empty.yaml": ""},
-		"empty documents":  {"m.yaml": "---\n# nothing\n---\n" + mapA + "--- # next\n" + mapB + "---\n"},
-		"from Windows":     {"m.yaml": "\ufeff" + strings.ReplaceAll(mapA+"---\n"+mapB, "\n", "\r\n")},
-		"from PowerShell":  {"m.yaml": utf16},
-		"JSON in a row":    {"m.json": jsonMapA + jsonMapB},
-		"JSON in YAML":     {"m.yaml": jsonMapA + "\n---\n" + mapB},
-		"a List":           {"m.yaml": "apiVersion: v1\nkind: List\nitems: [" + jsonMapA + "," + jsonMapB + "]"},
-		"a subfolder":      {"z.yaml": mapA, "a/b.yaml": mapB, ".git/c.yaml": "no"},
-		"a kustomization":  {"kustomization.yaml": "resources: [a.yaml, b.yaml]", "a.yaml": mapA, "b.yaml": mapB, "other.yaml": "no"},
-		"no last newline":  {"m.yaml": mapA + "--- " + jsonMapB},
-		"a line separator": {"m.yaml": mapA + "data: {a: \"\u2028\u2028\u2028\"}\n---\n" + mapB},
-		"merged keys":      {"m.yaml": mapA + "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {<<: {name: x}, name: b}"},
+		"two files":                 {"1.yml": mapA, "2.JSON": jsonMapB, "README.md": "no", "._1.yml": "\x00", "empty.yaml": ""},
+		"empty documents":           {"m.yaml": "---\n# nothing\n---\n" + mapA + "--- # next\n" + mapB + "---\n"},
+		"from Windows":              {"m.yaml": "\ufeff" + strings.ReplaceAll(mapA+"---\n"+mapB, "\n", "\r\n")},
+		"from PowerShell":           {"m.yaml": utf16},
+		"JSON in a row":             {"m.json": jsonMapA + jsonMapB},
+		"JSON in YAML":              {"m.yaml": jsonMapA + "\n---\n" + mapB},
+		"a List":                    {"m.yaml": "apiVersion: v1\nkind: List\nitems: [" + jsonMapA + "," + jsonMapB + "]"},
+		"a subfolder":               {"z.yaml": mapA, "a/b.yaml": mapB, ".git/c.yaml": "no"},
+		"a kustomization":           {"kustomization.yaml": "resources: [a.yaml, b.yaml]", "a.yaml": mapA, "b.yaml": mapB, "other.yaml": "no"},
+		"a kustomization with CR":   {"kustomization.yaml": "resources: [m.yaml]", "m.yaml": strings.ReplaceAll(mapA+"---\n"+mapB, "\n", "\r")},
+		"a kustomization in UTF-16": {"kustomization.yaml": "resources: [m.yaml]", "m.yaml": utf16},
+		"no last newline":           {"m.yaml": mapA + "--- " + jsonMapB},
+		"a line separator":          {"m.yaml": mapA + "data: {a: \"\u2028\u2028\u2028\"}\n---\n" + mapB},
+		"merged keys":               {"m.yaml": mapA + "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {<<: {name: x}, name: b}"},
 	} {
 		all, err := Reader{}.Read(t.Context(), folderWith(t, files))
 		if err != nil || len(all) != 2 || all[0].GetName() != "a" || all[1].GetName() != "b" {

@@ -75,6 +75,10 @@ func (r Reader) read(ctx context.Context, path string) (all []Object, _ error) {
 	return all, nil
 }
 
+func isManifestFile(file string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(file)))
+}
+
 func isKustomization(file string) bool {
 	return slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, filepath.Base(file))
 }
@@ -95,7 +99,7 @@ func filesAt(path string) (files []string, _ error) {
 		case strings.HasPrefix(entry.Name(), "."):
 		case entry.IsDir():
 			folders = append(folders, file)
-		case isKustomization(file), slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(file))):
+		case isKustomization(file), isManifestFile(file):
 			files = append(files, file)
 		}
 	}

@@ -111,7 +111,7 @@ func (c command) findBase(ctx context.Context, ref string) (state.Image, error) 
 // newRecord returns the cluster's Record, less its network and its host ports.
 func (c command) newRecord() *state.Record {
 	// The Record's own list of ports changes later, so it is the only one.
-	cfg := *c.request.Config
+	cfg := stack.ForRecord(*c.request.Config)
 	cfg.Ports = nil
 	record := &state.Record{
 		Format: state.Format, Identity: c.request.Cluster, Config: &cfg,

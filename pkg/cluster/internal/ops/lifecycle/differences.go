@@ -20,6 +20,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/stack"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -226,7 +227,7 @@ func withRole(cluster *config.Cluster, role config.Role) []config.Node {
 
 // askedWithDefaults returns the asked config with what a create would decide where it is silent.
 func (c *comparison) askedWithDefaults() config.Cluster {
-	asked, made := *c.asked, c.Record.Config
+	asked, made := stack.ForRecord(*c.asked), c.Record.Config
 	networking := &asked.Networking
 	// A cluster from before these two settings has neither.
 	if made.Networking.EnforceNetworkPolicy != nil {

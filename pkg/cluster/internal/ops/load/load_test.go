@@ -3,6 +3,7 @@ package load_test
 import (
 	"errors"
 	"testing"
+	"testing/iotest"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/fake"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/load"
@@ -13,9 +14,7 @@ func TestNodesThatAreDownAreToBeStarted(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		w.MustMake(fake.Config("demo", 1, 1))
 		try := func(nodes ...string) error {
-			_, err := load.Archive(t.Context(), w.Backend, "demo", nodes, func() (load.Source, error) {
-				return load.Source{}, errors.New("the archive was opened")
-			})
+			_, err := load.Archive(t.Context(), w.Backend, "demo", nodes, iotest.ErrReader(errors.New("the archive was read")))
 			return err
 		}
 		w.Crash("demo-worker", false)

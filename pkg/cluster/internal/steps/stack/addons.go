@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -33,7 +34,12 @@ func (s *Stack) FindAddons(ctx context.Context, images nodeimage.Builder, kubern
 		if err != nil {
 			return fmt.Errorf("the add-on %s: %w", a.Name, err)
 		}
-		s.AddonImages = append(s.AddonImages, image)
+		// containerd knows an image that has both a tag and a digest by the digest alone.
+		named, err := reference.ParseDockerRef(image)
+		if err != nil {
+			return err
+		}
+		s.AddonImages = append(s.AddonImages, named.String())
 		e := s.entries[slices.IndexFunc(s.entries, func(e *entry) bool { return e.name == a.Name })]
 		for _, file := range append(files, a.Objects(image)) {
 			objects, err := manifest.ParseOutput("the add-on "+a.Name, file)

@@ -28,15 +28,7 @@ func (in *Installer) Define(ctx context.Context, via state.Container) error {
 	}
 	var definitions []manifest.Object
 	for _, e := range in.entries {
-		if len(e.after) > 0 {
-			continue
-		}
-		e.objects = slices.DeleteFunc(e.objects, func(o manifest.Object) bool {
-			if apply.IsDefinition(o) {
-				definitions = append(definitions, o)
-			}
-			return apply.IsDefinition(o)
-		})
+		definitions = append(definitions, e.part(true)...)
 	}
 	if err := in.client.Apply(ctx, "", definitions); err != nil {
 		return in.explain(ctx, err)
@@ -49,6 +41,13 @@ func (in *Installer) Define(ctx context.Context, via state.Container) error {
 		}
 	}
 	return nil
+}
+
+// part returns those of an entry's objects that Define applies, or the others.
+func (e *entry) part(defined bool) []manifest.Object {
+	return slices.DeleteFunc(slices.Clone(e.objects), func(o manifest.Object) bool {
+		return defined != (apply.IsDefinition(o) && e.chart == nil && len(e.after) == 0)
+	})
 }
 
 // Install follows Define, and installs each entry. With wait, it returns when all are ready.
@@ -95,7 +94,7 @@ func (in *Installer) awaitTurn(ctx context.Context, e *entry, nodes []state.Cont
 
 func (in *Installer) installOne(ctx context.Context, e *entry) error {
 	if e.chart == nil {
-		return in.client.Apply(ctx, e.namespace, e.objects)
+		return in.client.Apply(ctx, e.namespace, e.part(false))
 	}
 	err := in.withKubeconfig(func(path string) error {
 		return in.client.Guard(ctx, func(ctx context.Context) (err error) {
@@ -112,7 +111,7 @@ func (in *Installer) installOne(ctx context.Context, e *entry) error {
 func (in *Installer) awaitEntries(ctx context.Context, entries []*entry, nodes []state.Container) error {
 	var objects []manifest.Object
 	for _, e := range entries {
-		objects = append(objects, e.objects...)
+		objects = append(objects, e.part(false)...)
 	}
 	if err := in.client.Await(ctx, objects); err != nil {
 		return err

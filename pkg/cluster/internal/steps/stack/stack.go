@@ -26,7 +26,7 @@ type Stack struct {
 	addons []addon.Addon
 	// entries are in the order of their installation.
 	entries []*entry
-	// AddonImages are the names of the add-ons' images. FindImages sets them.
+	// AddonImages are the names of the add-ons' images. FindAddons sets them.
 	AddonImages []string
 	secrets     []string
 }
@@ -40,7 +40,7 @@ type entry struct {
 	objects []manifest.Object
 }
 
-// Check refuses a stack whose files are missing or wrong. It needs no engine and no network.
+// Check refuses a stack whose files are missing or wrong. It needs no engine, and skips URLs and remote charts.
 func Check(resolved *config.Cluster) error {
 	_, err := read(context.Background(), resolved, false)
 	return err
@@ -114,6 +114,13 @@ func inOrder(entries []*entry) (ordered []*entry) {
 		ordered, entries = append(ordered, entries[next]), slices.Delete(entries, next, next+1)
 	}
 	return ordered
+}
+
+// ForRecord returns a config as a cluster stores it: without the queries of the stack's URLs, which may hold tokens.
+func ForRecord(cfg config.Cluster) config.Cluster {
+	safe := cfg.Redacted()
+	cfg.Manifests, cfg.Charts = safe.Manifests, safe.Charts
+	return cfg
 }
 
 // HasObjects reports whether there is anything to install. It is false for nil.

@@ -68,7 +68,7 @@ func phase(phase corev1.PodPhase) edit { return func(p *corev1.Pod) { p.Status.P
 
 func endpoint(address string, ready bool) []discoveryv1.EndpointSlice {
 	var slice discoveryv1.EndpointSlice
-	slice.Labels = map[string]string{discoveryv1.LabelManagedBy: SliceController, discoveryv1.LabelServiceName: "sql"}
+	slice.Labels = map[string]string{discoveryv1.LabelManagedBy: sliceController, discoveryv1.LabelServiceName: "sql"}
 	slice.Endpoints = []discoveryv1.Endpoint{{
 		Addresses: []string{address}, Conditions: discoveryv1.EndpointConditions{Ready: &ready},
 		TargetRef: &corev1.ObjectReference{UID: types.UID("db")},
