@@ -36,7 +36,10 @@ var (
 )
 
 func snapshotRows() []row {
-	rows := []row{rowPause, rowResume, rowSave, rowSaveSize, rowFileSize, rowRestore, rowClone, rowPrepare, rowStack, rowPreparedSize, rowPreparedClone}
+	rows := []row{
+		rowPause, rowResume, rowSave, rowSaveSize, rowFileSize, rowRestore, rowClone,
+		rowPrepare, rowStack, rowPreparedSize, rowPreparedClone,
+	}
 	for _, t := range transfers {
 		rows = append(rows, t.time, t.peak)
 	}

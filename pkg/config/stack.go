@@ -162,7 +162,8 @@ func (c *Cluster) resolveStack(p *problems, folder string) {
 	for i := range c.Charts {
 		chart, at := &c.Charts[i], field("charts").index(i)
 		// As for helm, "a/b" is a folder if there is one, and else a chart of the repository "a".
-		if _, err := os.Stat(filepath.Join(folder, chart.Chart)); chart.Repo == "" && (err == nil || location.IsArchive(chart.Chart)) {
+		_, err := os.Stat(filepath.Join(folder, chart.Chart))
+		if chart.Repo == "" && (err == nil || location.IsArchive(chart.Chart)) {
 			resolve(at, &chart.Chart)
 		}
 		for j := range chart.Values {
@@ -174,7 +175,8 @@ func (c *Cluster) resolveStack(p *problems, folder string) {
 func (c *Cluster) stackWarnings() (warnings []string) {
 	for _, chart := range c.Charts {
 		if chart.Version != "" && filepath.IsAbs(chart.Chart) {
-			warnings = append(warnings, fmt.Sprintf("the version of the chart %s has no effect, since the chart is a folder or a file", chart.Name))
+			warnings = append(warnings,
+				fmt.Sprintf("the version of the chart %s has no effect, since the chart is a folder or a file", chart.Name))
 		}
 	}
 	return warnings

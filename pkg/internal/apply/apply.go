@@ -132,9 +132,10 @@ func (c *Client) applyAll(ctx context.Context, namespace string, objects []manif
 
 // isPassing reports whether a webhook, an aggregated API or etcd did not answer.
 func isPassing(err error) bool {
+	says := func(words string) bool { return strings.Contains(err.Error(), words) }
 	return apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err) ||
-		strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "conversion webhook") ||
-		strings.Contains(err.Error(), "etcdserver: leader changed") || strings.Contains(err.Error(), "etcdserver: request timed out")
+		says("failed calling webhook") || says("conversion webhook") ||
+		says("etcdserver: leader changed") || says("etcdserver: request timed out")
 }
 
 // lacksAnother reports whether an object names another, such as its service account, that may be about to appear.

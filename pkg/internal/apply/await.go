@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -64,7 +65,7 @@ func (c *Client) report(lacking []pending) {
 
 // errUnfinished says what was pending when a context ended.
 func errUnfinished(ctx context.Context, pods *podWatch, lacking []pending) error {
-	if len(lacking) == 0 || ctx.Err() == context.Canceled { //nolint:errorlint // Err returns that very value
+	if len(lacking) == 0 || errors.Is(ctx.Err(), context.Canceled) {
 		return context.Cause(ctx)
 	}
 	var texts []string
@@ -167,7 +168,7 @@ func (c *Client) Guard(ctx context.Context, work func(context.Context) error) er
 	for pods := c.newPodWatch(); ; {
 		select {
 		case err := <-done:
-			if err != nil && ctx.Err() != context.Canceled { //nolint:errorlint // Err returns that very value
+			if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
 				return fmt.Errorf("%w%s", err, pods.describeWorst(ctx))
 			}
 			return err

@@ -154,7 +154,8 @@ func (w *podWatch) list(ctx context.Context) error {
 			starting = starting || unreadyContainer(pod) == "" || w.age("run "+string(pod.UID)) < startsWithin
 			delete(w.since, "pull "+string(pod.UID))
 			if name := unreadyContainer(pod); owner != nil && name != "" {
-				w.unready = append(w.unready, stuck{trouble{cause: "its container " + name + " runs, but is not ready", container: name}, &pod, owner})
+				slow := trouble{cause: "its container " + name + " runs, but is not ready", container: name}
+				w.unready = append(w.unready, stuck{slow, &pod, owner})
 			}
 		}
 	}
@@ -211,7 +212,8 @@ func (w *podWatch) refusedPods(events map[types.UID]*corev1.Event, hasPods map[s
 		label := on.Kind + " " + on.Namespace + "/" + on.Name
 		at := slices.IndexFunc(w.known, func(o manifest.Object) bool { return o.Label() == label })
 		if at >= 0 && !hasPods[label] {
-			found = append(found, stuck{trouble: trouble{cause: event.Message, tries: max(1, int(event.Count))}, owner: &w.known[at]})
+			refused := trouble{cause: event.Message, tries: max(1, int(event.Count))}
+			found = append(found, stuck{trouble: refused, owner: &w.known[at]})
 		}
 	}
 	return found

@@ -128,7 +128,8 @@ func byKstatus(object manifest.Object) (string, error) {
 // routingLacks waits for an Ingress, a Gateway or a route only if its class is known to have a controller.
 func (c *Client) routingLacks(object manifest.Object, f fields) string {
 	switch {
-	case object.Is(ingress) && slices.Contains(c.IngressClasses, f.Spec.IngressClassName) && len(f.Status.LoadBalancer.Ingress) == 0:
+	case object.Is(ingress) && slices.Contains(c.IngressClasses, f.Spec.IngressClassName) &&
+		len(f.Status.LoadBalancer.Ingress) == 0:
 		return "its controller has not taken it"
 	case object.Is(gateway) && slices.Contains(c.GatewayClasses, f.Spec.GatewayClassName):
 		return f.Status.Conditions.lack("Programmed")

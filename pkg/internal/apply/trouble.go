@@ -68,7 +68,7 @@ func containerTrouble(c corev1.ContainerStatus) *trouble {
 		}
 		return &trouble{severity: flaky, cause: cause}
 	case "CreateContainerConfigError", "CreateContainerError":
-		return &trouble{cause: cause}
+		return &trouble{severity: dependent, cause: cause}
 	}
 	found, ended := &trouble{container: c.Name, tries: int(c.RestartCount) + 1}, c.State.Terminated
 	if ended == nil {

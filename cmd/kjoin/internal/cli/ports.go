@@ -151,7 +151,8 @@ func portNotes(ports []cluster.PublishedPort) (text string) {
 		number := fmt.Sprintf("%d/%s", port.ContainerPort, strings.ToLower(string(port.Protocol)))
 		switch {
 		case port.Addon != "":
-			text += fmt.Sprintf("\nIts %s is at http://localhost:%[2]d, and at any name such as http://app.localhost:%[2]d", port.Addon, port.HostPort)
+			text += fmt.Sprintf("\nIts %s is at http://localhost:%[2]d, and at any name such as http://app.localhost:%[2]d",
+				port.Addon, port.HostPort)
 		case port.Service == "":
 			text += fmt.Sprintf("\nThe nodes' port %s is at %s.", number, port.Address)
 		default:

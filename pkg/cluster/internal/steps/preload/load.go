@@ -44,7 +44,8 @@ func Save(ctx context.Context, b backend.Backend, refs []string) (*imageload.Arc
 		return nil, err
 	}
 	defer stream.Close()
-	return imageload.Open(ctx, stream, imageload.Options{Architecture: b.Host.Architecture, DigestNames: names, Events: b.Events})
+	options := imageload.Options{Architecture: b.Host.Architecture, DigestNames: names, Events: b.Events}
+	return imageload.Open(ctx, stream, options)
 }
 
 type relay struct {
@@ -75,14 +76,20 @@ func Load(ctx context.Context, archive *imageload.Archive, nodes []state.Contain
 				"give it another tag, or set imagePullPolicy: IfNotPresent", image)
 		}
 	}
-	return images, plan.Each(relays, func(r relay) error { return imageload.Relay(ctx, r.from, images, r.to, nodefs.Relay, events) })
+	return images, plan.Each(relays, func(r relay) error {
+		return imageload.Relay(ctx, r.from, images, r.to, nodefs.Relay, events)
+	})
 }
 
 // LoadEverywhere is Load for all of a cluster's nodes. Those that join later get the images too.
-func LoadEverywhere(ctx context.Context, archive *imageload.Archive, nodes []state.Container, events event.Sink) ([]string, error) {
+func LoadEverywhere(
+	ctx context.Context, archive *imageload.Archive, nodes []state.Container, events event.Sink,
+) ([]string, error) {
 	images, err := Load(ctx, archive, nodes, events)
 	if err != nil {
 		return images, err
 	}
-	return images, plan.Each(state.WithRole(nodes, state.ControlPlane), func(n state.Container) error { return Add(ctx, n, images) })
+	return images, plan.Each(state.WithRole(nodes, state.ControlPlane), func(n state.Container) error {
+		return Add(ctx, n, images)
+	})
 }

@@ -28,7 +28,8 @@ import (
 func (s *Stack) FindAddons(ctx context.Context, images nodeimage.Builder, kubernetes string) error {
 	for _, a := range s.addons {
 		if running, err := version.ParseGeneric(kubernetes); err == nil && running.Minor() < a.Since {
-			return failure.Errorf(failure.ErrInvalid, "the add-on %s needs Kubernetes 1.%d or later, not %s", a.Name, a.Since, kubernetes)
+			return failure.Errorf(failure.ErrInvalid,
+				"the add-on %s needs Kubernetes 1.%d or later, not %s", a.Name, a.Since, kubernetes)
 		}
 		image, files, err := images.Addon(ctx, a)
 		if err != nil {

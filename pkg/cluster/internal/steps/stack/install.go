@@ -79,7 +79,7 @@ func (in *Installer) install(ctx context.Context, nodes []state.Container, wait 
 
 // awaitTurn waits for the entries that one comes after, and for the webhooks of all earlier ones.
 func (in *Installer) awaitTurn(ctx context.Context, e *entry, nodes []state.Container) error {
-	earlier := slices.DeleteFunc(slices.Clone(in.entries), func(other *entry) bool { return !slices.Contains(e.after, other.name) })
+	earlier := slices.DeleteFunc(slices.Clone(in.entries), func(other *entry) bool { return !e.follows(other) })
 	if len(earlier) > 0 {
 		if err := in.awaitEntries(ctx, earlier, nodes); err != nil {
 			return err

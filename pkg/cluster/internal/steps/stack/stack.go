@@ -40,6 +40,8 @@ type entry struct {
 	objects []manifest.Object
 }
 
+func (e *entry) follows(other *entry) bool { return slices.Contains(e.after, other.name) }
+
 // Check refuses a stack whose files are missing or wrong. It needs no engine, and skips URLs and remote charts.
 func Check(resolved *config.Cluster) error {
 	_, err := read(context.Background(), resolved, false)
@@ -108,7 +110,7 @@ func checkArchive(path string) error {
 func inOrder(entries []*entry) (ordered []*entry) {
 	for len(entries) > 0 {
 		next := slices.IndexFunc(entries, func(e *entry) bool {
-			return !slices.ContainsFunc(entries, func(other *entry) bool { return other != e && slices.Contains(e.after, other.name) })
+			return !slices.ContainsFunc(entries, e.follows)
 		})
 		next = max(next, 0)
 		ordered, entries = append(ordered, entries[next]), slices.Delete(entries, next, next+1)
