@@ -119,7 +119,11 @@ func (c *Cluster) checkOrder(p *problems) {
 	for _, name := range names {
 		at := places[name].child("after")
 		for _, other := range after[name] {
-			if places[other] == "" && !slices.Contains(c.Addons, other) {
+			switch {
+			case places[other] != "" || slices.Contains(c.Addons, other):
+			case slices.Contains(addon.Names(), other):
+				p.addf(at, "names the add-on %s, which is not in addons", other)
+			default:
 				p.addf(at, "names no entry %s; the entries are %s", quote(other), strings.Join(slices.Concat(c.Addons, names), ", "))
 			}
 		}

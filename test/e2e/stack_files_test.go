@@ -35,6 +35,16 @@ func stackFolder(t *testing.T, replacements ...string) string {
 	return folder
 }
 
+// withHelm puts helm on a CLI's PATH, with a variable that would send it to another cluster. It returns helm itself.
+func withHelm(t *testing.T, cli *harness.CLI) harness.CLI {
+	path := harness.FromConda(t, "helm", "kubernetes-helm=4")
+	cli.Env = append(cli.Env, "PATH="+filepath.Dir(path)+":"+os.Getenv("PATH"), "HELM_CACHE_HOME="+t.TempDir(),
+		"HELM_KUBEAPISERVER=https://127.0.0.1:1")
+	helm := *cli
+	helm.Path = path
+	return helm
+}
+
 // prepareStack makes what testdata/stack/cluster.yaml names, and returns that file's copy and the archived image's name.
 // It gives the CLI helm, and the CA of a server that is a chart repository, a registry and a host of manifests.
 func prepareStack(t *testing.T, cli *harness.CLI) (file, archived string) {
@@ -44,11 +54,8 @@ func prepareStack(t *testing.T, cli *harness.CLI) (file, archived string) {
 	server := httptest.NewTLSServer(mux)
 	t.Cleanup(server.Close)
 	ca := cli.WriteFile(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
-	helm := *cli
-	helm.Path = harness.FromConda(t, "helm", "kubernetes-helm=4")
-	cli.Env = append(cli.Env, "PATH="+filepath.Dir(helm.Path)+":"+os.Getenv("PATH"), "HELM_CACHE_HOME="+t.TempDir(),
-		"SSL_CERT_DIR=/etc/ssl/certs:"+filepath.Dir(ca), "HELM_KUBEAPISERVER=https://127.0.0.1:1")
-	helm.Env = cli.Env
+	cli.Env = append(cli.Env, "SSL_CERT_DIR=/etc/ssl/certs:"+filepath.Dir(ca))
+	helm := withHelm(t, cli)
 
 	charts := strings.Replace(server.URL, "https", "oci", 1) + "/charts"
 	archived = "kjoin.invalid/" + harness.Name("archived") + ":dev"

@@ -151,6 +151,11 @@ func TestStackThatCannotStart(t *testing.T) {
 	}))
 	harness.AssertGone(t, name)
 
+	slowStage(t, "a chart's hook fails", func(t *testing.T) {
+		withHelm(t, &cli)
+		said := create(1, fmt.Sprintf("images: [%q]\ncharts: [{name: db, chart: %s/hook}]", harness.ProbeImage(t), folder))
+		harness.Contains(t, said, "install the chart db", "default/migrate-", "open /missing")
+	})
 	slowStage(t, "it starts with the network plugin that it brings", func(t *testing.T) {
 		c := harness.New(t, kjointest.Options{Config: &config.Cluster{
 			Networking: config.Networking{DisableDefaultCNI: true},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -106,6 +107,9 @@ type refusal struct {
 	err    error
 }
 
+// typedPatch matches what the server puts before a field that is unknown or of the wrong type.
+var typedPatch = regexp.MustCompile(`^failed to create typed patch object \(.*?\): `)
+
 // atOnce is how many requests are under way.
 const atOnce = 8
 
@@ -121,8 +125,11 @@ func (c *Client) applyAll(ctx context.Context, namespace string, objects []manif
 		switch err := errs[i]; {
 		case err == nil:
 			c.known = append(c.known, object)
-		case errors.Is(err, ErrNotServed) || lacksAnother(err) || isPassing(err):
+		// No CRD adds a kind to one of Kubernetes' own groups.
+		case errors.Is(err, ErrNotServed) && waveOf(object) == customResources, lacksAnother(err), isPassing(err):
 			later = append(later, refusal{object, err})
+		case typedPatch.MatchString(err.Error()):
+			return nil, fmt.Errorf("apply %s: %s", object, typedPatch.ReplaceAllString(err.Error(), ""))
 		default:
 			return nil, fmt.Errorf("apply %s: %w", object, err)
 		}

@@ -158,26 +158,3 @@ func (c *Client) fetch(
 	}
 	return nil
 }
-
-// Guard runs work, such as another program's installation, and ends it early if a pod cannot start.
-func (c *Client) Guard(ctx context.Context, work func(context.Context) error) error {
-	working, stop := context.WithCancel(ctx)
-	defer stop()
-	done := make(chan error, 1)
-	go func() { done <- work(working) }()
-	for pods := c.newPodWatch(); ; {
-		select {
-		case err := <-done:
-			if err != nil && !errors.Is(ctx.Err(), context.Canceled) {
-				return fmt.Errorf("%w%s", err, pods.describeWorst(ctx))
-			}
-			return err
-		case <-time.After(watchPause):
-		}
-		if err := pods.check(ctx, nil); err != nil && ctx.Err() == nil && !isPassing(err) {
-			stop()
-			<-done
-			return err
-		}
-	}
-}

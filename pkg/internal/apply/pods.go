@@ -9,8 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kjoin/kjoin/pkg/internal/manifest"
@@ -25,8 +23,6 @@ const (
 	inFlight = 3 * time.Second
 	// startsWithin is how long a pod that runs and is not Ready counts as starting.
 	startsWithin = 2 * time.Minute
-	// steadyAfter is how long a container without a readiness probe must run. It is Ready even if it is about to crash.
-	steadyAfter = 2 * time.Second
 )
 
 // podWatch tells a pod that cannot start from one that waits for another, such as an app that crashes until its
@@ -80,6 +76,11 @@ func (w *podWatch) check(ctx context.Context, lacking []pending) error {
 	if err := w.list(ctx); err != nil {
 		return err
 	}
+	return w.judge(ctx, lacking)
+}
+
+// judge is check for the last list.
+func (w *podWatch) judge(ctx context.Context, lacking []pending) error {
 	for _, s := range w.stuck {
 		if s.severity == final || s.severity == flaky && w.age("pull "+string(s.pod.UID)) > patience {
 			return errors.New(w.describe(ctx, s))
@@ -144,6 +145,8 @@ func (w *podWatch) list(ctx context.Context) error {
 		owner := w.ownerOf(pod)
 		if owner != nil {
 			hasPods[owner.Label()] = true
+			// This starts the clocks of its containers.
+			w.whyUnsteady(pod)
 		}
 		switch found := troubleOf(pod, events[pod.UID]); {
 		case found != nil && owner != nil:
@@ -235,35 +238,4 @@ func (c *Client) ownerOf(pod corev1.Pod) *manifest.Object {
 		return nil
 	}
 	return &c.known[at]
-}
-
-func selectorOf(service manifest.Object) labels.Selector {
-	selector, _, _ := unstructured.NestedStringMap(service.Object, "spec", "selector")
-	return labels.SelectorFromSet(selector)
-}
-
-// unsteady returns those of some ready objects that have a container which has only just started, and has no probe.
-func (w *podWatch) unsteady(ctx context.Context, objects []manifest.Object) (lacking []pending, _ error) {
-	if !slices.ContainsFunc(objects, func(o manifest.Object) bool { return waveOf(o) == workloads }) {
-		return nil, nil
-	}
-	pods, err := w.Typed.CoreV1().Pods("").List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, err
-	}
-	for _, pod := range pods.Items {
-		owner := w.ownerOf(pod)
-		if owner == nil || isOfJob(pod) || !slices.Contains(objects, *owner) {
-			continue
-		}
-		for _, c := range pod.Status.ContainerStatuses {
-			probed := slices.ContainsFunc(pod.Spec.Containers, func(spec corev1.Container) bool {
-				return spec.Name == c.Name && spec.ReadinessProbe != nil
-			})
-			if c.State.Running != nil && !probed && w.age(c.ContainerID) < steadyAfter {
-				lacking = append(lacking, pending{object: *owner, why: "its container " + c.Name + " has just started"})
-			}
-		}
-	}
-	return lacking, nil
 }

@@ -38,6 +38,22 @@ func crashing(second int) corev1.ContainerStatus {
 	return status
 }
 
+func TestAContainerWithoutAProbeMustKeepRunning(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		watch := new(Client).newPodWatch()
+		pod := podWith("a", corev1.ContainerStatus{State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}})
+		pod.Status.Phase = corev1.PodRunning
+		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+		atFirst := watch.whyUnsteady(pod)
+		time.Sleep(steadyAfter)
+		later := watch.whyUnsteady(pod)
+		pod.Status.Conditions = nil
+		if crashed := watch.whyUnsteady(pod); atFirst == "" || later != "" || crashed == "" {
+			t.Errorf("got %q at first, %q later, and %q after a crash", atFirst, later, crashed)
+		}
+	})
+}
+
 func TestWhenAPodEndsAWait(t *testing.T) {
 	const never = 300
 	always := func(status corev1.ContainerStatus) func(int) corev1.ContainerStatus {

@@ -7,6 +7,8 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kjoin/kjoin/pkg/internal/manifest"
@@ -65,4 +67,9 @@ func (c *Client) isUp(ctx context.Context, service admissionv1.ServiceReference)
 			return e.Conditions.Ready == nil || *e.Conditions.Ready
 		})
 	}), nil
+}
+
+func selectorOf(service manifest.Object) labels.Selector {
+	selector, _, _ := unstructured.NestedStringMap(service.Object, "spec", "selector")
+	return labels.SelectorFromSet(selector)
 }

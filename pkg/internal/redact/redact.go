@@ -3,8 +3,11 @@
 package redact
 
 import (
+	"encoding/json"
+	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -32,13 +35,16 @@ func Values(text string) (values []string) {
 	return values
 }
 
-// Distinctive returns what to give String of some Secrets' values: each line of each, and the longest first.
+// Distinctive returns what to give String of some Secrets' values: each line of each, also as a logger
+// would escape it, and the longest first.
 // It leaves out what is short enough to occur by chance, since hiding that would garble a text and so reveal it.
 func Distinctive(values []string) (secrets []string) {
 	for _, value := range values {
 		for line := range strings.Lines(value) {
 			if line = strings.TrimSpace(line); len(line) >= 4 {
-				secrets = append(secrets, line)
+				inGo := strconv.Quote(line)
+				inJSON, _ := json.Marshal(line) // any text can be encoded
+				secrets = append(secrets, line, inGo[1:len(inGo)-1], string(inJSON[1:len(inJSON)-1]), url.QueryEscape(line))
 			}
 		}
 	}

@@ -3,7 +3,6 @@ package stack
 import (
 	"context"
 	"os"
-	"path/filepath"
 
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -68,13 +67,18 @@ func (in *Installer) connect(ctx context.Context, via state.Container) error {
 
 // withKubeconfig has a file with the connection's settings exist while some work runs.
 func (in *Installer) withKubeconfig(work func(path string) error) error {
-	folder, err := os.MkdirTemp("", "kjoin-helm-")
+	data, err := clientcmd.Write(in.kubeconfig)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(folder)
-	path := filepath.Join(folder, "kubeconfig")
-	if err := clientcmd.WriteToFile(in.kubeconfig, path); err != nil {
+	file, err := os.CreateTemp("", "kjoin-helm-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	path := pathWhileOpen(file)
+	if _, err := file.Write(data); err != nil {
 		return err
 	}
 	return work(path)

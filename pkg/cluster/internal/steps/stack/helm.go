@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/manifest"
 	"github.com/kjoin/kjoin/pkg/internal/redact"
@@ -36,16 +38,27 @@ func checkChart(chart config.Chart) (secrets []string, _ error) {
 			return nil, fmt.Errorf("%s:%d: %s", file, max(faults[0].Line, 1), faults[0].Message)
 		}
 		for _, document := range documents {
+			if _, err := yaml.YAMLToJSON([]byte(document.Text)); err != nil {
+				return nil, fmt.Errorf("%s:%d: a key or a value here is one that helm cannot read, such as {{ }}", file, document.Line)
+			}
 			secrets = append(secrets, redact.Values(document.Text)...)
 		}
 	}
 	return secrets, nil
 }
 
-// findChart fails if helm cannot get a chart.
+// findChart fails if helm cannot get a chart, or cannot parse the templates of one that is on disk.
 func findChart(ctx context.Context, chart config.Chart) error {
 	_, err := helm(ctx, "", append([]string{"show", "chart"}, chartArgs(chart)...)...)
-	return err
+	if err != nil || !filepath.IsAbs(chart.Chart) {
+		return err
+	}
+	// Any other failure may be due to the missing cluster or values.
+	_, err = helm(ctx, "", append([]string{"template"}, chartArgs(chart)...)...)
+	if err != nil && strings.Contains(err.Error(), "parse error at") {
+		return err
+	}
+	return nil
 }
 
 // chartArgs ends a command line. What follows "--" is no flag, whatever it starts with.
@@ -86,6 +99,7 @@ func helm(ctx context.Context, kubeconfig string, args ...string) ([]byte, error
 	command.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "HELM_KUBE") })
 	// With HELM_DEBUG it prints the chart's Secrets.
 	command.Env = append(command.Env, "KUBECONFIG="+kubeconfig, "HELM_DEBUG=false")
+	endWithParent(command)
 	var stderr bytes.Buffer
 	command.Stderr, command.WaitDelay = &stderr, time.Second
 	output, err := command.Output()
