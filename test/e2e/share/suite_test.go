@@ -75,7 +75,7 @@ func TestAFailedTestShowsItsNamespace(t *testing.T) {
 		test.try(func() { c.Apply(&test, manifest(t, "{apiVersion: v1, kind: Secret, metadata: {name: a}, dta: {}}")) })
 		test.try(func() { c.User(&test, "root", "system:masters") })
 	})
-	harness.Contains(t, test.log.String(), "has no TCP port 81", "the Pod broken of", "it has failed", ".dta",
+	harness.Contains(t, test.log.String(), "has no TCP port 81", "/broken (", "it has failed", ".dta",
 		"system:masters group is not allowed", "Pod/broken, container first: Error, exit code 1")
 	for file, want := range map[string]string{
 		namespace + "/events.txt":               "Scheduled Pod/web",
