@@ -47,7 +47,9 @@ func TestAnOperatorAddsKjoin(t *testing.T) {
 			operator.addKjoin(t)
 			after := operator.versions(t)
 			for path, version := range after {
-				if kubernetesModule.MatchString(path) && version != before[path] {
+				// A cluster file's manifests may be kustomizations.
+				addsKustomize := before[path] == "" && strings.HasPrefix(path, "sigs.k8s.io/kustomize/")
+				if kubernetesModule.MatchString(path) && version != before[path] && !addsKustomize {
 					t.Errorf("kjoin changes %s from %q to %s", path, before[path], version)
 				}
 			}

@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/kjoin/kjoin/pkg/internal/manifest"
 )
@@ -22,6 +21,8 @@ const (
 	ingress = "Ingress.networking.k8s.io"
 	gateway = "Gateway.gateway.networking.k8s.io"
 )
+
+var rolledOut = []string{"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps", "ReplicationController"}
 
 var routes = []string{"HTTPRoute.gateway.networking.k8s.io", "GRPCRoute.gateway.networking.k8s.io"}
 
@@ -79,13 +80,12 @@ func (c conditions) lack(names ...string) string {
 }
 
 // whyNotReady returns "" for an object that is ready. An error means that waiting is no use.
-// kstatus has the usual rules. The others are for the kinds that it does not know, or calls ready too soon.
 func (c *Client) whyNotReady(ctx context.Context, object manifest.Object) (string, error) {
 	if object.Is(manifest.Namespace) {
 		return c.NamespaceLacks(ctx, object.GetName())
 	}
-	if !object.Is("Job.batch", "Pod", "Deployment.apps", apiService, ingress, gateway) && !object.Is(routes...) {
-		why, err := byKstatus(object)
+	if !object.Is(slices.Concat(rolledOut, routes, []string{"Job.batch", "Pod", apiService, ingress, gateway})...) {
+		why, err := conditionsLack(object)
 		if why == "" && err == nil && object.Is(manifest.CRD) {
 			return c.discoveryLacks(ctx, object)
 		}
@@ -107,22 +107,10 @@ func (c *Client) whyNotReady(ctx context.Context, object manifest.Object) (strin
 		return f.Status.Conditions.lack("Ready"), nil
 	case object.Is(apiService):
 		return f.Status.Conditions.lack("Available"), nil
-	case object.Is("Deployment.apps"):
-		return byKstatus(object)
+	case object.Is(rolledOut...):
+		return rolloutLacks(object)
 	}
 	return c.routingLacks(object, f), nil
-}
-
-func byKstatus(object manifest.Object) (string, error) {
-	result, err := status.Compute(object.Unstructured)
-	switch {
-	// A custom resource may have a status of any shape.
-	case err != nil, result.Status == status.CurrentStatus:
-		return "", nil //nolint:nilerr // such a status has no rule
-	case result.Status == status.FailedStatus:
-		return "", errors.New(result.Message)
-	}
-	return cmp.Or(result.Message, "it is not Ready"), nil
 }
 
 // routingLacks waits for an Ingress, a Gateway or a route only if its class is known to have a controller.

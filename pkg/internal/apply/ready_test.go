@@ -24,7 +24,15 @@ func TestReadiness(t *testing.T) {
 	client := &Client{IngressClasses: []string{"own"}, GatewayClasses: []string{"own"}}
 	client.known = []manifest.Object{parse(t, gatewayAPI+"Gateway", "spec: {gatewayClassName: own}")}
 	for _, c := range []struct{ kind, fields, want string }{
-		{"apps/v1 Deployment", "spec: {replicas: 2}\nstatus: {replicas: 2, updatedReplicas: 2}", "Available: 0/2"},
+		{"apps/v1 Deployment", "spec: {replicas: 2}\nstatus: {replicas: 2, updatedReplicas: 2}", "0 of its 2 pods are available"},
+		{"apps/v1 Deployment", "spec: {replicas: 2}\nstatus: {replicas: 2, updatedReplicas: 2, availableReplicas: 2}", ""},
+		{"apps/v1 Deployment", "spec: {replicas: 2}\nstatus: {replicas: 3, updatedReplicas: 2, availableReplicas: 2}",
+			"1 of its pods are not updated"},
+		{"apps/v1 StatefulSet", "spec: {replicas: 2}\nstatus: {updatedReplicas: 1, availableReplicas: 2}",
+			"1 of its pods are not updated"},
+		{"apps/v1 StatefulSet", "spec: {replicas: 1, updateStrategy: {type: OnDelete}}\nstatus: {availableReplicas: 1}", ""},
+		{"apps/v1 DaemonSet", "status: {desiredNumberScheduled: 2, numberAvailable: 1}", "1 of its 2 pods are available"},
+		{"a.test/v1 Thing", "status: {conditions: [{type: Stalled, status: 'True', message: why}]}", "error: why"},
 		{"apps/v1 Deployment", "spec: {replicas: 2, paused: true}", ""},
 		{"batch/v1 Job", "status: {startTime: '2026-01-01T00:00:00Z'}", "it is not Complete"},
 		{"batch/v1 Job", "status: {conditions: [{type: Failed, status: 'True', message: why}]}", "error: it has failed: why"},
