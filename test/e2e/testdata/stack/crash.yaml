@@ -11,6 +11,9 @@ spec:
   template:
     metadata: {labels: {app: web}}
     spec:
-      # Without a probe, it is Ready for the second that it runs.
       containers:
-      - {name: web, image: "PROBE", args: [env, word, ;, spin, ;, read, /missing], envFrom: [{secretRef: {name: login}}]}
+      - name: web
+        image: "PROBE"
+        args: [env, word, ;, read, /missing]
+        envFrom: [{secretRef: {name: login}}]
+        readinessProbe: {tcpSocket: {port: 8080}}
