@@ -24,7 +24,7 @@ type pending struct {
 	needsOthers bool
 }
 
-// longestPause is that between two looks of a long wait.
+// longestPause is the longest time between two polls.
 const longestPause = 200 * time.Millisecond
 
 // poll repeats look until it finds nothing pending. A pod that cannot start ends it early.

@@ -79,7 +79,7 @@ func (w *podWatch) check(ctx context.Context, lacking []pending) error {
 	return w.judge(ctx, lacking)
 }
 
-// judge is check for the last list.
+// judge returns an error if the pods of the last list show that some pending objects cannot become ready.
 func (w *podWatch) judge(ctx context.Context, lacking []pending) error {
 	for _, s := range w.stuck {
 		if s.severity == final || s.severity == flaky && w.age("pull "+string(s.pod.UID)) > patience {

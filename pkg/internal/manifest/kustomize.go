@@ -67,7 +67,7 @@ func (d *recordingDisk) explain(folder string, cause error) error {
 		documents, faults := yamldoc.Split(f.data)
 		isYAML := isManifestFile(f.path)
 		if len(faults) > 0 && isYAML && i == len(d.files)-1 {
-			return fmt.Errorf("%s:%d: %s", f.path, max(faults[0].Line, 1), faults[0].Message)
+			return faults[0].In(f.path)
 		}
 		if !isYAML {
 			secrets = append(secrets, settingValues(strings.Split(string(f.data), "\n"))...)

@@ -54,7 +54,7 @@ func (o Object) String() string { return fmt.Sprintf("the %s (%s)", o.Label(), o
 func Parse(file string, data []byte) (all []Object, _ error) {
 	documents, faults := yamldoc.Split(data)
 	if len(faults) > 0 {
-		return nil, fmt.Errorf("%s:%d: %s", file, max(faults[0].Line, 1), faults[0].Message)
+		return nil, faults[0].In(file)
 	}
 	for _, document := range documents {
 		origin := fmt.Sprintf("%s:%d", file, document.Line)

@@ -4,6 +4,7 @@ package yamldoc
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -20,6 +21,9 @@ type Fault struct {
 	// Message quotes nothing from the file, which may hold secrets.
 	Message string
 }
+
+// In returns the fault as an error that starts with FILE:LINE.
+func (f Fault) In(file string) error { return fmt.Errorf("%s:%d: %s", file, max(f.Line, 1), f.Message) }
 
 // Parse returns the root of the only document in data, or else the faults.
 // Empty documents, as a leading or trailing "---" makes them, do not count.

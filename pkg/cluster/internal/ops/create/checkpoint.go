@@ -19,7 +19,7 @@ func (c command) takesCheckpoint() bool {
 	return !c.options.NoWait && (!c.request.Config.Networking.DisableDefaultCNI || c.stack.HasObjects())
 }
 
-// takeFirstIfUsable takes a new cluster's checkpoint, unless its stack has not brought a network plugin either.
+// takeFirstIfUsable takes a new cluster's checkpoint, unless the cluster has no network plugin.
 func (c command) takeFirstIfUsable(ctx context.Context, store *checkpoint.Store, nodes []state.Container) error {
 	if c.request.Config.Networking.DisableDefaultCNI {
 		if found, err := ready.HasNetworkPlugin(ctx, nodes[0]); !found {

@@ -89,7 +89,7 @@ func bootedOf(nodes []newNode) plan.Result[[]state.Container] {
 	return plan.All(booted)
 }
 
-// awaitContainerd waits for what a node's boot does not, so that kubeadm can begin sooner.
+// awaitContainerd waits until the nodes' containerd runs. A node's boot step returns before that, so that kubeadm begins sooner.
 func awaitContainerd(ctx context.Context, nodes []state.Container) ([]state.Container, error) {
 	return nodes, plan.Each(nodes, func(n state.Container) error {
 		return retry.Until(ctx, 200*time.Millisecond, func() error {

@@ -65,7 +65,7 @@ func (in *Installer) connect(ctx context.Context, via state.Container) error {
 	return err
 }
 
-// withKubeconfig has a file with the connection's settings exist while some work runs.
+// withKubeconfig runs work with the path of a temporary kubeconfig for the connection.
 func (in *Installer) withKubeconfig(work func(path string) error) error {
 	data, err := clientcmd.Write(in.kubeconfig)
 	if err != nil {

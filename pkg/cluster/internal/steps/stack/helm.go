@@ -35,7 +35,7 @@ func checkChart(chart config.Chart) (secrets []string, _ error) {
 		}
 		documents, faults := yamldoc.Split(data)
 		if len(faults) > 0 {
-			return nil, fmt.Errorf("%s:%d: %s", file, max(faults[0].Line, 1), faults[0].Message)
+			return nil, faults[0].In(file)
 		}
 		for _, document := range documents {
 			if _, err := yaml.YAMLToJSON([]byte(document.Text)); err != nil {
