@@ -90,10 +90,11 @@ linters:
             - "$all"
             - "!$test"
             - "!**/pkg/cluster/*.go"
+            - "!**/pkg/cluster/internal/reconcile/**"
             - "!**/pkg/cluster/internal/fake/**"
           deny:
             - pkg: github.com/kjoin/kjoin/pkg/cluster/internal/ops
-              desc: only package cluster imports ops; what two of them share belongs in steps
+              desc: only cluster and reconcile import ops; what two of them share belongs in steps
         state:
           list-mode: lax
           files:

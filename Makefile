@@ -38,7 +38,7 @@ test-e2e: build
 	$(ENGINE) && go -C examples/operator test -vet off -count 1 -v $(E2EFLAGS) ./...
 
 test-slow: build
-	$(ENGINE) && bin/kjoin build node-image && go test -tags e2e -count 1 -timeout 90m -v -p 1 $(E2EFLAGS) ./pkg/cluster/internal/steps/rebuild ./test/slow
+	$(ENGINE) && bin/kjoin build node-image && go test -tags e2e -count 1 -timeout 90m -v $(E2EFLAGS) ./test/slow
 
 test-versions: build
 	$(ENGINE) && go test -tags e2e -count 1 -timeout 150m -v $(E2EFLAGS) ./test/versions
@@ -47,7 +47,7 @@ test-conformance:
 	$(ENGINE) && go run ./test/conformance $(CONFORMANCEFLAGS)
 
 # The scenarios of test/e2e that set nothing of kubeadm's own.
-K0S_TESTS := FourNodes|WorkersComeAndGo|ControlPlanesComeAndGo|Failover|Networking|Reset|Stack|Snapshots|DailyLoop|TrustInterruptedCreate|TrustInterruptedAdd
+K0S_TESTS := FourNodes|WorkersComeAndGo|ControlPlanesComeAndGo|Failover|Networking|Reset|Apply|Stack|Snapshots|DailyLoop|TrustInterruptedCreate|TrustInterruptedAdd
 
 test-k0s: build
 	$(if $(K0S),,$(error give the path of a k0s binary: make test-k0s K0S=FILE))

@@ -8,7 +8,7 @@ import (
 // groupNames are the values of --rows. Each stands for one row or a few.
 func groupNames() []string {
 	return []string{
-		"first", "usable", "single", "slowest", "ha", "add", "start", "load", "delete", "disk", "idle", "pause",
+		"first", "usable", "single", "slowest", "ha", "add", "start", "load", "delete", "disk", "idle", "pause", "apply",
 		"reset", "reset-series", "snapshot", "prepared", "tails", "large-snapshot", "networking", "k0s", "scale",
 	}
 }
@@ -84,7 +84,7 @@ func allRows() []row {
 		rows = append(rows, first, second, disk)
 	}
 	rows = append(rows, rowUsable, rowSingle, rowHA, rowAdd, rowStop, rowStart, rowLoad, rowLayer, rowDelete, rowDisk, rowRSS, rowPSS, rowCPU)
-	rows = slices.Concat(rows, resetRows(), snapshotRows(), networkingRows(), []row{rowKubeadm, rowK0s})
+	rows = slices.Concat(rows, []row{rowApplyMount, rowApplyFlag, rowStatus}, resetRows(), snapshotRows(), networkingRows(), []row{rowKubeadm, rowK0s})
 	for _, workers := range scaleWorkers {
 		usable, rss, pss := scaleRows(workers)
 		rows = append(rows, usable, rss, pss)

@@ -41,6 +41,9 @@ func (b *bench) runAll(ctx context.Context) {
 				b.with(ctx, t, single, rowSingle, nil)
 			}
 		}
+		if b.wants("apply") {
+			b.with(ctx, kjoin, standard, rowUsable, (*cluster).measureApplies)
+		}
 		if b.wants("reset") {
 			b.with(ctx, kjoin, standard, rowUsable, (*cluster).measureResets)
 		}

@@ -53,6 +53,9 @@ func targets(s samples) []target {
 	}
 	judge(target{Title: "create 3 + 2 / create 1 + 3", AtMost: 2.5}, median(rowHA, kjoin), median(rowUsable, kjoin))
 	judge(target{Title: "add one worker / create 1 + 3", AtMost: 1.0 / 3}, median(rowAdd, kjoin), median(rowUsable, kjoin))
+	for _, r := range []row{rowApplyMount, rowApplyFlag} {
+		judge(target{Title: r.title + " / create 1 + 3", AtMost: 1}, median(r, kjoin), median(rowUsable, kjoin))
+	}
 	judge(target{Title: "start 1 + 3 / create 1 + 3", AtMost: 1}, median(rowStart, kjoin), median(rowUsable, kjoin))
 	judge(target{Title: "kind's create / start 1 + 3", AtLeast: 5}, median(rowUsable, kind), median(rowStart, kjoin))
 	judge(target{Title: "kind's create / restore 1 + 3", AtLeast: 5}, median(rowUsable, kind), median(rowRestore, kjoin))
@@ -63,6 +66,7 @@ func targets(s samples) []target {
 	limit := func(r row, most float64) {
 		judge(target{Title: fmt.Sprintf("%s / %g %s", r.title, most, r.unit), AtMost: 1}, median(r, kjoin), most)
 	}
+	limit(rowStatus, 2)
 	limit(rowPause, 1)
 	limit(rowResume, 1)
 	limit(rowSave, 3)

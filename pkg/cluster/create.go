@@ -5,7 +5,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/kjoin/kjoin/pkg/cluster/internal/distro/known"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
@@ -51,32 +50,12 @@ func (o CreateOptions) internal() create.Options {
 	}
 }
 
-// resolve returns a copy of a config that is ready to use. Nil is the default cluster.
-func resolve(cfg *config.Cluster, events event.Sink) (*config.Cluster, error) {
-	if cfg == nil {
-		cfg = &config.Cluster{}
-	}
-	resolved, warnings, err := cfg.Resolve()
-	for _, warning := range warnings {
-		events.Warnf("%s", warning)
-	}
-	if err != nil {
-		return nil, err
-	}
-	// The distribution or the source of node images decides a version that the config leaves open.
-	if cfg.KubernetesVersion == "" {
-		resolved.KubernetesVersion = ""
-	}
-	resolved.KubernetesVersion, err = known.For(resolved).Version(resolved)
-	return resolved, err
-}
-
 // Create creates a cluster and returns when it is usable: every node is Ready,
 // the default service account exists, cluster DNS answers and the config's stack is ready.
 // If that fails it saves the logs and removes what it made. A nil cfg is one control plane.
 func (p *Provider) Create(ctx context.Context, cfg *config.Cluster, options CreateOptions) (*Cluster, error) {
 	defer nodeimage.Use()()
-	resolved, err := resolve(cfg, p.backend.Events)
+	resolved, err := create.Resolve(cfg, p.backend.Events)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +96,7 @@ func (p *Provider) ensureAsked(
 // The version is the one that the source in KJOIN_IMAGE_SOURCE would be asked for first.
 func DryRun(cfg *config.Cluster, options CreateOptions) (documents []byte, warnings []string, err error) {
 	collect := func(e event.Event) { warnings = append(warnings, e.Message) }
-	resolved, err := resolve(cfg, collect)
+	resolved, err := create.Resolve(cfg, collect)
 	if err != nil {
 		return nil, warnings, err
 	}

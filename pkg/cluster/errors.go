@@ -44,7 +44,8 @@ func init() {
 type Remedy struct {
 	// Action is empty, or one of delete-cluster, start-cluster, delete-node, force-delete-node, start-node,
 	// export-kubeconfig, build-node-image, build-from-folder, force, choose-subnet, choose-nodes,
-	// choose-kubeconfig, publish-api and create-checkpoint. Later releases may add more.
+	// choose-kubeconfig, publish-api, create-checkpoint, apply-cluster, export-logs and status.
+	// Later releases may add more.
 	Action string
 	// Cluster and Nodes are what the action applies to. Nodes is separated by spaces.
 	Cluster, Nodes string

@@ -55,7 +55,7 @@ type Info struct {
 	Problems []Problem `json:"problems,omitempty"`
 }
 
-// Problem is something that a cluster has lost.
+// Problem is something that a cluster has lost, or that does not work.
 type Problem struct {
 	Message string `json:"message"`
 	// Fix is what to do next, and Remedy the command that does it, if one does.
@@ -185,10 +185,14 @@ func problemsOf(cluster *state.Cluster, record *state.Record) (problems []Proble
 		losses = append(losses, companion.Removed(cluster, record)...)
 	}
 	for _, loss := range losses {
-		described := failure.Describe(loss)
-		problems = append(problems, Problem{described.Error(), described.Fix, Remedy(described.Remedy)})
+		problems = append(problems, problemOf(loss))
 	}
 	return problems
+}
+
+func problemOf(err error) Problem {
+	described := failure.Describe(err)
+	return Problem{described.Error(), described.Fix, Remedy(described.Remedy)}
 }
 
 func describeContainer(ctx context.Context, container state.Container) (NodeInfo, error) {

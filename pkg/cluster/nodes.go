@@ -71,7 +71,7 @@ func (c *Cluster) DeleteNodes(ctx context.Context, nodes []string, options Delet
 	if len(nodes) == 0 {
 		return errNoNodes()
 	}
-	return remove.Nodes(ctx, c.provider.backend, c.name, nodes, remove.NodeOptions(options))
+	return remove.Nodes(ctx, c.provider.backend, c.name, nodes, remove.NodeOptions{Force: options.Force, Wait: options.Wait})
 }
 
 func errNoNodes() error { return failure.Errorf(ErrInvalid, "no node is named") }

@@ -17,6 +17,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/etcd"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/pki"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
 )
@@ -121,7 +122,7 @@ type BuildOptions struct {
 func (p *Provider) BuildNodeImage(ctx context.Context, options BuildOptions) (string, error) {
 	defer nodeimage.Use()()
 	asked := config.Cluster{KubernetesVersion: options.KubernetesVersion, Nodes: []config.Node{{Image: options.Image}}}
-	resolved, err := resolve(&asked, nil)
+	resolved, err := create.Resolve(&asked, nil)
 	if err != nil {
 		return "", err
 	}

@@ -48,7 +48,10 @@ func (c *Cluster) checkPorts(p *problems) {
 			machine.engine = node.Engine
 		}
 		for j, m := range node.ExtraPortMappings {
-			machine.checkMapping(field("nodes").index(i).child("extraPortMappings").index(j), m)
+			at := field("nodes").index(i).child("extraPortMappings").index(j)
+			if machine.checkMapping(at, m); m.Service != "" {
+				p.addf(at.child("service"), "belongs under ports; a node's own port cannot lead to a Service")
+			}
 		}
 	}
 	c.checkPublished(p, ports)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/docker/go-connections/nat"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -48,6 +49,9 @@ func defaultMappings(mappings []PortMapping, listenAddress string) {
 		m.HostPort = canonicalPort(m.HostPort)
 		m.ListenAddress = canonicalAddress(cmp.Or(m.ListenAddress, listenAddress))
 		m.Protocol = cmp.Or(canonical(m.Protocol, protocols), TCP)
+		if m.Service != "" && !strings.Contains(m.Service, "/") {
+			m.Service = "default/" + m.Service
+		}
 	}
 }
 
@@ -59,6 +63,10 @@ func (c *Cluster) checkPublished(p *problems, taken hostPorts) {
 	for i, m := range c.Ports {
 		at := field("ports").index(i)
 		taken.checkMapping(at, m)
+		namespace, name, _ := strings.Cut(m.Service, "/")
+		if m.Service != "" && len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Label(name)) > 0 {
+			p.addf(at.child("service"), "is not the name of a Service: write NAME or NAMESPACE/NAME")
+		}
 		// Traffic is forwarded by the kernel, which cannot change its family.
 		family := c.Networking.IPFamily
 		if address, err := netip.ParseAddr(m.ListenAddress); err == nil && (family == IPv4 && address.Is6() || family == IPv6 && address.Is4()) {

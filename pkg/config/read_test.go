@@ -29,7 +29,7 @@ func TestReadEveryField(t *testing.T) {
 		},
 		Nodes: []Node{{
 			Role: ControlPlane, Image: "kindest/node:v1.32.3",
-			ExtraPortMappings:    []PortMapping{{53, 5353, "127.0.0.1", UDP}},
+			ExtraPortMappings:    []PortMapping{{ContainerPort: 53, HostPort: 5353, ListenAddress: "127.0.0.1", Protocol: UDP}},
 			KubeadmConfigPatches: []string{"kind: KubeletConfiguration\nmaxPods: 50\n"},
 		}, {
 			Role: Worker, Labels: map[string]string{"tier": "web"}, Taints: []Taint{{"team", "ml", "NoSchedule"}},

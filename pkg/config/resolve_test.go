@@ -29,7 +29,7 @@ func TestResolveDefaults(t *testing.T) {
 				IPFamily: test.wantFamily, APIServerAddress: test.api, PodSubnet: test.pods, ServiceSubnet: test.services,
 				KubeProxyMode: IPTablesProxy, DNSSearch: &[]string{},
 			},
-			Nodes:         []Node{{Role: ControlPlane, ExtraPortMappings: []PortMapping{{80, 0, test.listen, TCP}}}},
+			Nodes:         []Node{{Role: ControlPlane, ExtraPortMappings: []PortMapping{{ContainerPort: 80, ListenAddress: test.listen, Protocol: TCP}}}},
 			LocalRegistry: &LocalRegistry{ListenAddress: "127.0.0.1"},
 		}, got)
 	}

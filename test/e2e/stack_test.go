@@ -56,6 +56,7 @@ func TestStack(t *testing.T) {
 		harness.Eventually(t, harness.Patience, func() error { return fetchPage(t, c, "shop", "web-") })
 	})
 	harness.Stage(t, "a tag that is loaded again leaves no image behind", func(t *testing.T) { checkReplacedImage(t, c, archived) })
+	harness.Stage(t, "an apply changes only what differs", func(t *testing.T) { checkStackApplies(t, c, file) })
 	slowStage(t, "new nodes have metrics and images", func(t *testing.T) {
 		c.Kjoin(t, "add", "node", "--role", "control-plane")
 		harness.Contains(t, c.OnNode(t, "control-plane2", "crictl images"), "traefik", "metrics-server", "archived")
@@ -67,6 +68,22 @@ func TestStack(t *testing.T) {
 		harness.Eventually(t, harness.Patience, func() error { return fetchPage(t, clone, "shop", "web-") })
 		awaitMetrics(t, clone, 2)
 	})
+	slowStage(t, "an apply removes the stack, and installs it again", func(t *testing.T) {
+		harness.Contains(t, c.Apply(t, 1, applyNodes("")).Stderr, "shop", "--force")
+		c.Apply(t, 0, applyNodes(""), "--force")
+		harness.Equal(t, "what is left", kubectl("get namespace/shop configmap/indexed ingressclass/traefik --ignore-not-found"), "")
+		c.Kjoin(t, "apply", "cluster", "--config", file)
+		checkGateway(t, c)
+	})
+}
+
+func checkStackApplies(t *testing.T, c *harness.Cluster, file string) {
+	apply := func() string { return c.Kjoin(t, "apply", "cluster", "--config", file).Stderr }
+	harness.Contains(t, apply(), "Nothing has changed")
+	c.OnNode(t, "control-plane", "kubectl delete configmap/settings")
+	harness.Contains(t, c.CLI.Fail(t, 1, "status", "--name", c.Name()).Stdout, "ConfigMap default/settings", "http://localhost:")
+	harness.Contains(t, apply(), "apply ConfigMap default/settings\n")
+	c.Kjoin(t, "status")
 }
 
 // checkGateway returns the gateway's port, once an Ingress and an HTTPRoute have answered there.

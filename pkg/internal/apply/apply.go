@@ -32,8 +32,11 @@ const (
 
 var workloadKinds = []string{
 	"Pod", "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps", "ReplicationController",
-	"Job.batch", "CronJob.batch",
+	Job, "CronJob.batch",
 }
+
+// Job is the kind whose objects may be deleted as soon as they have ended.
+const Job = "Job.batch"
 
 const apiService = "APIService.apiregistration.k8s.io"
 

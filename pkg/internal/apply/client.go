@@ -35,6 +35,8 @@ type Client struct {
 	mutex     sync.Mutex
 	resources map[schema.GroupVersionKind]metav1.APIResource
 	known     []manifest.Object
+	// earlier is set by BeginUpdate.
+	earlier map[types.UID]bool
 }
 
 // ErrNotServed says that the API has no such kind.

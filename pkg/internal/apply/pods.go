@@ -130,7 +130,7 @@ func (s stuck) holdsUp(lacking []pending) bool {
 
 // list finds the troubles, those of applied objects first, and notes whether any pod is starting.
 func (w *podWatch) list(ctx context.Context) error {
-	pods, err := w.Typed.CoreV1().Pods("").List(ctx, metav1.ListOptions{})
+	pods, err := w.listPods(ctx)
 	if err != nil {
 		return err
 	}
@@ -141,7 +141,7 @@ func (w *podWatch) list(ctx context.Context) error {
 	var others []stuck
 	starting, hasPods := false, map[string]bool{}
 	w.listed, w.stuck, w.unready = time.Now(), nil, nil
-	for _, pod := range pods.Items {
+	for _, pod := range pods {
 		owner := w.ownerOf(pod)
 		if owner != nil {
 			hasPods[owner.Label()] = true

@@ -84,7 +84,7 @@ func (c *Client) whyNotReady(ctx context.Context, object manifest.Object) (strin
 	if object.Is(manifest.Namespace) {
 		return c.NamespaceLacks(ctx, object.GetName())
 	}
-	if !object.Is(slices.Concat(rolledOut, routes, []string{"Job.batch", "Pod", apiService, ingress, gateway})...) {
+	if !object.Is(slices.Concat(rolledOut, routes, []string{Job, "Pod", apiService, ingress, gateway})...) {
 		why, err := conditionsLack(object)
 		if why == "" && err == nil && object.Is(manifest.CRD) {
 			return c.discoveryLacks(ctx, object)
@@ -99,9 +99,9 @@ func (c *Client) whyNotReady(ctx context.Context, object manifest.Object) (strin
 		return "", nil
 	case f.Status.Phase == "Failed":
 		return "", errors.New("it has failed")
-	case object.Is("Job.batch") && f.Status.Conditions.lack("Failed") == "":
+	case object.Is(Job) && f.Status.Conditions.lack("Failed") == "":
 		return "", fmt.Errorf("it has failed: %s", meta.FindStatusCondition(f.Status.Conditions, "Failed").Message)
-	case object.Is("Job.batch"):
+	case object.Is(Job):
 		return f.Status.Conditions.lack("Complete"), nil
 	case object.Is("Pod"):
 		return f.Status.Conditions.lack("Ready"), nil

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kjoin/kjoin/pkg/internal/manifest"
 )
@@ -20,11 +19,11 @@ func (w *podWatch) unsteady(ctx context.Context, objects []manifest.Object) (lac
 	if !slices.ContainsFunc(objects, func(o manifest.Object) bool { return waveOf(o) == workloads }) {
 		return nil, nil
 	}
-	pods, err := w.Typed.CoreV1().Pods("").List(ctx, metav1.ListOptions{})
+	pods, err := w.listPods(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, pod := range pods.Items {
+	for _, pod := range pods {
 		owner := w.ownerOf(pod)
 		if owner == nil || !slices.Contains(objects, *owner) {
 			continue

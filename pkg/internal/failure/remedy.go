@@ -25,6 +25,9 @@ const (
 	ChooseKubeconfig = "choose-kubeconfig"
 	PublishAPI       = "publish-api"
 	CreateCheckpoint = "create-checkpoint"
+	ApplyCluster     = "apply-cluster"
+	ExportLogs       = "export-logs"
+	Status           = "status"
 )
 
 // WithRemedy is WithFix for advice that a command or an option carries out.

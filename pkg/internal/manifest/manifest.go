@@ -30,6 +30,16 @@ type Object struct {
 	Origin string
 }
 
+// Named returns an object that has only a kind and a name.
+func Named(apiVersion, kind, namespace, name, origin string) Object {
+	object := Object{&unstructured.Unstructured{}, origin}
+	object.SetAPIVersion(apiVersion)
+	object.SetKind(kind)
+	object.SetNamespace(namespace)
+	object.SetName(name)
+	return object
+}
+
 // Is reports whether the object is of one of some kinds, written as in "Deployment.apps" and "Pod".
 func (o Object) Is(kinds ...string) bool {
 	return slices.Contains(kinds, o.GroupVersionKind().GroupKind().String())

@@ -1,9 +1,14 @@
-// Package tarfile walks the entries of a tar archive.
+// Package tarfile reads and writes tar archives.
 package tarfile
 
 import (
 	"archive/tar"
+	"bytes"
 	"io"
+	"strings"
+	"time"
+
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 // Walk calls visit for each entry, and ends at the first error.
@@ -31,4 +36,24 @@ func Files(archive io.Reader) (map[string][]byte, error) {
 		}
 		return err
 	})
+}
+
+// Pack returns an archive of some files. It has no folders, so unpacking it leaves those that exist as they are.
+func Pack(files []node.File) (*bytes.Buffer, error) {
+	var archive bytes.Buffer
+	writer := tar.NewWriter(&archive)
+	for _, file := range files {
+		header := &tar.Header{
+			Name: strings.TrimPrefix(file.Path, "/"), Mode: int64(file.Mode), Size: int64(len(file.Data)),
+			// The engine's clock may be behind, and tar warns of a file from the future.
+			ModTime: time.Now().Add(-time.Hour),
+		}
+		if err := writer.WriteHeader(header); err != nil {
+			return nil, err
+		}
+		if _, err := writer.Write(file.Data); err != nil {
+			return nil, err
+		}
+	}
+	return &archive, writer.Close()
 }

@@ -45,7 +45,7 @@ type app struct {
 
 func (a *app) root() *cobra.Command {
 	root := group(a.program, "Run Kubernetes clusters whose nodes are Docker containers",
-		a.create(), a.delete(), a.add(), a.stop(), a.start(), a.pause(), a.resume(),
+		a.create(), a.apply(), a.status(), a.delete(), a.add(), a.stop(), a.start(), a.pause(), a.resume(),
 		a.reset(), a.restore(), a.upgrade(), a.disconnect(), a.reconnect(),
 		a.get(), a.export(), a.load(), a.exec(), a.doctor(), a.prune(), a.build(), a.version())
 	root.Version = a.shortVersion()

@@ -48,8 +48,7 @@ On failure, save the logs and remove what was made. Flags override the config fi
 	flags := command.Flags()
 	flags.SortFlags = false
 	a.addName(command, &o.name)
-	flags.StringVar(&o.file, "config", "", "a config `FILE`, kind's or kjoin's; - is standard input")
-	completeFlag(command, "config", completeFiles)
+	addConfig(command, &o.file)
 	flags.StringVar(&o.snapshot, "from-snapshot", "", "make the cluster from a `SNAPSHOT`: its name, or the path of an exported one")
 	completeFlag(command, "from-snapshot", completeSnapshotsAndFiles)
 	o.overrides.add(flags)
@@ -70,8 +69,11 @@ On failure, save the logs and remove what was made. Flags override the config fi
 }
 
 func (a *app) runCreate(ctx context.Context, o *createOptions) error {
-	cfg, err := a.readConfig(ctx, o)
+	cfg, err := a.readConfig(ctx, o.file, &o.name)
 	if err != nil {
+		return err
+	}
+	if err := o.overrides.apply(cfg); err != nil {
 		return err
 	}
 	// A dry run finds bad input before Docker is touched. Create repeats its warnings.
@@ -103,12 +105,7 @@ func (a *app) createAndReport(ctx context.Context, o *createOptions, withPorts b
 		if err != nil {
 			return err
 		}
-		// The cluster exists now, so a late Ctrl-C must not make the command fail.
-		ctx := context.WithoutCancel(ctx)
-		if info, err = created.Info(ctx); err != nil || !withPorts {
-			return err
-		}
-		ports, err = created.Ports(ctx)
+		info, ports, err = describeMade(ctx, created, withPorts)
 		return err
 	})
 	if o.timings {
@@ -120,29 +117,38 @@ func (a *app) createAndReport(ctx context.Context, o *createOptions, withPorts b
 	return err
 }
 
-// readConfig reads --config, if given, and applies the flags that override it.
-func (a *app) readConfig(ctx context.Context, o *createOptions) (*config.Cluster, error) {
+// describeMade describes a cluster that is as asked now, so a late Ctrl-C must not make the command fail.
+func describeMade(ctx context.Context, c *cluster.Cluster, withPorts bool) (info cluster.Info, ports []cluster.PublishedPort, err error) {
+	ctx = context.WithoutCancel(ctx)
+	if info, err = c.Info(ctx); err == nil && withPorts {
+		ports, err = c.Ports(ctx)
+	}
+	return info, ports, err
+}
+
+// readConfig reads --config, if given, and names the cluster.
+func (a *app) readConfig(ctx context.Context, path string, name *nameFlag) (*config.Cluster, error) {
 	cfg := new(config.Cluster)
-	if o.file != "" {
-		file, err := a.open(ctx, o.file)
+	if path != "" {
+		file, err := a.open(ctx, path)
 		if err != nil {
 			return nil, err
 		}
 		defer file.Close()
 		read := func() (*config.Cluster, error) { return config.Read(file) }
 		// The stack's paths start at the folder of a regular file.
-		if info, err := os.Stat(o.file); err == nil && info.Mode().IsRegular() && o.file != "-" {
-			read = func() (*config.Cluster, error) { return config.ReadFile(o.file) }
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && path != "-" {
+			read = func() (*config.Cluster, error) { return config.ReadFile(path) }
 		}
 		if cfg, err = untilInterrupted(ctx, read); err != nil {
 			return nil, err
 		}
 	}
-	cfg.Name = o.name.or(cfg.Name)
+	cfg.Name = name.or(cfg.Name)
 	if a.kind {
 		a.applyKindEnv(cfg)
 	}
-	return cfg, o.overrides.apply(cfg)
+	return cfg, nil
 }
 
 func nextSteps(info cluster.Info, took, kubeconfig string) string {
@@ -151,10 +157,14 @@ func nextSteps(info cluster.Info, took, kubeconfig string) string {
 		try = append(try, "--kubeconfig", kubeconfig)
 	}
 	text := fmt.Sprintf("The cluster %q is running Kubernetes %s after %s. Try:\n  %s", info.Name, info.Version, took, shellescape.QuoteCommand(try))
-	if info.Registry != nil {
-		text += fmt.Sprintf("\nIts registry is localhost:%d, for both docker push and pods.", info.Registry.HostPort)
+	return text + registryNote(info)
+}
+
+func registryNote(info cluster.Info) string {
+	if info.Registry == nil {
+		return ""
 	}
-	return text
+	return fmt.Sprintf("\nIts registry is localhost:%d, for both docker push and pods.", info.Registry.HostPort)
 }
 
 // cloneFlags are those of `create cluster` that a snapshot leaves open.

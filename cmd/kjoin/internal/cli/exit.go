@@ -109,6 +109,9 @@ var remedies = map[string]string{
 	"choose-nodes":      "pass --nodes",
 	"choose-kubeconfig": "pass --kubeconfig",
 	"publish-api":       "pass --api-server-address 0.0.0.0",
+	"apply-cluster":     "run `kjoin apply cluster --name CLUSTER --config FILE`",
+	"export-logs":       "run `kjoin export logs --name CLUSTER`",
+	"status":            "run `kjoin status --name CLUSTER`",
 	"create-checkpoint": "run `kjoin create checkpoint --name CLUSTER`",
 }
 

@@ -102,6 +102,11 @@ func addKubeconfig(command *cobra.Command, path *string) {
 	completeFlag(command, "kubeconfig", completeFiles)
 }
 
+func addConfig(command *cobra.Command, path *string) {
+	command.Flags().StringVar(path, "config", "", "a config `FILE`, kind's or kjoin's; - is standard input")
+	completeFlag(command, "config", completeFiles)
+}
+
 func addLogDir(command *cobra.Command, path *string) {
 	command.Flags().StringVar(path, "log-dir", "", "the `DIR` that gets the logs on failure (default kjoin-NAME-logs)")
 	completeFlag(command, "log-dir", completeFolders)

@@ -126,10 +126,14 @@ func table(rows [][]string) string {
 
 // jsonArray writes no items as [], not null.
 func jsonArray[T cluster.Info | cluster.NodeInfo | cluster.PublishedPort | cluster.SnapshotInfo | cluster.PullCache | cluster.DiskItem | cluster.Finding | cluster.VersionInfo](items []T) string {
+	return indentedJSON(append([]T{}, items...))
+}
+
+func indentedJSON[T any](value T) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(append([]T{}, items...)) // encoding these types cannot fail
+	_ = encoder.Encode(value) // encoding the library's types cannot fail
 	return text.String()
 }

@@ -12,8 +12,9 @@ import (
 )
 
 func (a *app) get() *cobra.Command {
-	return group("get", "List clusters, nodes, ports and more, or print a kubeconfig",
-		a.getClusters(), a.getNodes(), a.getPorts(), a.getDisk(), a.getPullCaches(), a.getSnapshots(), a.getVersions(), a.getKubeconfig())
+	return group("get", "List clusters, nodes, ports and more, or print a config or a kubeconfig",
+		a.getClusters(), a.getNodes(), a.getPorts(), a.getDisk(), a.getPullCaches(), a.getSnapshots(), a.getVersions(),
+		a.getConfig(), a.getKubeconfig())
 }
 
 func (a *app) getClusters() *cobra.Command {

@@ -37,6 +37,15 @@ func Config(ctx context.Context, n node.Node, in kubeadm.Input, keys ...node.Fil
 	return out, writeConfig(ctx, n, in, out, slices.Concat(keys, serving))
 }
 
+// RewriteConfig replaces the kubeadm configuration of a node that has joined. It restarts nothing.
+func RewriteConfig(ctx context.Context, n node.Node, in kubeadm.Input) error {
+	out, err := kubeadm.Render(in)
+	if err != nil {
+		return err
+	}
+	return n.WriteFiles(ctx, secret(nodefs.KubeadmConfig, out.Config), kindConfig(in, out))
+}
+
 // servingCertificate returns the certificate and key of a control plane's controller manager and scheduler, if the cluster uses one.
 func servingCertificate(in kubeadm.Input, cluster kubeadm.Facts) ([]node.File, error) {
 	if cluster.ServingCertificate == "" {
@@ -53,7 +62,7 @@ func writeConfig(ctx context.Context, n node.Node, in kubeadm.Input, out kubeadm
 		return err
 	}
 	files := slices.Concat(keys, []node.File{readable(kubeletPKI+"kubelet.crt", certificate), secret(kubeletPKI+"kubelet.key", key)})
-	files = append(files, kindFiles(in, out)...)
+	files = append(files, kindConfig(in, out), readable(nodefs.KindVersion, []byte(in.Version)))
 	for i := range files {
 		files[i].Path = nodefs.Keys + files[i].Path
 	}

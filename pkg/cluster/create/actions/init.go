@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"regexp"
 	"slices"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/pki"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/internal/printed"
 	"github.com/kjoin/kjoin/pkg/kubeadm"
 	"github.com/kjoin/kjoin/pkg/node"
 )
@@ -139,41 +139,15 @@ func (b Bootstrap) MarkControlPlane(ctx context.Context) error {
 	return runKubeadm(ctx, b.node, b.commands.MarkControlPlane)
 }
 
-// With a folder of patches, kubeadm prints its progress among the manifests, and
-// no line break after the dashes that begin CoreDNS's Deployment.
-var (
-	patchProgress  = regexp.MustCompile(`(?m)^\[patches\] .*\n`)
-	gluedSeparator = regexp.MustCompile(`(?m)^---(\w)`)
-)
-
 // Addons returns the manifests of kube-proxy and CoreDNS, and creates nothing.
 func (b Bootstrap) Addons(ctx context.Context) ([]byte, error) {
 	var manifests []byte
 	for _, args := range b.commands.PrintAddons {
-		var printed bytes.Buffer
-		// GOGC=off: kubeadm exits within a second, so collection only costs CPU.
-		command := node.Command{Args: slices.Concat([]string{"kubeadm"}, args, []string{"--config=" + nodefs.KubeadmConfig}), Env: []string{"GOGC=off"}, Stdout: &printed}
-		if err := b.node.Run(ctx, command); err != nil {
+		manifest, err := printed.Addon(ctx, b.node, args)
+		if err != nil {
 			return nil, err
-		}
-		manifest := gluedSeparator.ReplaceAll(patchProgress.ReplaceAll(printed.Bytes(), nil), []byte("---\n$1"))
-		if slices.Contains(args, "--dry-run") {
-			manifest = dryRunObjects(manifest)
 		}
 		manifests = slices.Concat(manifests, manifest, []byte("\n---\n"))
 	}
 	return manifests, nil
-}
-
-// dryRunObjects returns the objects that a dry run has printed, each line behind a tab.
-func dryRunObjects(printed []byte) []byte {
-	var manifest []byte
-	for line := range bytes.Lines(printed) {
-		if text, ok := bytes.CutPrefix(line, []byte("\t")); ok {
-			manifest = append(manifest, text...)
-		} else if bytes.HasPrefix(line, []byte("[dryrun] Attached object")) {
-			manifest = append(manifest, "---\n"...)
-		}
-	}
-	return manifest
 }

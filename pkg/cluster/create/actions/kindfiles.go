@@ -8,9 +8,9 @@ import (
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
-// kindFiles returns the files that scripts written for kind read. kjoin reads neither. As with kind,
+// kindConfig returns the file that scripts written for kind read. kjoin does not read it. As with kind,
 // every node has the documents of both init and join, so that any phase of kubeadm takes them.
-func kindFiles(in kubeadm.Input, own kubeadm.Output) []node.File {
+func kindConfig(in kubeadm.Input, own kubeadm.Output) node.File {
 	other := in
 	other.Bootstrap = !in.Bootstrap
 	if in.Bootstrap {
@@ -23,8 +23,5 @@ func kindFiles(in kubeadm.Input, own kubeadm.Output) []node.File {
 	} else if err == nil {
 		documents = [][]byte{unused.Config, own.Config}
 	}
-	return []node.File{
-		secret(nodefs.KindKubeadmConfig, bytes.Join(documents, []byte("---\n"))),
-		readable(nodefs.KindVersion, []byte(in.Version)),
-	}
+	return secret(nodefs.KindKubeadmConfig, bytes.Join(documents, []byte("---\n")))
 }

@@ -22,6 +22,9 @@ type Backend struct {
 	DialEtcd    etcd.Dialer
 	// NewKey makes one of a new cluster's keys.
 	NewKey pki.KeySource
+
+	// held names a cluster whose lock the caller has.
+	held string
 }
 
 // Conventions are the choices in which kjoin can follow kind.

@@ -84,11 +84,13 @@ func (b Backend) Change(ctx context.Context, name, command string, limit time.Du
 	if err != nil {
 		return err
 	}
-	unlock, err := found.Lock(ctx, command, limit+2*time.Minute)
-	if err != nil {
-		return err
+	if b.held != name {
+		unlock, err := found.Lock(ctx, command, limit+2*time.Minute)
+		if err != nil {
+			return err
+		}
+		defer unlock()
 	}
-	defer unlock()
 	if err := state.Settle(ctx, b.Engine, name); err != nil {
 		return err
 	}
@@ -114,6 +116,13 @@ func (b Backend) Change(ctx context.Context, name, command string, limit time.Du
 	}
 	_, err = WhyFailed(ctx, cluster.Cluster, change(cluster))
 	return state.WithoutSecrets(err, cluster.Record.Config)
+}
+
+// Holding returns the Backend on which a command that has the cluster's lock runs other commands as its steps.
+func (c *Cluster) Holding() Backend {
+	b := c.Backend
+	b.held = c.Name
+	return b
 }
 
 // readyTimeout is how long a control plane that runs gets to say that it is ready.

@@ -36,6 +36,7 @@ type Kind interface {
 
 // Driver works on the nodes of one cluster.
 type Driver interface {
+	Reconfigurer
 	// Init adds the steps that install the bootstrap node of a new cluster.
 	Init(s Setup, spec machine.Spec, booted plan.Result[state.Container], options InitOptions) (BootstrapNode, NodeSteps)
 	// Join adds the steps that join some nodes, and the step that revokes the tokens afterwards.
@@ -134,6 +135,14 @@ func (d Distribution) awaitServer(
 	}
 	defer api.Close()
 	return await(api, ctx)
+}
+
+// SignKubelet gives a kubelet that runs a serving certificate from the cluster's CA.
+func (d Distribution) SignKubelet(ctx context.Context, n, controlPlane state.Container) error {
+	if changed, err := d.SignKubeletCertificate(ctx, n, controlPlane); !changed || err != nil {
+		return err
+	}
+	return n.Run(ctx, node.Command{Args: []string{"systemctl", "try-restart", "kubelet"}})
 }
 
 // Renewal says what RenewCertificates has found on one node.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/node"
 )
@@ -28,6 +29,17 @@ func (d Distribution) Registration(facts NodeFacts, slot int) kube.Registration 
 	maps.Copy(registration.Labels, facts.Marks.Labels)
 	maps.Copy(registration.Labels, facts.Labels)
 	return registration
+}
+
+// StoredRegistration returns the field of that name for a node of the Record.
+func (d Distribution) StoredRegistration(facts NodeFacts, n state.Node) *kube.Registration {
+	if n.Role != state.Worker || len(facts.Labels) == 0 {
+		return nil
+	}
+	registration := d.Registration(facts, n.Slot)
+	// The kubelet sets those itself.
+	registration.Taints = nil
+	return &registration
 }
 
 // RegistrationFile returns the file in which a node keeps its Registration.

@@ -34,7 +34,9 @@ func (r Request) TokenTTL() time.Duration { return max(r.Wait, deadline.DefaultW
 
 // ProviderID returns the ID by which cloud providers for kind find a node's container.
 func (r Request) ProviderID(spec machine.Spec) string {
-	return fmt.Sprintf("kind://docker/%s/%s", r.Cluster.Name, spec.Name)
+	// A clone's nodes keep the names, and so the IDs, that they had in another cluster.
+	cluster := spec.Name[:max(0, strings.LastIndex(spec.Name, "-"+string(spec.Config.Role)))]
+	return fmt.Sprintf("kind://docker/%s/%s", cluster, spec.Name)
 }
 
 // Tokens are what the join tokens of one command are made from.
@@ -83,7 +85,7 @@ type NodeFacts struct {
 // ObjectName returns the name of a node's Node object.
 func (f Facts) ObjectName(node string) string { return f.Nodes[node].ObjectName }
 
-// CreationFacts returns the Facts of the nodes that the cluster was created with.
+// CreationFacts returns the Facts of the nodes in the Record's config, which are those of the create or the last apply.
 func (d Distribution) CreationFacts() (Facts, error) {
 	cfg := d.Record.Config
 	request := Request{Cluster: d.Record.Identity, Config: cfg}

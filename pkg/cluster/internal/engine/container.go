@@ -29,6 +29,7 @@ type Lifecycle interface {
 	Unpause(ctx context.Context, container string) error
 	Rename(ctx context.Context, container, name string) error
 	SetRestartPolicy(ctx context.Context, container string) error
+	SetLimits(ctx context.Context, container string, nanoCPUs, memory int64) error
 	Connect(ctx context.Context, container string, endpoint Endpoint) error
 	Disconnect(ctx context.Context, container, network string) error
 	Remover

@@ -264,6 +264,14 @@ func (d *Client) SetRestartPolicy(ctx context.Context, name string) error {
 	return d.explain(err)
 }
 
+// SetLimits changes a container's limits. The engine takes 0 for "as it is", and so cannot lift one.
+func (d *Client) SetLimits(ctx context.Context, name string, nanoCPUs, memory int64) error {
+	_, err := d.api.ContainerUpdate(ctx, name, container.UpdateConfig{
+		Resources: container.Resources{NanoCPUs: nanoCPUs, Memory: memory, MemorySwap: memory},
+	})
+	return d.explain(err)
+}
+
 // Wait returns once the container is not running.
 func (d *Client) Wait(ctx context.Context, name string) error {
 	ended, failed := d.api.ContainerWait(ctx, name, container.WaitConditionNotRunning)

@@ -91,7 +91,7 @@ func TestFilesMoveWhereDockerCannotMountASocket(t *testing.T) {
 			}
 		})
 		files := []node.File{{Path: "/note", Data: []byte("text")}}
-		archive, _ := pack(files)
+		archive, _ := tarfile.Pack(files)
 		if err := errors.Join(e.WriteFiles(t.Context(), "a", files), e.Unpack(t.Context(), "a", archive)); err != nil {
 			t.Fatalf("%s: %v", message, err)
 		}

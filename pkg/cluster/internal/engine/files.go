@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"archive/tar"
 	"bytes"
 	"context"
 	"errors"
@@ -9,7 +8,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
@@ -20,29 +18,9 @@ import (
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
-// pack packs files for unpacking at the root.
-func pack(files []node.File) (*bytes.Buffer, error) {
-	var archive bytes.Buffer
-	writer := tar.NewWriter(&archive)
-	for _, file := range files {
-		header := &tar.Header{
-			Name: strings.TrimPrefix(file.Path, "/"), Mode: int64(file.Mode), Size: int64(len(file.Data)),
-			// The engine's clock may be behind, and tar warns of a file from the future.
-			ModTime: time.Now().Add(-time.Hour),
-		}
-		if err := writer.WriteHeader(header); err != nil {
-			return nil, err
-		}
-		if _, err := writer.Write(file.Data); err != nil {
-			return nil, err
-		}
-	}
-	return &archive, writer.Close()
-}
-
 // WriteFiles also works on a container that is not running.
 func (d *Client) WriteFiles(ctx context.Context, name string, files []node.File) error {
-	archive, err := pack(files)
+	archive, err := tarfile.Pack(files)
 	if err != nil {
 		return err
 	}

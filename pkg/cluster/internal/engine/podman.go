@@ -18,6 +18,7 @@ import (
 	"github.com/docker/docker/api/types/network"
 
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/tarfile"
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
@@ -170,7 +171,7 @@ func (d *Client) writeOnPodman(ctx context.Context, name string, files []node.Fi
 		byMount[mount] = append(byMount[mount], file)
 	}
 	for mount, files := range byMount {
-		archive, err := pack(files)
+		archive, err := tarfile.Pack(files)
 		if err == nil {
 			err = d.explain(d.api.CopyToContainer(ctx, name, mount, archive, container.CopyToContainerOptions{}))
 		}

@@ -176,6 +176,7 @@ func (w *World) Start(ctx context.Context, name string) error {
 			}
 		}
 		c.state, c.started, c.ended = "running", time.Now(), make(chan struct{})
+		w.takeOver(c)
 		return nil
 	})
 }
@@ -198,7 +199,8 @@ func (w *World) Remove(ctx context.Context, name string) error {
 func (w *World) removeWithVolumes(c *container) {
 	w.removeContainer(c)
 	for _, mount := range c.spec.Volumes {
-		if mount.Volume == "" {
+		successor := func(other *container) bool { return other.volumes["/var"] == c.volumes[mount.Target] }
+		if mount.Volume == "" && !slices.ContainsFunc(w.containers, successor) {
 			delete(w.volumes, c.volumes[mount.Target])
 		}
 	}
@@ -212,6 +214,14 @@ func (w *World) removeContainer(c *container) {
 // SetRestartPolicy implements backend.Engine.
 func (w *World) SetRestartPolicy(ctx context.Context, name string) error {
 	return w.doOn(ctx, "SetRestartPolicy", name, "", func(c *container) error { c.keptRunning = true; return nil })
+}
+
+// SetLimits implements backend.Engine.
+func (w *World) SetLimits(ctx context.Context, name string, nanoCPUs, memory int64) error {
+	return w.doOn(ctx, "SetLimits", name, "", func(c *container) error {
+		c.spec.NanoCPUs, c.spec.Memory = cmp.Or(nanoCPUs, c.spec.NanoCPUs), cmp.Or(memory, c.spec.Memory)
+		return nil
+	})
 }
 
 // Wait implements backend.Engine.

@@ -2,6 +2,8 @@ package fake
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,3 +36,15 @@ func (a api) EditAddons(ctx context.Context, change func(runtime.Object)) error 
 }
 
 func (a api) AwaitAddons(ctx context.Context) error { return a.call(ctx, "AwaitAddons", "", nil) }
+
+func (a api) ReplaceProxyPods(ctx context.Context) (nodes []string, err error) {
+	err = a.call(ctx, "ReplaceProxyPods", "", func(k *cluster) error { nodes = slices.Sorted(maps.Keys(k.nodes)); return nil })
+	return nodes, err
+}
+
+func (a api) DeleteConfigMap(ctx context.Context, namespace, name string) error {
+	return a.call(ctx, "DeleteConfigMap", name, func(k *cluster) error {
+		delete(k.objects, objectKey("ConfigMap", namespace, name))
+		return nil
+	})
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
@@ -69,6 +70,11 @@ func (a api) EditNode(ctx context.Context, name string, edit kube.NodeEdit) erro
 		}
 		if node.PodRanges == nil {
 			node.PodRanges = edit.PodRanges
+		}
+		if len(edit.WithoutLabels)+len(edit.WithoutTaints) > 0 {
+			object := corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: node.Labels}, Spec: corev1.NodeSpec{Taints: node.Taints}}
+			edit.Apply(&object)
+			node.Labels, node.Taints = object.Labels, object.Spec.Taints
 		}
 		node.Labels, node.TakesWorkload = merged(node.Labels, edit.Labels), node.TakesWorkload && !edit.Reserve || edit.AllowWorkloads
 		if edit.Annotations != nil {

@@ -51,6 +51,16 @@ func (w *World) runSnapshot(c *container, command node.Command) (output string, 
 			w.clusters[n.clusterKey()] = saved.movedTo(slices.Collect(maps.Values(nodes)))
 		}
 		return string(w.emptyMetadata()), nil
+	case "stage":
+		for _, successor := range w.containers {
+			for _, old := range w.containers {
+				if successor.replaces(old) && successor.state == "created" {
+					for _, name := range old.filesIn("/var") {
+						successor.files["/var/"+name] = old.files["/var/"+name]
+					}
+				}
+			}
+		}
 	case "read":
 		return string(c.files[snapshotPath+"/"+args[2]]), nil
 	case "size":
@@ -66,6 +76,29 @@ func (w *World) runSnapshot(c *container, command node.Command) (output string, 
 		return "", w.unknownCommand(args)
 	}
 	return "", nil
+}
+
+// replaces reports whether a container has the volume, and so the state, of another node.
+func (c *container) replaces(old *container) bool {
+	return c != old && c.spec.Hostname != "" && c.spec.Hostname == old.spec.Hostname && c.volumes["/var"] == old.volumes["/var"]
+}
+
+// takeOver gives a container that starts the Node and the etcd member of one that it replaces.
+func (w *World) takeOver(c *container) {
+	k := w.clusterOf(c)
+	if k == nil {
+		return
+	}
+	for _, n := range k.nodes {
+		if c.replaces(n.on) {
+			n.on = c
+		}
+	}
+	for _, m := range k.members {
+		if c.replaces(m.on) {
+			m.on = c
+		}
+	}
 }
 
 // saveLayer has the effect of the script of that name. A restored node here gets only its settings back.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -71,5 +72,31 @@ func (c *client) AwaitAddons(ctx context.Context) error {
 			return fmt.Errorf("%s is still rolling out", dnsName)
 		}
 		return ignoring(apierrors.IsNotFound, err)
+	})
+}
+
+func (c *client) ReplaceProxyPods(ctx context.Context) (nodes []string, _ error) {
+	pods := c.CoreV1().Pods(metav1.NamespaceSystem)
+	list, err := retryList(ctx, pods.List, "k8s-app="+proxyName)
+	if err != nil {
+		return nil, err
+	}
+	for _, pod := range list.Items {
+		nodes = append(nodes, pod.Spec.NodeName)
+	}
+	return nodes, retry.Until(ctx, 4*pause, func() (err error) {
+		list.Items = slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool {
+			return apierrors.IsNotFound(pods.Delete(ctx, pod.Name, metav1.DeleteOptions{}))
+		})
+		if len(list.Items) > 0 {
+			return fmt.Errorf("the pod %s has not ended", list.Items[0].Name)
+		}
+		return nil
+	})
+}
+
+func (c *client) DeleteConfigMap(ctx context.Context, namespace, name string) error {
+	return retryCall(ctx, func() error {
+		return ignoring(apierrors.IsNotFound, c.CoreV1().ConfigMaps(namespace).Delete(ctx, name, metav1.DeleteOptions{}))
 	})
 }

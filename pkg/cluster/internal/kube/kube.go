@@ -49,6 +49,9 @@ type API interface {
 	// EditAddons changes kube-proxy's DaemonSet and CoreDNS's Deployment, where they exist, and AwaitAddons waits for their rollouts.
 	EditAddons(ctx context.Context, change func(runtime.Object)) error
 	AwaitAddons(ctx context.Context) error
+	// ReplaceProxyPods deletes kube-proxy's pods, and returns the Nodes that had one once they are gone.
+	ReplaceProxyPods(ctx context.Context) (nodes []string, _ error)
+	DeleteConfigMap(ctx context.Context, namespace, name string) error
 	AwaitServiceAccount(ctx context.Context) error
 	// WhyNoDNS says why cluster DNS cannot come up, or returns "" if it can.
 	WhyNoDNS(ctx context.Context) (string, error)

@@ -24,6 +24,8 @@ type Node struct {
 	ControlPlane bool
 	Cordoned     bool
 	Ready        bool
+	// Condition is the message of its Ready condition.
+	Condition string
 	// Reserved says that it has the taint that keeps ordinary pods off a control plane.
 	Reserved bool
 	// Registered says that it has been given its Registration.
@@ -39,6 +41,8 @@ type NodeEdit struct {
 	PodRanges   []string
 	Labels      map[string]string
 	Annotations map[string]string
+	// WithoutLabels has the keys, and WithoutTaints the TaintID, of those to remove before any is added.
+	WithoutLabels, WithoutTaints []string
 	// Taints are added, each unless the Node has one of that key and effect.
 	Taints []corev1.Taint
 	// AllowWorkloads lets ordinary pods, and load balancers' traffic, onto a control plane.
@@ -64,6 +68,11 @@ func Summarize(objects []corev1.Node) (nodes []Node) {
 		node.Ready, node.Reserved = isReady(item), slices.ContainsFunc(item.Spec.Taints, isControlPlaneTaint)
 		node.Registered, node.HasPodRange = item.Annotations[registeredKey] != "", item.Spec.PodCIDR != ""
 		_, node.ControlPlane = item.Labels[controlPlaneKey]
+		for _, condition := range item.Status.Conditions {
+			if condition.Type == corev1.NodeReady {
+				node.Condition = condition.Message
+			}
+		}
 		for _, address := range item.Status.Addresses {
 			if ip, err := netip.ParseAddr(address.Address); err == nil {
 				node.Addresses = append(node.Addresses, ip)
@@ -108,6 +117,10 @@ func (e NodeEdit) Apply(node *corev1.Node) {
 	if node.Labels == nil {
 		node.Labels = map[string]string{}
 	}
+	maps.DeleteFunc(node.Labels, func(key, _ string) bool { return slices.Contains(e.WithoutLabels, key) })
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		return slices.Contains(e.WithoutTaints, TaintID(taint))
+	})
 	maps.Copy(node.Labels, e.Labels)
 	for key, value := range e.Annotations {
 		metav1.SetMetaDataAnnotation(&node.ObjectMeta, key, value)
@@ -129,6 +142,9 @@ func (e NodeEdit) Apply(node *corev1.Node) {
 		node.Spec.Unschedulable = *e.Unschedulable
 	}
 }
+
+// TaintID returns KEY:EFFECT, by which Kubernetes tells a Node's taints apart.
+func TaintID(taint corev1.Taint) string { return taint.Key + ":" + string(taint.Effect) }
 
 func isControlPlaneTaint(taint corev1.Taint) bool { return taint.Key == controlPlaneKey }
 

@@ -78,7 +78,11 @@ func (p PortPicker) PickPublished(mappings ...config.PortMapping) (ports []state
 		address, parseErr := netip.ParseAddr(port.HostAddress)
 		ports = append(ports, state.Port{
 			HostAddress: address, HostPort: port.HostPort, Protocol: mappings[i].Protocol, Port: port.ContainerPort,
+			Picked: mappings[i].HostPort == 0,
 		})
+		if namespace, name, found := strings.Cut(mappings[i].Service, "/"); found {
+			ports[i].Service = &state.PortService{Namespace: namespace, Name: name, TargetPort: port.ContainerPort}
+		}
 		err = errors.Join(err, parseErr)
 	}
 	return ports, err

@@ -67,10 +67,12 @@ func (s *Source) fillFrom(ctx context.Context, base state.Image, containers []st
 	files := make([][]node.File, 1+len(nodes))
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(1 + parallelNodes)
-	group.Go(func() (err error) {
-		files[0], err = s.fillVolumes(groupCtx, w, nodes)
-		return err
-	})
+	if !s.OnlyLayers {
+		group.Go(func() (err error) {
+			files[0], err = s.fillVolumes(groupCtx, w, nodes)
+			return err
+		})
+	}
 	for i, n := range nodes {
 		group.Go(func() (err error) {
 			files[1+i], err = s.placeSettings(groupCtx, w, n)
@@ -80,7 +82,10 @@ func (s *Source) fillFrom(ctx context.Context, base state.Image, containers []st
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return w.WriteFiles(ctx, slices.Concat(files...)...)
+	if err := w.WriteFiles(ctx, slices.Concat(files...)...); err != nil || !s.OnlyLayers {
+		return err
+	}
+	return w.script(ctx, nil, nil, "stage")
 }
 
 func (s *Source) importFile(ctx context.Context, w workspace, events event.Sink) error {

@@ -32,8 +32,8 @@ type Manifest struct {
 	Bases  []Base        `json:"bases"`
 	// Containers are the nodes, the load balancer and the registry.
 	Containers []Container `json:"containers"`
-	// WithoutSharedStorage is for the copy of one node, whose cluster keeps that volume. Such a copy is never published.
-	WithoutSharedStorage bool `json:"-"`
+	// OnlyLayers is for the copy of a node whose next container gets its volumes. Such a copy is never published.
+	OnlyLayers bool `json:"-"`
 }
 
 // Base names an image that nodes ran. A snapshot holds nothing of it.

@@ -105,7 +105,9 @@ func (d *Draft) copyPart(ctx context.Context, p part) error {
 	// A failure cancels nothing: a copy that was left running would go on filling the disk.
 	var group errgroup.Group
 	group.SetLimit(1 + parallelNodes)
-	group.Go(func() error { return p.script(ctx, nil, nil, "save") })
+	if !d.manifest.OnlyLayers {
+		group.Go(func() error { return p.script(ctx, nil, nil, "save") })
+	}
 	for _, n := range p.nodes() {
 		group.Go(func() error {
 			details, err := inspectFrozen(ctx, n)

@@ -88,7 +88,7 @@ func (m *Manifest) volumesOf(ctx context.Context, containers []state.Container) 
 		} else if c.Role == state.Registry {
 			folders[nodefs.RegistryStorage] = volumesFolder + "/registry"
 		}
-		if m.WithoutSharedStorage {
+		if m.OnlyLayers {
 			delete(folders, nodefs.SharedStorage)
 		}
 		for target, folder := range folders {

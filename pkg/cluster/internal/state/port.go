@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -17,6 +18,8 @@ type Port struct {
 	// Port is that of the nodes, or of the Service.
 	Port    int          `json:"port"`
 	Service *PortService `json:"service,omitempty"`
+	// Picked says that kjoin chose the HostPort.
+	Picked bool `json:"picked,omitempty"`
 	// Addon is the add-on that the port was published for, if any.
 	Addon string `json:"addon,omitempty"`
 }
@@ -52,4 +55,22 @@ func (p Port) Binding() engine.Port {
 // Host returns the host's side in Docker's syntax, such as 127.0.0.1:8080/tcp.
 func (p Port) Host() string {
 	return netip.AddrPortFrom(p.HostAddress, uint16(p.HostPort)).String() + "/" + strings.ToLower(string(p.Protocol)) // a port fits
+}
+
+// Mapping returns the port as a config has it.
+func (p Port) Mapping() config.PortMapping {
+	mapping := config.PortMapping{
+		ListenAddress: p.HostAddress.String(), Protocol: p.Protocol,
+		HostPort: int32(p.HostPort), ContainerPort: int32(p.Port), // a port fits
+	}
+	if p.Service != nil {
+		mapping.Service = p.Service.Namespace + "/" + p.Service.Name
+	}
+	return mapping
+}
+
+// Serves reports whether the port is one that a resolved mapping asks for.
+func (p Port) Serves(mapping config.PortMapping) bool {
+	mapping.HostPort = cmp.Or(mapping.HostPort, p.Mapping().HostPort)
+	return p.Addon == "" && p.Mapping() == mapping
 }

@@ -40,6 +40,14 @@ type Record struct {
 	Ports []Port `json:"ports,omitempty"`
 	// AddonImages are the images of Config's add-ons, which the control planes have.
 	AddonImages []string `json:"addonImages,omitempty"`
+	// StackImages are those of Config's images, as they were loaded.
+	StackImages []StackImage `json:"stackImages,omitempty"`
+	// RegistryPortPicked says that kjoin chose the port of Config's local registry.
+	RegistryPortPicked bool `json:"registryPortPicked,omitempty"`
+	// StackRevision counts the applies that have changed the stack's objects.
+	StackRevision int `json:"stackRevision,omitempty"`
+	// Unfinished is what an apply has begun. Config is still the earlier one.
+	Unfinished Work `json:"unfinished,omitzero"`
 	// BalancerPorts are where the load balancer publishes the API. They are stored in its container.
 	BalancerPorts []engine.Port `json:"-"`
 }
@@ -72,6 +80,20 @@ type Image struct {
 	Pause       string `json:"pause"`
 	Provisioner string `json:"provisioner"`
 	Helper      string `json:"helper"`
+}
+
+// StackImage is one entry of a config's images.
+type StackImage struct {
+	Source string `json:"source"`
+	// Digest changes with the content.
+	Digest string `json:"digest"`
+	// Names are those that it has in the nodes.
+	Names []string `json:"names,omitempty"`
+}
+
+// Equal reports whether two entries load the same.
+func (i StackImage) Equal(other StackImage) bool {
+	return i.Source == other.Source && i.Digest == other.Digest
 }
 
 // Network is a cluster's place on a Docker network.

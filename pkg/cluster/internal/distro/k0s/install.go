@@ -86,15 +86,21 @@ func (driver) Join(s distro.Setup, to distro.BootstrapNode, specs []machine.Spec
 // install runs k0s install and k0s start on a node.
 func install(ctx context.Context, s distro.Setup, spec machine.Spec, n node.Node, files ...node.File) error {
 	in := installation{s.Request, spec, s.Record.Ranges, network.Strings(network.Of(s.Record).NodeIPs(spec.Slot))}
-	documents, err := in.documents()
-	args, argsErr := in.arguments()
-	if err := cmp.Or(err, argsErr); err != nil {
-		return err
-	}
-	if err := n.WriteFiles(ctx, append(files, node.File{Path: configFile, Mode: 0o600, Data: documents})...); err != nil {
+	args, err := in.writeConfig(ctx, n, files...)
+	if err != nil {
 		return err
 	}
 	return script(ctx, n, append([]string{"install"}, args...)...)
+}
+
+// writeConfig writes the node's config and some more files, and returns the arguments of `k0s install`.
+func (in installation) writeConfig(ctx context.Context, n node.Node, files ...node.File) ([]string, error) {
+	documents, err := in.documents()
+	args, argsErr := in.arguments()
+	if err := cmp.Or(err, argsErr); err != nil {
+		return nil, err
+	}
+	return args, n.WriteFiles(ctx, append(files, node.File{Path: configFile, Mode: 0o600, Data: documents})...)
 }
 
 // register adds the steps after which a node that has joined takes pods, and serves their logs. It also

@@ -24,7 +24,7 @@ import (
 // ChangeProxy gives a saved control plane's static pods the cluster's proxy, unless a patch gave them another.
 func (d driver) ChangeProxy(ctx context.Context, n state.Container, before state.Proxy) error {
 	before = before.WithoutLogins()
-	for _, program := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
+	for _, program := range []string{apiServer, controllerManager, scheduler} {
 		pod, err := readStaticPod(ctx, n, program)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
@@ -63,7 +63,7 @@ func upgradeProxy(ctx context.Context, record *state.Record, n state.Container) 
 	if n.Role != state.ControlPlane || record.Proxy == record.Proxy.WithoutLogins() {
 		return nil, nil
 	}
-	pod, err := readStaticPod(ctx, n, "kube-apiserver")
+	pod, err := readStaticPod(ctx, n, apiServer)
 	if err != nil {
 		return nil, err
 	}

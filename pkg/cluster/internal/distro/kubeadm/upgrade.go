@@ -3,7 +3,6 @@ package kubeadm
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/netip"
 	"regexp"
@@ -40,7 +39,7 @@ func (u upgrade) CopyImages(ctx context.Context, n state.Container) error {
 // PrepareSettings changes those of kjoin's defaults that depend on the version, before kubeadm reads them.
 func (u upgrade) PrepareSettings(ctx context.Context, api kube.API, cgroupV1 bool) (err error) {
 	minor := version.MustParseGeneric(u.Version).Minor()
-	err = editSettings(ctx, api, "kubeadm-config", "ClusterConfiguration", func(settings patch.Object) {
+	err = editSettings(ctx, api, clusterConfigMap, "ClusterConfiguration", func(settings patch.Object) {
 		gates, _ := settings["featureGates"].(patch.Object)
 		// The gate is on by default from 1.29, and kubeadm 1.33 refuses it.
 		if minor >= 32 {
@@ -57,7 +56,7 @@ func (u upgrade) PrepareSettings(ctx context.Context, api kube.API, cgroupV1 boo
 	if err != nil || minor < 35 || !cgroupV1 {
 		return err
 	}
-	return editSettings(ctx, api, "kubelet-config", "kubelet", func(settings patch.Object) {
+	return editSettings(ctx, api, kubeletConfigMap, "kubelet", func(settings patch.Object) {
 		if settings["failCgroupV1"] == nil {
 			settings["failCgroupV1"] = false
 		}
@@ -67,7 +66,7 @@ func (u upgrade) PrepareSettings(ctx context.Context, api kube.API, cgroupV1 boo
 func editSettings(ctx context.Context, api kube.API, configMap, key string, change func(patch.Object)) error {
 	return api.EditConfigMap(ctx, metav1.NamespaceSystem, configMap, func(data map[string]string) error {
 		settings := patch.Object{}
-		if err := yaml.Unmarshal([]byte(data[key]), &settings, func(d *json.Decoder) *json.Decoder { d.UseNumber(); return d }); err != nil {
+		if err := yaml.Unmarshal([]byte(data[key]), &settings, exactNumbers); err != nil {
 			return fmt.Errorf("the ConfigMap %s: %w", configMap, err)
 		}
 		change(settings)

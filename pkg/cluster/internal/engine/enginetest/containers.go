@@ -74,6 +74,11 @@ func (s suite) states() {
 	want(s, "the start time after a second Start", s.inspect(c).StartedAt, first.StartedAt)
 
 	s.must(s.SetRestartPolicy(s.ctx, c.ID))
+	if info, err := s.Info(s.ctx); err == nil && !info.Podman {
+		s.must(s.SetLimits(s.ctx, c.ID, 0, 1<<30))
+		s.must(s.SetLimits(s.ctx, c.ID, 5e8, 0))
+		want(s, "the limit on memory", s.inspect(c).MemoryLimit, 1<<30)
+	}
 	s.must(s.Stop(s.ctx, c.ID, 0))
 	s.must(s.Stop(s.ctx, c.ID, 0))
 	s.must(s.Wait(s.ctx, c.ID))

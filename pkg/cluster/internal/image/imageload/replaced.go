@@ -53,3 +53,19 @@ func (s *contentStore) removeReplaced(ctx context.Context, imported []string) er
 	}
 	return s.node.Run(ctx, node.Command{Args: ctrImages("remove", ids...)})
 }
+
+// Remove takes some names from a node's images, and removes each image that has no other.
+func Remove(ctx context.Context, n Node, names []string) error {
+	s, err := inspectStore(ctx, n)
+	if err != nil {
+		return err
+	}
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return s.names[name] == "" })
+	if len(names) == 0 {
+		return nil
+	}
+	if err := n.Run(ctx, node.Command{Args: ctrImages("remove", names...)}); err != nil {
+		return err
+	}
+	return s.removeReplaced(ctx, names)
+}

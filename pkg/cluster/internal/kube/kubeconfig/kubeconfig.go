@@ -79,6 +79,12 @@ func Update(ctx context.Context, explicitPath string, e Entry) (found bool, err 
 	return found, err
 }
 
+// Has reports whether any file has the named entry.
+func Has(ctx context.Context, explicitPath, name string) (found bool, err error) {
+	err = editAll(ctx, explicitPath, func(d *document) { found = found || d.has(name) })
+	return found, err
+}
+
 // Remove deletes the entry from every file that has it, and unsets a current
 // context that names it. It creates nothing.
 func Remove(ctx context.Context, explicitPath, name string) error {

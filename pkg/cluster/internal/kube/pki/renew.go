@@ -6,6 +6,8 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
+	"net"
+	"slices"
 	"time"
 
 	"k8s.io/client-go/util/cert"
@@ -70,4 +72,25 @@ func ReplaceLeaf(file, certificate []byte) []byte {
 		}
 	}
 	return result
+}
+
+// SetNames gives a certificate some host names and addresses, and reports whether it had others.
+func SetNames(certificate *x509.Certificate, names []string) (changed bool) {
+	listed := func() []string {
+		all := slices.Clone(certificate.DNSNames)
+		for _, address := range certificate.IPAddresses {
+			all = append(all, address.String())
+		}
+		return slices.Compact(slices.Sorted(slices.Values(all)))
+	}
+	before := listed()
+	certificate.DNSNames, certificate.IPAddresses = nil, nil
+	for _, name := range names {
+		if address := net.ParseIP(name); address != nil {
+			certificate.IPAddresses = append(certificate.IPAddresses, address)
+		} else {
+			certificate.DNSNames = append(certificate.DNSNames, name)
+		}
+	}
+	return !slices.Equal(before, listed())
 }

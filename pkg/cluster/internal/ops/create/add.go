@@ -32,6 +32,8 @@ type Request struct {
 	Engine string
 	// Kubelet, if set, is where the nodes' kubelet comes from.
 	Kubelet nodeimage.Wanted
+	// Listed, if set, has an index into the Record's config for each of the nodes, which get exactly those settings.
+	Listed []int
 }
 
 // Nodes adds nodes to a cluster, and returns their names.

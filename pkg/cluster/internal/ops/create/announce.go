@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/config"
 )
 
 // What the user is told of the steps around a plan.
@@ -33,11 +34,19 @@ func (c command) announce(what string) {
 	c.Events.Noticef("Creating the cluster %q%s: %s, %s", c.request.Cluster.Name, where, what, describeNodes(c.request.Nodes))
 }
 
-// describeNodes returns words such as "1 control plane and 3 workers".
 func describeNodes(specs []machine.Spec) string {
-	counts := map[bool]int{}
+	var nodes []config.Node
 	for _, spec := range specs {
-		counts[spec.IsControlPlane()]++
+		nodes = append(nodes, spec.Config)
+	}
+	return DescribeNodes(nodes)
+}
+
+// DescribeNodes returns words such as "1 control plane and 3 workers".
+func DescribeNodes(nodes []config.Node) string {
+	counts := map[bool]int{}
+	for _, n := range nodes {
+		counts[n.Role == config.ControlPlane]++
 	}
 	var parts []string
 	for i, role := range []string{"control plane", "worker"} {

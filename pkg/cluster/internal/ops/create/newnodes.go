@@ -22,7 +22,7 @@ import (
 // newSpecs describes the nodes that a request adds. A node whose container has
 // vanished keeps its name and its slot until its Node object is deleted.
 func newSpecs(ctx context.Context, cluster *backend.Cluster, objects []kube.Node, request Request) ([]machine.Spec, error) {
-	spec, err := modelFor(ctx, cluster, request)
+	models, err := modelsFor(ctx, cluster, request)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func newSpecs(ctx context.Context, cluster *backend.Cluster, objects []kube.Node
 	}
 	layout, first := network.Of(cluster.Record), cluster.NameOf(state.Role(request.Role))
 	var specs []machine.Spec
-	for range request.Count {
+	for _, spec := range models {
 		spec.Name = first
 		for number := 2; names[spec.Name]; number++ {
 			spec.Name = first + strconv.Itoa(number)
@@ -61,42 +61,61 @@ func newSpecs(ctx context.Context, cluster *backend.Cluster, objects []kube.Node
 	return specs, nil
 }
 
-// modelFor returns the settings of the config's first node of a role, less its
-// fixed host ports, plus what the request adds.
-func modelFor(ctx context.Context, cluster *backend.Cluster, request Request) (machine.Spec, error) {
+// modelsFor returns the settings and the base of each node that a request adds.
+func modelsFor(ctx context.Context, cluster *backend.Cluster, request Request) (models []machine.Spec, _ error) {
 	record := cluster.Record
+	for _, at := range request.Listed {
+		image, err := findBase(ctx, cluster, request.Role, record.Images[at])
+		if models = append(models, machine.Spec{Config: record.Config.Nodes[at], Image: image}); err != nil {
+			return nil, err
+		}
+	}
+	if models != nil {
+		return models, nil
+	}
 	model, image := config.Node{Role: request.Role}, record.Images[0]
 	if at := slices.IndexFunc(record.Config.Nodes, func(n config.Node) bool { return n.Role == request.Role }); at >= 0 {
 		model, image = record.Config.Nodes[at], record.Images[at]
 	}
-	model.ExtraPortMappings = slices.DeleteFunc(slices.Clone(model.ExtraPortMappings), func(port config.PortMapping) bool { return port.HostPort != 0 })
+	image, err := findBase(ctx, cluster, request.Role, image)
+	return slices.Repeat([]machine.Spec{{Config: request.applyTo(model), Image: image}}, request.Count), err
+}
+
+// applyTo returns the settings of the config's first node of a role, less its fixed host ports, plus what the request adds.
+func (r Request) applyTo(model config.Node) config.Node {
+	model.ExtraPortMappings = slices.DeleteFunc(slices.Clone(model.ExtraPortMappings), func(port config.PortMapping) bool {
+		return port.HostPort != 0
+	})
 	labels := map[string]string{}
 	maps.Copy(labels, model.Labels)
-	maps.Copy(labels, request.Labels)
-	model.Labels = labels
+	maps.Copy(labels, r.Labels)
+	model.Labels, model.Engine = labels, r.Engine
 	model.Taints = append(slices.DeleteFunc(slices.Clone(model.Taints), func(old config.Taint) bool {
-		return slices.ContainsFunc(request.Taints, func(taint config.Taint) bool { return taint.Key == old.Key && taint.Effect == old.Effect })
-	}), request.Taints...)
+		return slices.ContainsFunc(r.Taints, func(taint config.Taint) bool { return taint.Key == old.Key && taint.Effect == old.Effect })
+	}), r.Taints...)
+	return model
+}
 
-	model.Engine = request.Engine
+// findBase returns one of the Record's images as the engine has it now.
+func findBase(ctx context.Context, cluster *backend.Cluster, role config.Role, image state.Image) (state.Image, error) {
 	// The ID of a base differs between image stores, and the model's engine may be down. The first is not, and has each base.
 	if cluster.Spread() {
-		for _, other := range append([]state.Image{image}, record.Images...) {
+		for _, other := range append([]state.Image{image}, cluster.Record.Images...) {
 			if _, err := cluster.Engine.Image(ctx, other.ID); err == nil && other.Ref == image.Ref {
-				return machine.Spec{Config: model, Image: other}, nil
+				return other, nil
 			}
 		}
-		return machine.Spec{Config: model, Image: image}, nil
+		return image, nil
 	}
 	_, err := cluster.Engine.Image(ctx, cmp.Or(image.ID, image.Ref))
 	if errors.Is(err, failure.ErrNotFound) && image.ID == "" {
 		// Format 1 stores only a tag. That was removed, but a node still holds the image.
 		var details engine.Details
-		details, err = append(cluster.With(state.Role(request.Role)), cluster.Complete...)[0].Inspect(ctx)
+		details, err = append(cluster.With(state.Role(role)), cluster.Complete...)[0].Inspect(ctx)
 		image.ID = details.ImageID
 	} else if errors.Is(err, failure.ErrNotFound) {
 		// The last node that ran this image is gone, and so is the image.
 		image, err = cluster.Images.Named(ctx, image.Ref)
 	}
-	return machine.Spec{Config: model, Image: image}, err
+	return image, err
 }

@@ -50,13 +50,21 @@ func (c command) pickPorts(ctx context.Context, record *state.Record) ([]machine
 		if err != nil {
 			return nil, err
 		}
-		record.Config.LocalRegistry = new(*cfg.LocalRegistry)
+		record.Config.LocalRegistry, record.RegistryPortPicked = new(*cfg.LocalRegistry), cfg.LocalRegistry.Port == 0
 		record.Config.LocalRegistry.Port = int32(picked[0].HostPort) // a port fits
 	}
 	if record.Ports, err = picker.PickPublished(cfg.Ports...); err != nil {
 		return nil, err
 	}
-	return nodes, stack.PublishAddons(record, picker.PickPublished)
+	for name, mapping := range stack.AddonPorts(record.Ranges, cfg.Addons) {
+		ports, err := picker.PickPublished(mapping)
+		if err != nil {
+			return nil, err
+		}
+		ports[0].Addon = name
+		record.Ports = append(record.Ports, ports[0])
+	}
+	return nodes, nil
 }
 
 // placement returns what gives a new cluster with some ranges its addresses.
@@ -107,11 +115,7 @@ func storedNode(spec machine.Spec) state.Node {
 func (c command) storedNodes(record *state.Record) (nodes []state.Node) {
 	for _, spec := range c.request.Nodes {
 		n := storedNode(spec)
-		if facts := c.facts.Nodes[spec.Name]; !spec.IsControlPlane() && len(facts.Labels) > 0 {
-			n.Registration = new(distro.Distribution{Record: record}.Registration(facts, spec.Slot))
-			// The kubelet sets those itself.
-			n.Registration.Taints = nil
-		}
+		n.Registration = distro.Distribution{Record: record}.StoredRegistration(c.facts.Nodes[spec.Name], n)
 		nodes = append(nodes, n)
 	}
 	return nodes

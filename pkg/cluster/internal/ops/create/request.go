@@ -94,3 +94,23 @@ func DryRun(resolved *config.Cluster, options Options, events event.Sink) ([]byt
 	}
 	return documents, err
 }
+
+// Resolve returns a copy of a config that is ready to use. Nil is the default cluster.
+func Resolve(cfg *config.Cluster, events event.Sink) (*config.Cluster, error) {
+	if cfg == nil {
+		cfg = &config.Cluster{}
+	}
+	resolved, warnings, err := cfg.Resolve()
+	for _, warning := range warnings {
+		events.Warnf("%s", warning)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The distribution or the source of node images decides a version that the config leaves open.
+	if cfg.KubernetesVersion == "" {
+		resolved.KubernetesVersion = ""
+	}
+	resolved.KubernetesVersion, err = known.For(resolved).Version(resolved)
+	return resolved, err
+}

@@ -14,7 +14,6 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/retry"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/preload"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/stack"
 	"github.com/kjoin/kjoin/pkg/internal/addon"
 	"github.com/kjoin/kjoin/pkg/node"
@@ -50,7 +49,7 @@ func (s *stackSteps) close() {
 
 // loadImages reads the images at once, and loads them when the nodes have booted.
 func (s *stackSteps) loadImages(nodes []newNode) {
-	sources, events := s.stack.Sources(s.current), s.Events.OnlyMessages()
+	sources, events := s.stack.Sources(s.current, nil), s.Events.OnlyMessages()
 	if len(sources) == 0 {
 		return
 	}
@@ -70,15 +69,13 @@ func (s *stackSteps) loadImages(nodes []newNode) {
 		})
 		previous = plan.With2(s.Step("send images", "", previous), opened, up,
 			func(ctx context.Context, archive *imageload.Archive, nodes []state.Container) error {
-				if source.OfAddons {
-					_, err := preload.Load(ctx, archive, state.WithRole(nodes, state.ControlPlane), events)
-					return err
-				}
-				_, err := preload.LoadEverywhere(ctx, archive, nodes, events)
+				_, err := source.Load(ctx, archive, nodes, events)
 				return err
 			})
 	}
-	s.loaded = plan.Steps{previous}
+	s.loaded = plan.Steps{s.Step("record images", "", previous).Do(func(ctx context.Context) error {
+		return state.UpdateRecord(ctx, s.Engine, s.request.Cluster.Name, func(r *state.Record) { r.StackImages = s.stack.Images })
+	})}
 }
 
 func bootedOf(nodes []newNode) plan.Result[[]state.Container] {
@@ -117,13 +114,7 @@ func (p *planner) signKubelet(n newNode, bootstrap distro.BootstrapNode) *plan.S
 	if !addon.VerifiesKubelets(p.request.Config.Addons) {
 		return nil
 	}
-	signed := plan.With2(p.Step("sign kubelet", n.Name, n.Installed, n.Registered), n.booted, bootstrap.Container,
-		func(ctx context.Context, n, controlPlane state.Container) error {
-			if changed, err := p.setup.SignKubeletCertificate(ctx, n, controlPlane); !changed || err != nil {
-				return err
-			}
-			return n.Run(ctx, node.Command{Args: []string{"systemctl", "try-restart", "kubelet"}})
-		})
+	signed := plan.With2(p.Step("sign kubelet", n.Name, n.Installed, n.Registered), n.booted, bootstrap.Container, p.setup.SignKubelet)
 	// With serverTLSBootstrap, the kubelet asks for a certificate itself.
 	return plan.With(p.Step("await serving", n.Name, signed), bootstrap.API, func(ctx context.Context, api kube.API) error {
 		return api.AwaitKubelet(ctx, p.facts.ObjectName(n.Name))

@@ -88,11 +88,11 @@ func dropUnopened(ctx context.Context, cluster *backend.Cluster, mappings []conf
 	if len(keep) == len(cluster.Record.Ports) {
 		return nil
 	}
-	return takeBack(ctx, cluster, keep)
+	return TakeBack(ctx, cluster, keep)
 }
 
-// takeBack closes and forgets all ports but some.
-func takeBack(ctx context.Context, cluster *backend.Cluster, keep []state.Port) error {
+// TakeBack closes and forgets all ports of a locked cluster but some.
+func TakeBack(ctx context.Context, cluster *backend.Cluster, keep []state.Port) error {
 	cluster.Record.Ports = keep
 	// The containers go first, so that a command that is cut short can be run again.
 	if err := companion.RemoveSurplus(ctx, cluster.Cluster, cluster.Record); err != nil {

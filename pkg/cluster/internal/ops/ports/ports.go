@@ -30,6 +30,10 @@ func Add(ctx context.Context, b backend.Backend, name string, mappings []config.
 	if len(mappings) == 0 {
 		return nil, failure.Errorf(failure.ErrInvalid, "no port is named")
 	}
+	mappings = slices.Clone(mappings)
+	for i := range mappings {
+		mappings[i].Service = cmp.Or(mappings[i].Service, service)
+	}
 	err = b.Change(ctx, name, "add port", limit, func(cluster *backend.Cluster) error {
 		limited, cancel := deadline.Within(ctx, limit)
 		defer cancel()
@@ -39,19 +43,33 @@ func Add(ctx context.Context, b backend.Backend, name string, mappings []config.
 		if err := dropUnopened(limited, cluster, mappings); err != nil {
 			return err
 		}
-		return network.RetryPorts(limited, b.Events, &config.Cluster{Ports: mappings}, func(*network.Attempt) error {
-			ports, err := decide(limited, cluster, mappings, service)
-			if err != nil {
-				return deadline.WithCause(limited, err)
-			}
-			if err := add(limited, cluster, ports); err != nil {
-				return deadline.WithCause(limited, err)
-			}
-			added = ports
-			return nil
-		})
+		added, err = Publish(limited, cluster, Request{Mappings: mappings})
+		return err
 	})
 	return added, err
+}
+
+// Request is some ports to publish.
+type Request struct {
+	Mappings []config.PortMapping
+	// Addon is the add-on that they are for, if any.
+	Addon string
+	// ByName accepts a Service that does not exist yet, as a create does.
+	ByName bool
+}
+
+// Publish publishes ports of a locked cluster, all of them or none.
+func Publish(ctx context.Context, cluster *backend.Cluster, request Request) (added []state.Port, err error) {
+	err = network.RetryPorts(ctx, cluster.Events, &config.Cluster{Ports: request.Mappings}, func(*network.Attempt) error {
+		if added, err = decide(ctx, cluster, request); err != nil {
+			return deadline.WithCause(ctx, err)
+		}
+		return deadline.WithCause(ctx, add(ctx, cluster, added))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return added, nil
 }
 
 func checkRunning(cluster *backend.Cluster) error {
@@ -63,18 +81,20 @@ func checkRunning(cluster *backend.Cluster) error {
 }
 
 // decide checks a request, and returns its ports. It changes nothing.
-func decide(ctx context.Context, cluster *backend.Cluster, mappings []config.PortMapping, serviceName string) ([]state.Port, error) {
-	var target *service
-	asked := &config.Cluster{Ports: slices.Clone(mappings)}
+func decide(ctx context.Context, cluster *backend.Cluster, request Request) ([]state.Port, error) {
+	asked := &config.Cluster{Ports: slices.Clone(request.Mappings)}
 	// The families are those after the user's patches.
 	asked.Networking.IPFamily = familyOf(cluster.Record.Ranges.ServiceSubnets)
-	if serviceName != "" {
-		var err error
-		if target, err = findService(ctx, cluster, serviceName); err != nil {
-			return nil, err
+	targets := make([]*service, len(asked.Ports))
+	for i, mapping := range asked.Ports {
+		if mapping.Service == "" {
+			continue
 		}
-		for i := range asked.Ports {
-			asked.Ports[i].ListenAddress = cmp.Or(asked.Ports[i].ListenAddress, target.defaultAddress())
+		target, err := findService(ctx, cluster, mapping.Service)
+		if err == nil {
+			targets[i], asked.Ports[i].ListenAddress = target, cmp.Or(mapping.ListenAddress, target.defaultAddress())
+		} else if !request.ByName || !errors.Is(err, failure.ErrNotFound) {
+			return nil, err
 		}
 	}
 	asked, warnings, err := asked.Resolve()
@@ -90,8 +110,8 @@ func decide(ctx context.Context, cluster *backend.Cluster, mappings []config.Por
 		return nil, err
 	}
 	for i, port := range ports {
-		if target != nil {
-			if ports[i].Service, err = target.behind(port); err != nil {
+		if ports[i].Addon = request.Addon; targets[i] != nil {
+			if ports[i].Service, err = targets[i].behind(port); err != nil {
 				return nil, err
 			}
 		}
@@ -162,7 +182,7 @@ func Delete(ctx context.Context, b backend.Backend, name string, selectors []Sel
 			}
 			keep = slices.DeleteFunc(keep, selector.matches)
 		}
-		return takeBack(ctx, cluster, keep)
+		return TakeBack(ctx, cluster, keep)
 	})
 }
 

@@ -24,13 +24,15 @@ type NodeOptions struct {
 	Force bool
 	// Wait is the time limit; 0 is deadline.DefaultWait.
 	Wait time.Duration
+	// DryRun only checks.
+	DryRun bool
 }
 
 // nodeRemoval is one command that deletes nodes.
 type nodeRemoval struct {
 	removal.Remover
-	force bool
-	nodes []removal.Node
+	force, dryRun bool
+	nodes         []removal.Node
 }
 
 // Nodes takes nodes out of a cluster. It refuses before it changes anything.
@@ -47,7 +49,7 @@ func Nodes(ctx context.Context, b backend.Backend, name string, names []string, 
 			return err
 		}
 		defer api.Close()
-		r := nodeRemoval{Remover: removal.Remover{Cluster: cluster, API: api, Via: via}, force: options.Force}
+		r := nodeRemoval{Remover: removal.Remover{Cluster: cluster, API: api, Via: via}, force: options.Force, dryRun: options.DryRun}
 		supervisor := machine.Supervisor{Needed: []state.Container{via}, NoAddons: true}
 		return supervisor.Do(ctx, func(ctx context.Context) error { return r.run(ctx, names) })
 	})
@@ -61,7 +63,7 @@ func (r nodeRemoval) run(ctx context.Context, names []string) error {
 	if r.nodes, err = findNodes(r.Cluster, objects, names); err != nil {
 		return err
 	}
-	if err := r.check(ctx); err != nil {
+	if err := r.check(ctx); err != nil || r.dryRun {
 		return err
 	}
 	if len(r.Complete) < len(r.Nodes()) {

@@ -90,7 +90,7 @@ func (u *upgrade) checkReady(ctx context.Context) error {
 // The error suggests a restore only if that snapshot was taken of this cluster.
 func (u *upgrade) checkNoSnapshot(ctx context.Context) error {
 	entry, err := snapshot.Find(ctx, u.Engine, u.snapshotName())
-	if errors.Is(err, failure.ErrNotFound) {
+	if errors.Is(err, failure.ErrNotFound) || u.resumes {
 		return nil
 	} else if err != nil {
 		return err

@@ -25,6 +25,8 @@ type Options struct {
 	Nodes []string
 	// Wait limits each node; 0 is deadline.DefaultWait.
 	Wait time.Duration
+	// Resume goes on with an upgrade that was killed, and keeps its snapshot.
+	Resume bool
 }
 
 // upgrade is one command on a locked cluster.
@@ -38,6 +40,8 @@ type upgrade struct {
 	objects map[string]kube.Node
 	// addonsWereReady says that kube-proxy and CoreDNS had all their pods before.
 	addonsWereReady bool
+	// resumes says that a killed upgrade has taken the snapshot.
+	resumes bool
 }
 
 // Cluster upgrades a cluster, and returns the names of the nodes that it has upgraded.
@@ -46,16 +50,12 @@ func Cluster(ctx context.Context, b backend.Backend, name string, options Option
 	if err != nil {
 		return nil, err
 	}
-	if err := found.CheckNotSpread("an upgrade, which needs a snapshot,"); err != nil {
-		return nil, err
-	}
 	steps, err := found.Distro.Upgrader()
 	if err != nil {
 		return nil, err
 	}
 	base, err := b.Images.Find(ctx, options.To, func(version string) error {
-		_, err := choose(found, options.Nodes, version)
-		return err
+		return Check(found, options.Nodes, version)
 	})
 	if err != nil {
 		return nil, err
@@ -66,6 +66,10 @@ func Cluster(ctx context.Context, b backend.Backend, name string, options Option
 		u := &upgrade{Cluster: cluster, steps: steps, base: base, limit: limit, objects: map[string]kube.Node{}}
 		if u.nodes, err = choose(cluster, options.Nodes, base.Version); err != nil || len(u.nodes) == 0 {
 			return err
+		}
+		if options.Resume {
+			_, err := snapshot.Find(ctx, u.Engine, u.snapshotName())
+			u.resumes = err == nil
 		}
 		if err := u.limited(ctx, u.checkReady); err != nil {
 			return err
@@ -81,12 +85,23 @@ func Cluster(ctx context.Context, b backend.Backend, name string, options Option
 	return upgraded, err
 }
 
+// Check refuses to take some nodes to a full version, if the cluster or Kubernetes does not allow it.
+func Check(cluster *backend.Cluster, nodes []string, version string) error {
+	if err := cluster.CheckNotSpread("an upgrade, which needs a snapshot,"); err != nil {
+		return err
+	}
+	_, err := choose(cluster, nodes, version)
+	return err
+}
+
 func (u *upgrade) snapshotName() string { return u.Name + "-before-upgrade" }
 
 func (u *upgrade) runOrRestore(ctx context.Context) error {
 	u.Events.Noticef("Upgrading the cluster %q to Kubernetes %s, one node at a time", u.Name, u.base.Version)
-	if _, err := save.Cluster(ctx, u.Cluster, u.snapshotName()); err != nil {
-		return fmt.Errorf("an upgrade begins with a snapshot: %w", err)
+	if !u.resumes {
+		if _, err := save.Cluster(ctx, u.Cluster, u.snapshotName()); err != nil {
+			return fmt.Errorf("an upgrade begins with a snapshot: %w", err)
+		}
 	}
 	cause := u.run(ctx)
 	ctx, cancel := deadline.ForCleanup(ctx, 2*save.Limit)

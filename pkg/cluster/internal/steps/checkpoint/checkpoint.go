@@ -39,6 +39,8 @@ type Head struct {
 	Time     int64 `json:"time"`
 	// Version is that of the control plane's Kubernetes.
 	Version string `json:"version"`
+	// StackRevision is the Record's.
+	StackRevision int `json:"stackRevision,omitempty"`
 	// CreateOf is the ID of the cluster whose create took it, if one did. It does not count in a clone.
 	CreateOf string `json:"createOf,omitempty"`
 	// KeyCheck is an empty text, sealed.

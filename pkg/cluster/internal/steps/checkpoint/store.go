@@ -59,6 +59,8 @@ func (s *Store) loadHead(ctx context.Context) (head Head, err error) {
 	case head.Version != s.version():
 		return head, s.errUnusable("the checkpoint of %q is from before its upgrade from %s to %s",
 			name, head.Version, s.version())
+	case head.StackRevision != s.Cluster.Record.StackRevision:
+		return head, s.errUnusable("the checkpoint of %q is from before an apply changed its stack", name)
 	}
 	if _, err := s.seal.Open(nil, nil, head.KeyCheck, nil); err != nil {
 		return head, s.errUnusable("the API server of %q might not read its checkpoint, "+

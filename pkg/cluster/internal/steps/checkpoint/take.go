@@ -61,7 +61,7 @@ func (s *Store) take(ctx context.Context, nodes []state.Container, createOf stri
 	}
 	head := Head{
 		Format: Format, ID: rand.Text()[:8], Time: s.time, Version: s.version(),
-		CreateOf: createOf, KeyCheck: s.seal.Seal(nil, nil, nil, nil),
+		StackRevision: s.Cluster.Record.StackRevision, CreateOf: createOf, KeyCheck: s.seal.Seal(nil, nil, nil, nil),
 	}
 	objects := nodeObjects(nodes, now.nodes)
 	if head.Volumes, err = findVolumes(ctx, nodes, objects, now.volumes); err != nil {

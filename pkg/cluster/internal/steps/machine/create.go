@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/node"
 )
@@ -36,7 +38,12 @@ func (f Factory) Configure(ctx context.Context, container state.Container, n Spe
 	if err != nil {
 		return err
 	}
-	return container.WriteFiles(ctx, files...)
+	// The saved node may have had mounts that this one lacks. The later of two files with one path counts.
+	emptyLists := []node.File{{Path: nodefs.Sockets, Mode: 0o644}, {Path: nodefs.Covered, Mode: 0o644}}
+	if n.Volume == "" {
+		emptyLists = nil
+	}
+	return container.WriteFiles(ctx, append(emptyLists, files...)...)
 }
 
 func (f Factory) create(ctx context.Context, n Spec, hostname string, files ...node.File) (state.Container, error) {
@@ -75,12 +82,7 @@ func (f Factory) containerSpec(n Spec, image string) engine.Spec {
 		// Every node waits for the control plane, which loses its leases when it is starved. A worker has 1024.
 		spec.CPUShares = 1024 * int64(max(4, len(f.Record.Config.Nodes)))
 	}
-	if cpus := n.Config.Resources.CPUs; cpus != "" {
-		spec.NanoCPUs = new(resource.MustParse(cpus)).ScaledValue(resource.Nano)
-	}
-	if memory := n.Config.Resources.Memory; memory != "" {
-		spec.Memory = new(resource.MustParse(memory)).Value()
-	}
+	spec.NanoCPUs, spec.Memory = Limits(n.Config.Resources)
 	if n.Image.Store != "" {
 		spec.Volumes = append(spec.Volumes, nodeimage.StoreMount(n.Image))
 	}
@@ -88,6 +90,23 @@ func (f Factory) containerSpec(n Spec, image string) engine.Spec {
 		relay := f.Record.EngineVolume()
 		spec.Volumes = append(spec.Volumes, engine.Mount{Volume: relay.Name, Target: nodefs.Relay, Labels: relay.Labels})
 	}
-	f.addMounts(&spec, n.Site.Host, n.Config.ExtraMounts)
+	f.addMounts(&spec, n)
 	return spec
+}
+
+// Trial returns a container that ends at once, and that starts only if a node's mounts and GPUs can be had.
+func (f Factory) Trial(n Spec, image string) engine.Spec {
+	whole := f.containerSpec(n, image)
+	spec := engine.Spec{
+		Name: n.Name + "-check", Image: image, Command: []string{"true"}, Binds: whole.Binds, Tmpfs: whole.Tmpfs, GPUs: whole.GPUs,
+		NanoCPUs: whole.NanoCPUs,
+	}
+	f.Record.Label(&spec, state.Tool)
+	return spec
+}
+
+// Limits returns a node's valid limits in the engine's units. 0 is none.
+func Limits(limits config.Resources) (nanoCPUs, memory int64) {
+	cpus, bytes := resource.MustParse(cmp.Or(limits.CPUs, "0")), resource.MustParse(cmp.Or(limits.Memory, "0"))
+	return cpus.ScaledValue(resource.Nano), bytes.Value()
 }

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/netip"
 	"path"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/dns/dnsmessage"
@@ -27,22 +29,16 @@ func (f Factory) files(spec Spec) ([]node.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	runtime, err := ContainerdOf(f.Record, spec.Site.Host, spec.Image)
+	runtime, err := ContainerdFiles(f.Record, spec)
 	if err != nil {
 		return nil, err
 	}
-	own, err := configFile(spec)
+	own, err := ConfigFile(spec.Config)
 	if err != nil {
 		return nil, err
 	}
-	files := append(nodefs.Programs(), record, own, node.File{Path: nodefs.Containerd, Mode: 0o600, Data: runtime.Config})
-	for name, data := range runtime.HostFiles {
-		files = append(files, node.File{Path: path.Join(nodefs.RegistryHosts, name), Mode: 0o600, Data: data})
-	}
+	files := slices.Concat(nodefs.Programs(), runtime, []node.File{record, own})
 	add := func(name string, data []byte) { files = append(files, node.File{Path: name, Mode: 0o644, Data: data}) }
-	if certificates := f.Record.Config.CACertificates; len(certificates) > 0 {
-		add(nodefs.CACertificates, []byte(strings.Join(certificates, "\n")))
-	}
 	var host []byte
 	for _, address := range hostAddresses(spec.Site.Host, f.Record.Network) {
 		host = fmt.Appendf(host, "%s\t%s\n", address, HostName)
@@ -73,6 +69,19 @@ func (f Factory) files(spec Spec) ([]node.File, error) {
 	}
 	add(nodefs.RulesIPv4, layout.Rules(true, api))
 	add(nodefs.RulesIPv6, layout.Rules(false, api))
+	return files, err
+}
+
+// ContainerdFiles returns a node's files for containerd, for its registries and for the CAs that it trusts.
+func ContainerdFiles(record *state.Record, spec Spec) ([]node.File, error) {
+	runtime, err := ContainerdOf(record, spec.Site.Host, spec.Image)
+	files := []node.File{{Path: nodefs.Containerd, Mode: 0o600, Data: runtime.Config}}
+	for _, name := range slices.Sorted(maps.Keys(runtime.HostFiles)) {
+		files = append(files, node.File{Path: path.Join(nodefs.RegistryHosts, name), Mode: 0o600, Data: runtime.HostFiles[name]})
+	}
+	if certificates := record.Config.CACertificates; len(certificates) > 0 {
+		files = append(files, node.File{Path: nodefs.CACertificates, Mode: 0o644, Data: []byte(strings.Join(certificates, "\n"))})
+	}
 	return files, err
 }
 
@@ -116,15 +125,14 @@ func dnsQuery(domain string) ([]byte, error) {
 	return escaped, err
 }
 
-// Each node keeps its own part of the config, from which a snapshot makes its container
-// again. The Record has only the nodes that the cluster was created with.
-
-func configFile(spec Spec) (node.File, error) {
-	data, err := json.MarshalIndent(spec.Config, "", "  ")
+// ConfigFile returns a node's own part of the config, from which a snapshot makes its container again.
+// The Record's config lacks the nodes that were added since.
+func ConfigFile(settings config.Node) (node.File, error) {
+	data, err := json.MarshalIndent(settings, "", "  ")
 	return node.File{Path: nodefs.NodeConfig, Mode: 0o600, Data: data}, err
 }
 
-// ConfigOf returns the settings that a node was made with. A node of format 1 has none.
+// ConfigOf returns a node's ConfigFile. A node of format 1 has none.
 func ConfigOf(ctx context.Context, n node.Node) (settings config.Node, err error) {
 	data, err := n.ReadFile(ctx, nodefs.NodeConfig)
 	if err == nil {

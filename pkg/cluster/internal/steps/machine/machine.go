@@ -23,6 +23,8 @@ type Spec struct {
 	// Bootstrap is set for the first control plane of a new cluster.
 	Bootstrap bool
 	Site      Site
+	// Volume, if set, is the /var of a container that this one replaces.
+	Volume string
 }
 
 // Engine is the calls that make a node, and the tools that fill it.

@@ -13,8 +13,8 @@ import (
 )
 
 // addMounts adds the user's mounts, and those that a node needs unless the user's take their place.
-func (f Factory) addMounts(spec *engine.Spec, host engine.Info, mounts []config.Mount) {
-	sockets := 0
+func (f Factory) addMounts(spec *engine.Spec, n Spec) {
+	host, mounts, sockets := n.Site.Host, n.Config.ExtraMounts, 0
 	for _, mount := range mounts {
 		bind := engine.Bind{Source: mount.HostPath, Target: nodefs.Resolve(mount.ContainerPath)}
 		if isSocket(mount) {
@@ -42,7 +42,7 @@ func (f Factory) addMounts(spec *engine.Spec, host engine.Info, mounts []config.
 	spec.Tmpfs = slices.DeleteFunc([]string{"/run", "/tmp"}, mounted)
 	// The writable layers of pods cannot be on the node's own overlay.
 	if !mounted("/var") {
-		spec.Volumes = append(spec.Volumes, engine.Mount{Target: "/var", NoCopy: true})
+		spec.Volumes = append(spec.Volumes, engine.Mount{Volume: n.Volume, Target: "/var", NoCopy: true})
 	}
 	if f.Record.Config.SharedStorage && !mounted(nodefs.SharedStorage) {
 		volume := "kjoin-" + f.Record.Name + "-shared-" + f.Record.ID

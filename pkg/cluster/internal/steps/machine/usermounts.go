@@ -16,7 +16,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
-const resolvConf = "/etc/resolv.conf"
+const resolvConf, trustedCAs = "/etc/resolv.conf", "/etc/ssl/certs/ca-certificates.crt"
 
 // isSocket reports whether a mount is of a socket or a named pipe. The name decides
 // for a path that only the engine's machine has.
@@ -39,6 +39,9 @@ func (s Spec) mountsOver(name string) bool {
 	})
 }
 
+// MountsCAs reports whether the user has mounted the CAs that the node trusts. Only a boot adds kjoin's to those.
+func (s Spec) MountsCAs() bool { return s.mountsOver(trustedCAs) }
+
 // changedPaths returns what a node's set-up changes outside kjoin's own folders.
 func (f Factory) changedPaths(spec Spec) []string {
 	changed := []string{resolvConf}
@@ -49,7 +52,7 @@ func (f Factory) changedPaths(spec Spec) []string {
 		changed = append(changed, nodefs.CNIFolder+"/10-kindnet.conflist")
 	}
 	if len(f.Record.Config.CACertificates) > 0 {
-		changed = append(changed, "/etc/ssl/certs/ca-certificates.crt")
+		changed = append(changed, trustedCAs)
 	}
 	return changed
 }

@@ -3,6 +3,7 @@
 package preload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -29,6 +30,15 @@ func List(ctx context.Context, controlPlane node.Node) ([]string, error) {
 		return nil, nil
 	}
 	return slices.Compact(slices.Sorted(strings.FieldsSeq(string(list)))), err
+}
+
+// Remove removes some images from a node, and from its list.
+func Remove(ctx context.Context, n state.Container, images []string) error {
+	listed, err := List(ctx, n)
+	if kept := without(listed, images); len(kept) < len(listed) {
+		err = n.WriteFiles(ctx, node.File{Path: nodefs.LoadedImages, Mode: 0o644, Data: []byte(strings.Join(kept, "\n") + "\n")})
+	}
+	return cmp.Or(err, imageload.Remove(ctx, n, images))
 }
 
 // Source gives new nodes the images that a cluster's other nodes have. The caller must close it.

@@ -73,6 +73,18 @@ func ask(ctx context.Context, n state.Container, api kube.API, isolated bool) (a
 	return answered, err
 }
 
+// Answers has a node ask cluster DNS for at most a second.
+func Answers(ctx context.Context, n state.Container, api kube.API) (bool, error) {
+	isolated, err := mayIsolateDNS(ctx, api)
+	if err != nil {
+		return false, err
+	}
+	if isolated {
+		return askIsolated(ctx, n, api)
+	}
+	return run(ctx, n, []string{nodefs.AwaitDNS, "0.2", "1"})
+}
+
 // askIsolated has a node ask the replicas that no policy can keep from it: its own. It sends
 // the program, since the one in a node of an earlier release expects an answer from every replica.
 func askIsolated(ctx context.Context, n state.Container, api kube.API) (bool, error) {

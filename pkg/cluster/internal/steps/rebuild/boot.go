@@ -2,28 +2,23 @@ package rebuild
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/retry"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/workloads"
-	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // Boot starts the containers that Make has made, and waits until the cluster is usable and the
@@ -42,7 +37,7 @@ func (p Placed) Boot(ctx context.Context, cluster *backend.Cluster, options boot
 		return p.updateObjects(ctx, cluster, api)
 	}
 	options.AlsoAwait = func(ctx context.Context, _ kube.API) error {
-		return awaitWorkloads(ctx, cluster, saved, options.WarnAfter)
+		return saved.AwaitServing(ctx, cluster, options.WarnAfter)
 	}
 	return boot.Start(ctx, cluster, cluster.LongRunning(), options)
 }
@@ -98,37 +93,5 @@ func (p Placed) runsOnANode(pod corev1.Pod) bool {
 	return slices.ContainsFunc(p.Nodes(), func(n snapshot.Container) bool {
 		addresses := slices.Concat(network.Of(p.Record).Node(n.Slot), network.Of(p.Next).Node(n.Slot))
 		return n.Hostname == pod.Spec.NodeName || slices.Contains(addresses, address)
-	})
-}
-
-// awaitWorkloads waits until the pods serve again. If warnAfter is not 0, it is a time limit that only warns.
-func awaitWorkloads(
-	ctx context.Context, cluster *backend.Cluster, saved *workloads.Saved, warnAfter time.Duration,
-) error {
-	limited, cancel := context.WithCancel(ctx)
-	if warnAfter > 0 {
-		cancel()
-		limited, cancel = deadline.Within(ctx, warnAfter)
-	}
-	defer cancel()
-	failed, err := saved.Await(limited)
-	if len(failed) > 0 {
-		cluster.Events.Warnf("these pods have failed, as those whose restartPolicy is Never do at a boot: %s",
-			strings.Join(failed, ", "))
-	}
-	switch {
-	case errors.Is(err, failure.ErrTimeout) && ctx.Err() == nil:
-		cluster.Events.Warnf("the cluster was not ready: %v", err)
-		return nil
-	case errors.Is(err, failure.ErrTimeout):
-		return failure.WithFix(err,
-			"a pod may need what no snapshot holds, such as a mounted folder's files or another server; "+
-				"to get the cluster all the same, set the time to wait to 0")
-	case err != nil || !cluster.Distro.HasKubeProxy() || !saved.HaveServices():
-		return err
-	}
-	return plan.Each(cluster.Nodes(), func(n state.Container) error {
-		workloads.AwaitProxy(ctx, n)
-		return context.Cause(ctx)
 	})
 }

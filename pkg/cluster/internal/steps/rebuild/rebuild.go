@@ -56,6 +56,8 @@ type Placed struct {
 	Next *state.Record
 	// ports has the host ports of each container, by its saved name.
 	ports map[string][]engine.Port
+	// volume is the /var that the only node keeps, if it does.
+	volume string
 }
 
 // moves reports whether the nodes get other addresses than they had.
@@ -120,6 +122,7 @@ func (p Placed) spec(saved snapshot.Container) machine.Spec {
 	return machine.Spec{
 		Name: p.nameIn(p.Next.Identity, saved.Name), Slot: saved.Slot, Config: saved.Config,
 		Site: machine.Site{Engine: p.Engine, Host: p.Host}, Image: p.Bases[saved.Base], Ports: p.ports[saved.Name],
+		Volume: p.volume,
 	}
 }
 

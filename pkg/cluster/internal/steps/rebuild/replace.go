@@ -18,6 +18,8 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/save"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 // swapLimit is how long replacing the containers, or removing the replacements, may take.
@@ -67,29 +69,39 @@ func commit(ctx context.Context, old []state.Container, staged state.Container) 
 	return nil
 }
 
-// ReplaceNode gives a stopped node of a locked cluster a new container, with other settings and host
-// ports. The node keeps its files, its images, its address and its Node. The caller starts it.
+// ReplaceNode gives a stopped node of a locked cluster a new container, with the settings of the cluster's Record,
+// its own and some host ports. The node keeps its volume, its other files, its address and its Node.
+// The caller starts it.
 func ReplaceNode(
 	ctx context.Context, cluster *backend.Cluster, old state.Container, settings config.Node, ports []engine.Port,
 ) error {
-	if err := cluster.CheckNotSpread("replacing a node's container"); err != nil {
+	details, err := old.Inspect(ctx)
+	if err != nil {
 		return err
 	}
-	if old.Alive() {
+	if details.Alive() {
 		return failure.Errorf(failure.ErrRefused, "the node %s must stop before its container is replaced", old.Name())
 	}
-	next := *cluster.Record
-	next.Staged = true
+	// The caller's Record may have a config that does not count yet.
+	stored := node.File{Path: nodefs.Record, Mode: 0o600}
+	if stored.Data, err = old.ReadFile(ctx, stored.Path); err != nil {
+		return err
+	}
+	old.Status = details.Status
+	placed := Placed{
+		Next: new(*cluster.Record), ports: map[string][]engine.Port{old.Name(): ports}, volume: details.Volumes["/var"],
+	}
+	placed.Next.Staged = true
 	return replace(ctx, cluster, []state.Container{old}, func() (made []state.Container, err error) {
-		err = save.Node(ctx, cluster, old, func(source *snapshot.Source) error {
+		err = save.Node(ctx, cluster, old, func(source *snapshot.Source) (err error) {
 			source.Containers[0].Config = settings
-			saved, err := WithImages(ctx, cluster.Backend, source)
-			if err != nil {
+			if placed.Snapshot, err = WithImages(ctx, cluster.Backend, source); err != nil {
 				return err
 			}
-			placed := Placed{Snapshot: saved, Next: &next, ports: map[string][]engine.Port{old.Name(): ports}}
-			made, err = placed.make(ctx, cluster.With(state.ControlPlane)[0].Slot, noCompanion)
-			return err
+			if made, err = placed.make(ctx, cluster.With(state.ControlPlane)[0].Slot, noCompanion); err != nil {
+				return err
+			}
+			return made[0].WriteFiles(ctx, stored)
 		})
 		return made, err
 	})

@@ -47,6 +47,11 @@ func (r Remover) Forget(ctx context.Context, nodes []Node) error {
 		names = append(names, n.Name)
 	}
 	return state.UpdateRecord(ctx, r.Engine, r.Name, func(record *state.Record) {
+		for _, stored := range record.Nodes {
+			if slices.Contains(names, stored.Name) {
+				delete(record.Unfinished.Nodes, stored.Slot)
+			}
+		}
 		record.Nodes = slices.DeleteFunc(record.Nodes, func(stored state.Node) bool { return slices.Contains(names, stored.Name) })
 	}, names...)
 }

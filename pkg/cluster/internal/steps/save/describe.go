@@ -73,7 +73,7 @@ func checkWhole(cluster *backend.Cluster) error {
 	if removed := companion.Removed(cluster.Cluster, cluster.Record); len(removed) > 0 {
 		return removed[0]
 	}
-	return nil
+	return cluster.Record.ErrUnfinished()
 }
 
 // addBase returns the index of an image in a Manifest's Bases, to which it adds the image if it is new.

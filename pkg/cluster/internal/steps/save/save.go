@@ -49,14 +49,14 @@ func Cluster(ctx context.Context, cluster *backend.Cluster, name string) (entry 
 	return entry, err
 }
 
-// Node calls use with a copy of one node's own state, which lasts until use returns.
+// Node calls use with a copy of the files that one node has outside its volumes, which lasts until use returns.
 func Node(ctx context.Context, c *backend.Cluster, n state.Container, use func(*snapshot.Source) error) (err error) {
 	nodes := []state.Container{n}
 	manifest, err := describe(ctx, c, nodes)
 	if err != nil {
 		return err
 	}
-	manifest.WithoutSharedStorage = true
+	manifest.OnlyLayers = true
 	draft, err := snapshot.NewDraft(ctx, c.Engine, n.Name(), manifest, nodes)
 	if err != nil {
 		return err

@@ -96,14 +96,20 @@ func (engines Engines) Place(specs []machine.Spec, existing []state.Node) ([]mac
 			}
 			counts[place{e.Name, role}]++
 			spec.Site = machine.Site{Name: e.Name, Engine: e.Engine, Host: e.Host}
-			if e.Name != "" {
-				labels := map[string]string{corev1.LabelTopologyZone: e.Name}
-				maps.Copy(labels, spec.Config.Labels)
-				spec.Config.Labels = labels
-			}
+			spec.Config = WithZone(spec.Config, e.Name)
 		}
 	}
 	return specs, nil
+}
+
+// WithZone labels a node with its engine, unless the cluster has only one or the user has chosen a zone.
+func WithZone(settings config.Node, engineName string) config.Node {
+	if engineName != "" {
+		labels := map[string]string{corev1.LabelTopologyZone: engineName}
+		maps.Copy(labels, settings.Labels)
+		settings.Labels = labels
+	}
+	return settings
 }
 
 // choose returns a node's engine, given how many of its role each has.

@@ -53,25 +53,21 @@ func (s *Stack) FindAddons(ctx context.Context, images nodeimage.Builder, kubern
 	return nil
 }
 
-// PublishAddons gives each add-on that has a Service to publish its port in a new cluster's Record.
-func PublishAddons(record *state.Record, pick func(...config.PortMapping) ([]state.Port, error)) error {
-	loopback := "127.0.0.1"
-	if len(record.Ranges.ServiceSubnets) > 0 && record.Ranges.ServiceSubnets[0].Addr().Is6() {
+// AddonPorts returns the port of each of some add-ons that has a Service to publish, by the add-on's name.
+func AddonPorts(ranges state.Ranges, addons []string) map[string]config.PortMapping {
+	loopback, ports := "127.0.0.1", map[string]config.PortMapping{}
+	if len(ranges.ServiceSubnets) > 0 && ranges.ServiceSubnets[0].Addr().Is6() {
 		loopback = "::1"
 	}
-	for _, a := range addon.Named(record.Config.Addons...) {
-		if a.Publish == nil {
-			continue
+	for _, a := range addon.Named(addons...) {
+		if service := a.Publish; service != nil {
+			ports[a.Name] = config.PortMapping{
+				ListenAddress: loopback, ContainerPort: int32(service.Port), Protocol: config.TCP, // a port fits
+				Service: service.Namespace + "/" + service.Name,
+			}
 		}
-		ports, err := pick(config.PortMapping{ListenAddress: loopback, ContainerPort: int32(a.Publish.Port), Protocol: config.TCP})
-		if err != nil {
-			return err
-		}
-		ports[0].Addon = a.Name
-		ports[0].Service = &state.PortService{Namespace: a.Publish.Namespace, Name: a.Publish.Name, TargetPort: a.Publish.Port}
-		record.Ports = append(record.Ports, ports[0])
 	}
-	return nil
+	return ports
 }
 
 // metricsPatience is how long the pods get to appear in the metrics. That takes two of the kubelet's samples.

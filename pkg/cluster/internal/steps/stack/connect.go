@@ -7,22 +7,29 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/internal/apply"
+	"github.com/kjoin/kjoin/pkg/internal/manifest"
 )
 
 // Installer installs a Stack in one cluster. The caller must close it.
 type Installer struct {
 	*Stack
 	Cluster *backend.Cluster
+	// InUse says that the cluster has had pods before.
+	InUse bool
+
+	difference
+	// changed has the objects that Install applies, and reloaded the names of the images that LoadImages has loaded.
+	changed  map[manifest.Object]bool
+	reloaded []string
 
 	client     *apply.Client
-	kubeconfig clientapi.Config
+	entry      kubeconfig.Entry
 	disconnect context.CancelFunc
 }
 
@@ -39,14 +46,8 @@ func (in *Installer) connect(ctx context.Context, via state.Container) error {
 	}
 	const name = "kjoin"
 	entry.Server, entry.TLSServerName = "https://"+address, "kubernetes"
-	in.kubeconfig = clientapi.Config{
-		Clusters: map[string]*clientapi.Cluster{name: {
-			Server: entry.Server, TLSServerName: entry.TLSServerName, CertificateAuthorityData: entry.CA,
-		}},
-		AuthInfos:      map[string]*clientapi.AuthInfo{name: {ClientCertificateData: entry.Cert, ClientKeyData: entry.Key}},
-		Contexts:       map[string]*clientapi.Context{name: {Cluster: name, AuthInfo: name}},
-		CurrentContext: name,
-	}
+	in.entry = entry
+	in.entry.Name = name
 	config := entry.RESTConfig()
 	config.QPS, config.UserAgent, config.WarningHandler = -1, name, rest.NoWarnings{}
 	in.client = &apply.Client{Manager: name, WholeCluster: true}
@@ -67,7 +68,7 @@ func (in *Installer) connect(ctx context.Context, via state.Container) error {
 
 // withKubeconfig runs work with the path of a temporary kubeconfig for the connection.
 func (in *Installer) withKubeconfig(work func(path string) error) error {
-	data, err := clientcmd.Write(in.kubeconfig)
+	data, err := in.entry.Marshal()
 	if err != nil {
 		return err
 	}

@@ -3,8 +3,10 @@ package stack
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/location"
 	"github.com/kjoin/kjoin/pkg/internal/manifest"
 	"github.com/kjoin/kjoin/pkg/internal/redact"
 	"github.com/kjoin/kjoin/pkg/internal/yamldoc"
@@ -22,8 +25,8 @@ import (
 
 // checkChart checks what helm would find wrong only once there is a cluster. It returns the secrets among the values.
 func checkChart(chart config.Chart) (secrets []string, _ error) {
-	if _, err := exec.LookPath("helm"); err != nil {
-		return nil, errors.New("a chart needs helm on PATH; see https://helm.sh/docs/intro/install")
+	if err := checkHelm(); err != nil {
+		return nil, err
 	}
 	if _, err := os.Stat(chart.Chart); filepath.IsAbs(chart.Chart) && err != nil {
 		return nil, fmt.Errorf("there is no file or folder %s", chart.Chart)
@@ -45,6 +48,50 @@ func checkChart(chart config.Chart) (secrets []string, _ error) {
 		}
 	}
 	return secrets, nil
+}
+
+func checkHelm() error {
+	if _, err := exec.LookPath("helm"); err != nil {
+		return errors.New("a chart needs helm on PATH; see https://helm.sh/docs/intro/install")
+	}
+	return nil
+}
+
+// digestOfChart changes with the chart's values, and with its files or else its name and version.
+func digestOfChart(chart config.Chart) (string, error) {
+	sum, files := sha256.New(), chart.Values
+	if filepath.IsAbs(chart.Chart) {
+		files = append(slices.Clip(files), chart.Chart)
+	} else {
+		fmt.Fprintln(sum, location.Shown(chart.Chart), location.Shown(chart.Repo), chart.Version)
+	}
+	for _, path := range files {
+		if err := hashTree(sum, path); err != nil {
+			return "", fmt.Errorf("the chart %s: %w", chart.Name, err)
+		}
+	}
+	return fmt.Sprintf("%.12x", sum.Sum(nil)), nil
+}
+
+// hashTree reads a file or a folder. It follows links, as helm does.
+func hashTree(sum io.Writer, path string) error {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		data, err := os.ReadFile(path)
+		fmt.Fprintf(sum, "%d\n%s", len(data), data)
+		return err
+	}
+	for _, entry := range entries {
+		// Editors and Git keep their own files under such names.
+		if strings.HasPrefix(entry.Name(), ".") && entry.Name() != ".helmignore" {
+			continue
+		}
+		fmt.Fprintln(sum, entry.Name())
+		if err := hashTree(sum, filepath.Join(path, entry.Name())); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // findChart fails if helm cannot get a chart, or cannot parse the templates of one that is on disk.
@@ -72,17 +119,32 @@ func chartArgs(chart config.Chart, before ...string) (args []string) {
 	return slices.Concat(args, []string{"--"}, before, []string{chart.Chart})
 }
 
-// installChart returns the release's objects. helm waits only for the chart's hooks.
-func installChart(ctx context.Context, kubeconfig string, e *entry) ([]manifest.Object, error) {
-	args := []string{"upgrade", "--install", "--namespace=" + e.namespace}
-	if end, limited := ctx.Deadline(); limited {
-		args = append(args, "--timeout="+(time.Until(end)+time.Minute).Round(time.Second).String())
-	}
+// releaseArgs ends the command line that installs an entry's chart.
+func releaseArgs(e *entry) []string {
+	args := []string{"--namespace=" + e.namespace}
 	for _, file := range e.chart.Values {
 		// helm reads this flag as a line of CSV.
 		args = append(args, `--values="`+strings.ReplaceAll(file, `"`, `""`)+`"`)
 	}
-	if _, err := helm(ctx, kubeconfig, append(args, chartArgs(*e.chart, e.name)...)...); err != nil {
+	return append(args, chartArgs(*e.chart, e.name)...)
+}
+
+// renderChart returns the objects that an upgrade would leave a release with.
+func renderChart(ctx context.Context, kubeconfig string, e *entry) ([]manifest.Object, error) {
+	rendered, err := helm(ctx, kubeconfig, append([]string{"template", "--is-upgrade", "--validate"}, releaseArgs(e)...)...)
+	if err != nil {
+		return nil, fmt.Errorf("the chart %s: %w", e.name, err)
+	}
+	return manifest.ParseRendered("the chart "+e.name, rendered)
+}
+
+// installChart returns the release's objects. helm waits only for the chart's hooks.
+func installChart(ctx context.Context, kubeconfig string, e *entry) ([]manifest.Object, error) {
+	args := []string{"upgrade", "--install", "--reset-values"}
+	if end, limited := ctx.Deadline(); limited {
+		args = append(args, "--timeout="+(time.Until(end)+time.Minute).Round(time.Second).String())
+	}
+	if _, err := helm(ctx, kubeconfig, append(args, releaseArgs(e)...)...); err != nil {
 		return nil, fmt.Errorf("install the chart %s: %w", e.name, err)
 	}
 	rendered, err := helm(ctx, kubeconfig, "get", "manifest", "--namespace="+e.namespace, e.name)

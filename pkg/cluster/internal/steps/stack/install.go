@@ -1,77 +1,118 @@
 package stack
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/internal/apply"
-	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/manifest"
 )
 
-// Define connects, and applies the namespaces and CRDs of all manifests that wait for no other entry.
-// It needs only a ready API server.
+// Define deletes what has left the stack, and applies the namespaces and CRDs of all manifests that wait for no
+// other entry. It needs only a ready API server.
 func (in *Installer) Define(ctx context.Context, via state.Container) error {
-	if err := in.connect(ctx, via); err != nil {
+	if err := in.Compare(ctx, via); err != nil {
 		return err
 	}
-	var definitions []manifest.Object
-	for _, e := range in.entries {
-		definitions = append(definitions, e.part(true)...)
-	}
-	if err := in.client.Apply(ctx, "", definitions); err != nil {
-		return in.explain(ctx, err)
-	}
-	for _, e := range in.entries {
-		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: e.namespace}}
-		_, err := in.client.Typed.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
-		if err != nil && !apierrors.IsAlreadyExists(err) {
-			return fmt.Errorf("create the namespace %s: %w", e.namespace, err)
-		}
-	}
-	return nil
+	return in.explain(ctx, in.define(ctx))
 }
 
-// part returns those of an entry's objects that Define applies, or the others.
-func (e *entry) part(defined bool) []manifest.Object {
+func (in *Installer) define(ctx context.Context) error {
+	if in.InUse {
+		if err := in.client.BeginUpdate(ctx); err != nil {
+			return err
+		}
+	}
+	if err := in.saveInventory(ctx, in.inventory(false)); err != nil {
+		return err
+	}
+	if err := in.prune(ctx); err != nil {
+		return err
+	}
+	later := map[manifest.Object]bool{}
+	for _, e := range in.entries {
+		for _, object := range e.undefined() {
+			later[object] = true
+		}
+	}
+	var definitions, unchanged []manifest.Object
+	in.changed = map[manifest.Object]bool{}
+	for _, t := range in.objects {
+		switch {
+		case !t.Pending:
+			unchanged = append(unchanged, t.source)
+		case later[t.source]:
+			in.changed[t.source] = true
+		default:
+			definitions = append(definitions, t.source)
+		}
+	}
+	for e, r := range in.releases {
+		if e.objects = nil; !r.Pending {
+			e.objects = objectsOf(r.Objects)
+			unchanged = append(unchanged, e.objects...)
+		}
+	}
+	if err := in.client.Adopt(ctx, "", unchanged); err != nil {
+		return err
+	}
+	return in.client.Apply(ctx, "", definitions)
+}
+
+// undefined returns those of an entry's objects that Define does not apply.
+func (e *entry) undefined() []manifest.Object {
 	return slices.DeleteFunc(slices.Clone(e.objects), func(o manifest.Object) bool {
-		return defined != (apply.IsDefinition(o) && e.chart == nil && len(e.after) == 0)
+		return apply.IsDefinition(o) && e.chart == nil && len(e.after) == 0
 	})
 }
 
-// Install follows Define, and installs each entry. With wait, it returns when all are ready.
+// changedOf returns those of an entry's objects that Install applies.
+func (in *Installer) changedOf(e *entry) []manifest.Object {
+	if e.chart != nil && in.releases[e].Pending {
+		return e.objects
+	}
+	return slices.DeleteFunc(slices.Clone(e.objects), func(o manifest.Object) bool { return !in.changed[o] })
+}
+
+// Install follows Define, and installs each entry that has changed. With wait, it returns when those are ready.
 func (in *Installer) Install(ctx context.Context, nodes []state.Container, wait bool, events event.Sink) error {
 	in.client.OnPending = newProgress(events).show
-	return in.explain(ctx, in.install(ctx, nodes, wait, events))
+	err := in.install(ctx, nodes, wait, events)
+	// After a failure too, the inventory gets the names that were generated and the charts' objects.
+	saving, cancel := deadline.ForCleanup(ctx, 10*time.Second)
+	defer cancel()
+	return in.explain(ctx, cmp.Or(err, in.saveInventory(saving, in.inventory(err == nil))))
 }
 
 func (in *Installer) install(ctx context.Context, nodes []state.Container, wait bool, events event.Sink) error {
+	var awaited []manifest.Object
 	for _, e := range in.entries {
+		if len(in.changedOf(e)) == 0 && (e.chart == nil || !in.releases[e].Pending) {
+			continue
+		}
 		if err := in.awaitTurn(ctx, e, nodes); err != nil {
 			return err
 		}
 		var err error
 		// The error names the entry in its own words.
 		_ = events.Step(e.name, "", func() error { err = in.installOne(ctx, e); return nil })
-		if err != nil {
+		if awaited = append(awaited, in.changedOf(e)...); err != nil {
 			return err
 		}
 	}
-	if !wait {
-		return nil
+	restarted, err := in.client.ReplacePods(ctx, in.reloaded)
+	if err != nil || !wait {
+		return err
 	}
-	if err := in.awaitEntries(ctx, in.entries, nodes); err != nil {
+	if err := in.awaitReady(ctx, append(awaited, restarted...), nodes); err != nil {
+		return err
+	}
+	if err := in.awaitPruned(ctx); err != nil || in.AddonImages == nil {
 		return err
 	}
 	return in.awaitAddons(ctx, nodes, events)
@@ -79,9 +120,15 @@ func (in *Installer) install(ctx context.Context, nodes []state.Container, wait 
 
 // awaitTurn waits for the entries that one comes after, and for the webhooks of all earlier ones.
 func (in *Installer) awaitTurn(ctx context.Context, e *entry, nodes []state.Container) error {
-	earlier := slices.DeleteFunc(slices.Clone(in.entries), func(other *entry) bool { return !e.follows(other) })
-	if len(earlier) > 0 {
-		if err := in.awaitEntries(ctx, earlier, nodes); err != nil {
+	var earlier []manifest.Object
+	for _, other := range in.entries {
+		if e.follows(other) {
+			earlier = append(earlier, other.undefined()...)
+		}
+	}
+	// A name is not generated again for an object that has not changed.
+	if earlier = slices.DeleteFunc(earlier, func(o manifest.Object) bool { return o.GetName() == "" }); len(earlier) > 0 {
+		if err := in.awaitReady(ctx, earlier, nodes); err != nil {
 			return err
 		}
 	}
@@ -94,7 +141,11 @@ func (in *Installer) awaitTurn(ctx context.Context, e *entry, nodes []state.Cont
 
 func (in *Installer) installOne(ctx context.Context, e *entry) error {
 	if e.chart == nil {
-		return in.client.Apply(ctx, e.namespace, e.part(false))
+		return in.client.Apply(ctx, e.namespace, in.changedOf(e))
+	}
+	r := in.releases[e]
+	if err := in.forgetUnfinished(ctx, *r); err != nil {
+		return err
 	}
 	err := in.withKubeconfig(func(path string) error {
 		return in.client.Guard(ctx, func(ctx context.Context) (err error) {
@@ -105,52 +156,14 @@ func (in *Installer) installOne(ctx context.Context, e *entry) error {
 	if err != nil {
 		return err
 	}
-	return in.client.Adopt(ctx, e.namespace, e.objects)
+	err = in.client.Adopt(ctx, e.namespace, e.objects)
+	r.Objects = itemsOfChart(e.objects)
+	return err
 }
 
-func (in *Installer) awaitEntries(ctx context.Context, entries []*entry, nodes []state.Container) error {
-	var objects []manifest.Object
-	for _, e := range entries {
-		objects = append(objects, e.part(false)...)
-	}
+func (in *Installer) awaitReady(ctx context.Context, objects []manifest.Object, nodes []state.Container) error {
 	if err := in.client.Await(ctx, objects); err != nil {
 		return err
 	}
 	return in.awaitServices(ctx, nodes)
-}
-
-// explain adds advice to an error, and hides the values of the cluster's Secrets, which charts and operators also make.
-func (in *Installer) explain(ctx context.Context, err error) error {
-	if err == nil || errors.Is(ctx.Err(), context.Canceled) {
-		return in.withoutSecrets(err)
-	}
-	ctx, cancel := deadline.ForCleanup(ctx, 5*time.Second)
-	defer cancel()
-	// Without the list, the values that the files have are still hidden.
-	if list, err := in.client.Typed.CoreV1().Secrets("").List(ctx, metav1.ListOptions{}); err == nil {
-		for _, secret := range list.Items {
-			in.secrets = append(in.secrets, valuesOf(secret)...)
-		}
-	}
-	switch text := err.Error(); {
-	case errors.Is(err, apply.ErrNotServed), strings.Contains(text, "no matches for kind"):
-		err = failure.WithFix(err, `check its apiVersion and kind; if a later entry brings its CRD, name that entry in "after"`)
-	case strings.Contains(text, "ImagePull"), strings.Contains(text, "ErrImageNeverPull"):
-		err = failure.WithFix(err, `if the image is one of the engine's, list it in "images", with another tag than latest`)
-	}
-	return in.withoutSecrets(err)
-}
-
-// valuesOf leaves out the Secrets of Kubernetes and of helm, whose values are words such as "default".
-func valuesOf(secret corev1.Secret) (values []string) {
-	switch secret.Type {
-	case corev1.SecretTypeBootstrapToken, "helm.sh/release.v1":
-		return nil
-	case corev1.SecretTypeServiceAccountToken:
-		return []string{string(secret.Data[corev1.ServiceAccountTokenKey])}
-	}
-	for _, value := range secret.Data {
-		values = append(values, string(value))
-	}
-	return values
 }

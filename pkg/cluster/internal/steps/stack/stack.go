@@ -12,6 +12,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/addon"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
@@ -28,7 +29,9 @@ type Stack struct {
 	entries []*entry
 	// AddonImages are the names of the add-ons' images. FindAddons sets them.
 	AddonImages []string
-	secrets     []string
+	// Images are those of the config. CheckImages sets them, and a Source adds the names in an archive.
+	Images  []state.StackImage
+	secrets []string
 }
 
 // entry is an add-on, some manifests or a chart.
@@ -36,6 +39,7 @@ type entry struct {
 	name, namespace string
 	after           []string
 	chart           *config.Chart
+	isAddon         bool
 	// objects are known for a chart once it is installed.
 	objects []manifest.Object
 }
@@ -62,7 +66,7 @@ func read(ctx context.Context, cfg *config.Cluster, remoteToo bool) (*Stack, err
 		}
 	}
 	for _, a := range s.addons {
-		s.entries = append(s.entries, &entry{name: a.Name, namespace: metav1.NamespaceDefault})
+		s.entries = append(s.entries, &entry{name: a.Name, namespace: metav1.NamespaceDefault, isAddon: true})
 	}
 	for i, image := range cfg.Images {
 		if location.IsArchive(image) {

@@ -2,6 +2,7 @@ package workloads
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -12,8 +13,12 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/retry"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/node"
 )
 
@@ -92,4 +97,34 @@ func latest(metrics, name string) (highest float64) {
 		}
 	}
 	return highest
+}
+
+// AwaitServing waits until the pods serve again. If warnAfter is not 0, it is a time limit that only warns.
+func (s *Saved) AwaitServing(ctx context.Context, cluster *backend.Cluster, warnAfter time.Duration) error {
+	limited, cancel := context.WithCancel(ctx)
+	if warnAfter > 0 {
+		cancel()
+		limited, cancel = deadline.Within(ctx, warnAfter)
+	}
+	defer cancel()
+	failed, err := s.Await(limited)
+	if len(failed) > 0 {
+		cluster.Events.Warnf("these pods have failed, as those whose restartPolicy is Never do at a boot: %s",
+			strings.Join(failed, ", "))
+	}
+	switch {
+	case errors.Is(err, failure.ErrTimeout) && ctx.Err() == nil:
+		cluster.Events.Warnf("the cluster was not ready: %v", err)
+		return nil
+	case errors.Is(err, failure.ErrTimeout):
+		return failure.WithFix(err,
+			"a pod may need what no snapshot holds, such as a mounted folder's files or another server; "+
+				"to get the cluster all the same, set the time to wait to 0")
+	case err != nil || !cluster.Distro.HasKubeProxy() || !s.HaveServices():
+		return err
+	}
+	return plan.Each(cluster.Nodes(), func(n state.Container) error {
+		AwaitProxy(ctx, n)
+		return context.Cause(ctx)
+	})
 }

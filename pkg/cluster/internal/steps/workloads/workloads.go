@@ -184,5 +184,5 @@ func (s *Saved) whyNotReady(pod corev1.Pod) string {
 func nameOf(pod corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
 
 func errPending(pods []string) error {
-	return fmt.Errorf("pods that were Ready in the snapshot are not Ready again: %s", failure.FirstFew(pods))
+	return fmt.Errorf("pods that were Ready before are not Ready again: %s", failure.FirstFew(pods))
 }

@@ -1,0 +1,32 @@
+package observe
+
+import (
+	"testing"
+
+	"github.com/kjoin/kjoin/test/internal/harness"
+)
+
+// history has the facts in which a cluster that an apply has changed may differ from a new one.
+var history = []string{
+	// A kubelet does not update the annotations that it has registered, and a controller keeps its earlier revisions.
+	"api/CertificateSigningRequest/*",
+}
+
+// AssertLikeNew compares a cluster with a new one of a config, whose nodes have some short names.
+func AssertLikeNew(t *testing.T, c *harness.Cluster, fields string, nodes ...string) {
+	t.Helper()
+	twin := c.CLI.Create(t, "twin", "--config", c.CLI.ConfigFile(t, fields))
+	var facts []Facts
+	for _, each := range []*harness.Cluster{c, twin} {
+		o := New(t, each.Name(), nodes...)
+		o.AtRest(t)
+		seen, err := o.Facts()
+		harness.Check(t, err)
+		facts = append(facts, seen)
+	}
+	unlisted, _ := Explain(Compare(facts[0], facts[1]), history)
+	for _, difference := range unlisted {
+		t.Errorf("%s: the changed cluster has %s, and a new one has %s", difference.Key, difference.First, difference.Second)
+	}
+	t.Logf("compared %d facts", len(facts[1]))
+}
