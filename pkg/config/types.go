@@ -285,7 +285,7 @@ type PortMapping struct {
 	ListenAddress string `json:"listenAddress,omitempty"`
 	// Protocol is TCP by default.
 	Protocol Protocol `json:"protocol,omitempty"`
-	// Service, in ports, is the [NAMESPACE/]NAME of a Service that gets the traffic in place of the nodes.
+	// Service is, in ports, the [NAMESPACE/]NAME of a Service that gets the traffic in place of the nodes.
 	Service string `json:"service,omitempty" kjoin:"own"`
 }
 

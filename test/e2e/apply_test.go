@@ -42,14 +42,14 @@ func TestApply(t *testing.T) {
 
 	harness.Stage(t, "a dry run and a refusal change nothing", func(t *testing.T) {
 		before := processes(t, c)
-		harness.Contains(t, c.Apply(t, 0, second, "--dry-run").Stdout, "replace the container of "+c.Node("worker"), "publish the port 30081")
-		harness.Contains(t, c.Apply(t, 1, second+"networking: {ipFamily: dual}\nsharedStorage: true").Stderr, "networking.ipFamily", "sharedStorage")
-		harness.Contains(t, c.Apply(t, 1, applyNodes("extraMounts: [{hostPath: ., containerPath: /usr/share}]")).Stderr, "hides files", "--force")
-		harness.Contains(t, c.Apply(t, 0, first).Stderr, "Nothing has changed")
+		harness.Contains(t, c.ApplyConfig(t, 0, second, "--dry-run").Stdout, "replace the container of "+c.Node("worker"), "publish the port 30081")
+		harness.Contains(t, c.ApplyConfig(t, 1, second+"networking: {ipFamily: dual}\nsharedStorage: true").Stderr, "networking.ipFamily", "sharedStorage")
+		harness.Contains(t, c.ApplyConfig(t, 1, applyNodes("extraMounts: [{hostPath: ., containerPath: /usr/share}]")).Stderr, "hides files", "--force")
+		harness.Contains(t, c.ApplyConfig(t, 0, first).Stderr, "Nothing has changed")
 		harness.Equal(t, "the processes", processes(t, c), before)
 	})
 	harness.Stage(t, "the changed cluster is like a new one", func(t *testing.T) {
-		c.Apply(t, 0, second)
+		c.ApplyConfig(t, 0, second)
 		harness.Equal(t, "the mounted file", c.OnNode(t, "worker", "cat /from-host/file"), "from the host")
 		harness.Contains(t, c.OnNode(t, "control-plane", "pgrep -a kube-apiserver"), "--event-ttl=17m")
 		if harness.ByDistribution(true, false) {
@@ -63,20 +63,20 @@ func TestApply(t *testing.T) {
 		harness.Contains(t, c.Kjoin(t, "apply", "cluster", "--config", file).Stderr, "Nothing has changed")
 	})
 	harness.Stage(t, "an unknown flag is undone", func(t *testing.T) {
-		harness.Contains(t, c.Apply(t, 1, worker+harness.APIServerFlag("no-such-flag", "1")).Stderr, "unknown flag: --no-such-flag", "undone")
+		harness.Contains(t, c.ApplyConfig(t, 1, worker+harness.APIServerFlag("no-such-flag", "1")).Stderr, "unknown flag: --no-such-flag", "undone")
 		harness.Contains(t, c.Kjoin(t, "status").Stdout, "works", "1 of 1 ready")
 	})
 	slowStage(t, "a killed apply shows in the status, and the next finishes", func(t *testing.T) { checkKilledApply(t, c, worker) })
 	slowStage(t, "data outlives the way back, and a clone has the new config", func(t *testing.T) {
 		claim := c.Claim(t)
 		c.Run(t, harness.Pod{Node: "worker", Claim: claim, Script: "write /data/file kept"})
-		harness.Contains(t, c.Apply(t, 1, "").Stderr, claim, "--force")
-		c.Apply(t, 0, first)
+		harness.Contains(t, c.ApplyConfig(t, 1, "").Stderr, claim, "--force")
+		c.ApplyConfig(t, 0, first)
 		harness.Equal(t, "the claim's data", c.Run(t, harness.Pod{Claim: claim, Script: "read /data/file"}), "kept")
 		c.OnNode(t, "worker", "[[ ! -e /from-host ]]")
 		clone := cli.Create(t, "clone", "--from-snapshot", c.Snapshot(t))
-		harness.Contains(t, clone.Apply(t, 0, first).Stderr, "Nothing has changed")
-		clone.Apply(t, 0, second)
+		harness.Contains(t, clone.ApplyConfig(t, 0, first).Stderr, "Nothing has changed")
+		clone.ApplyConfig(t, 0, second)
 		clone.Kjoin(t, "status")
 	})
 }
@@ -96,6 +96,6 @@ func checkKilledApply(t *testing.T, c *harness.Cluster, worker string) {
 		}
 		return nil
 	})
-	c.Apply(t, 0, worker+harness.APIServerFlag("event-ttl", "18m"))
+	c.ApplyConfig(t, 0, worker+harness.APIServerFlag("event-ttl", "18m"))
 	c.Kjoin(t, "status")
 }

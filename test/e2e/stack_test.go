@@ -69,8 +69,8 @@ func TestStack(t *testing.T) {
 		awaitMetrics(t, clone, 2)
 	})
 	slowStage(t, "an apply removes the stack, and installs it again", func(t *testing.T) {
-		harness.Contains(t, c.Apply(t, 1, applyNodes("")).Stderr, "shop", "--force")
-		c.Apply(t, 0, applyNodes(""), "--force")
+		harness.Contains(t, c.ApplyConfig(t, 1, applyNodes("")).Stderr, "shop", "--force")
+		c.ApplyConfig(t, 0, applyNodes(""), "--force")
 		harness.Equal(t, "what is left", kubectl("get namespace/shop configmap/indexed ingressclass/traefik --ignore-not-found"), "")
 		c.Kjoin(t, "apply", "cluster", "--config", file)
 		checkGateway(t, c)

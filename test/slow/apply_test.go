@@ -44,7 +44,7 @@ nodes:
 		{"nothing", twoNodes},
 	} {
 		t.Run(step.name, func(t *testing.T) {
-			t.Log(c.Apply(t, 0, step.fields).Stderr)
+			t.Log(c.ApplyConfig(t, 0, step.fields).Stderr)
 			observe.AssertLikeNew(t, c, step.fields, "control-plane", "worker")
 		})
 	}
@@ -66,8 +66,8 @@ func TestApplyWithThreeControlPlanes(t *testing.T) {
 		}
 	})
 	mounted := fmt.Sprintf(nodes, ", extraMounts: [{hostPath: ., containerPath: /from-host}]")
-	t.Log(c.Apply(t, 0, mounted+harness.APIServerFlag("event-ttl", "17m")).Stderr)
-	harness.Contains(t, c.Apply(t, 1, mounted+harness.APIServerFlag("no-such-flag", "1")).Stderr, "unknown flag", "undone")
+	t.Log(c.ApplyConfig(t, 0, mounted+harness.APIServerFlag("event-ttl", "17m")).Stderr)
+	harness.Contains(t, c.ApplyConfig(t, 1, mounted+harness.APIServerFlag("no-such-flag", "1")).Stderr, "unknown flag", "undone")
 	for _, node := range []string{"control-plane", "control-plane2", "control-plane3"} {
 		harness.Contains(t, c.OnNode(t, node, "pgrep -a kube-apiserver"), "--event-ttl=17m")
 	}
@@ -75,12 +75,12 @@ func TestApplyWithThreeControlPlanes(t *testing.T) {
 
 func TestApplyUpgrades(t *testing.T) {
 	c := harness.NewCLI(t).Create(t, "newer", "--kubernetes-version", "1.33")
-	harness.Contains(t, c.Apply(t, 0, "").Stderr, "Nothing has changed")
+	harness.Contains(t, c.ApplyConfig(t, 0, "").Stderr, "Nothing has changed")
 	fields := twoNodes + "kubernetesVersion: '1.34'\n" + harness.APIServerFlag("event-ttl", "17m")
-	t.Log(c.Apply(t, 0, fields).Stderr)
+	t.Log(c.ApplyConfig(t, 0, fields).Stderr)
 	for _, node := range []string{"control-plane", "worker"} {
 		harness.Contains(t, c.NodeObject(t, node).Status.NodeInfo.KubeletVersion, "v1.34.")
 	}
 	harness.Contains(t, c.OnNode(t, "control-plane", "cat /etc/kubernetes/manifests/kube-apiserver.yaml"), "--event-ttl=17m", ":v1.34.")
-	harness.Contains(t, c.Apply(t, 0, fields).Stderr, "Nothing has changed")
+	harness.Contains(t, c.ApplyConfig(t, 0, fields).Stderr, "Nothing has changed")
 }

@@ -12,8 +12,8 @@ func (c CLI) ConfigFile(t testing.TB, fields string) string {
 	return c.WriteFile(t, Name("cluster")+".yaml", header+fields)
 }
 
-// Apply applies a config with some fields, which must end with an exit code.
-func (c *Cluster) Apply(t testing.TB, code int, fields string, flags ...string) Result {
+// ApplyConfig applies a config with some fields, which must end with an exit code.
+func (c *Cluster) ApplyConfig(t testing.TB, code int, fields string, flags ...string) Result {
 	t.Helper()
 	args := []string{"apply", "cluster", "--name", c.Name(), "--wait", "2m", "--config", c.CLI.ConfigFile(t, fields)}
 	return c.CLI.Fail(t, code, append(args, flags...)...)

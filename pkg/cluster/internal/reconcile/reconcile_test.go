@@ -36,7 +36,7 @@ nodes:
 func apply(ctx context.Context, w *fake.World, fields string, options reconcile.Options) (reconcile.Result, error) {
 	cfg, err := config.Read(strings.NewReader(header + fields))
 	w.Must(err)
-	options.LogDir = w.LogDir
+	cfg.KubernetesVersion, options.LogDir = cmp.Or(cfg.KubernetesVersion, config.DefaultKubernetesVersion), w.LogDir
 	return reconcile.Cluster(ctx, w.Backend, cfg, options)
 }
 
