@@ -1,6 +1,6 @@
 // Command conformance runs Kubernetes' own end-to-end tests on a kjoin cluster: every
 // [Conformance] test, and then those of NetworkPolicy and of LoadBalancer Services.
-// docs/platforms.md describes it.
+// CONTRIBUTING.md describes it.
 package main
 
 import (

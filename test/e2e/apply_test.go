@@ -44,7 +44,7 @@ func TestApply(t *testing.T) {
 		before := processes(t, c)
 		harness.Contains(t, c.ApplyConfig(t, 0, second, "--dry-run").Stdout, "replace the container of "+c.Node("worker"), "publish the port 30081")
 		harness.Contains(t, c.ApplyConfig(t, 1, second+"networking: {ipFamily: dual}\nsharedStorage: true").Stderr, "networking.ipFamily", "sharedStorage")
-		harness.Contains(t, c.ApplyConfig(t, 1, applyNodes("extraMounts: [{hostPath: ., containerPath: /usr/share}]")).Stderr, "hides files", "--force")
+		harness.Contains(t, c.ApplyConfig(t, 1, applyNodes("extraMounts: [{hostPath: ., containerPath: /etc/apt}]")).Stderr, "hides files", "--force")
 		harness.Contains(t, c.ApplyConfig(t, 0, first).Stderr, "Nothing has changed")
 		harness.Equal(t, "the processes", processes(t, c), before)
 	})

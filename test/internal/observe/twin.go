@@ -8,8 +8,10 @@ import (
 
 // history has the facts in which a cluster that an apply has changed may differ from a new one.
 var history = []string{
-	// A kubelet does not update the annotations that it has registered, and a controller keeps its earlier revisions.
-	"api/CertificateSigningRequest/*",
+	// Any two clusters differ in these.
+	"api/Secret/*/service-account.uid", "node/*/variable/KJOIN_LB_ADDRESSES",
+	// It follows the --wait of the command that wrote the manifest.
+	"api/Pod/kube-system/*/startupProbe/failureThreshold",
 }
 
 // AssertLikeNew compares a cluster with a new one of a config, whose nodes have some short names.

@@ -94,7 +94,12 @@ func inject(t *testing.T, w *World, kind Fault, at point, command func(context.C
 // again with each fault at each of them. After every run, check judges what is
 // left and puts the World back as it was.
 func Sweep(t *testing.T, setUp func(*World), command func(context.Context, *World) error, check func(*testing.T, *World, Fault, Outcome)) {
-	for _, kind := range []Fault{CallFails, Interrupt, Kill} {
+	SweepOf(t, []Fault{CallFails, Interrupt, Kill}, setUp, command, check)
+}
+
+// SweepOf is Sweep with some of the faults.
+func SweepOf(t *testing.T, kinds []Fault, setUp func(*World), command func(context.Context, *World) error, check func(*testing.T, *World, Fault, Outcome)) {
+	for _, kind := range kinds {
 		t.Run(string(kind), func(t *testing.T) {
 			Run(t, func(t *testing.T, w *World) {
 				setUp(w)

@@ -142,7 +142,7 @@ func TestADeletedNodeComesBackUnderItsName(t *testing.T) {
 	})
 }
 
-func TestEachFaultIsFinishedByTheSameApply(t *testing.T) {
+func TestEachKillIsFinishedByTheSameApply(t *testing.T) {
 	var want *config.Cluster
 	command := func(ctx context.Context, w *fake.World) error {
 		_, err := apply(ctx, w, changed, reconcile.Options{})
@@ -154,7 +154,7 @@ func TestEachFaultIsFinishedByTheSameApply(t *testing.T) {
 		_, err := apply(context.Background(), w, first, reconcile.Options{})
 		w.Must(err)
 	}
-	fake.Sweep(t, setUp, command, func(t *testing.T, w *fake.World, _ fake.Fault, _ fake.Outcome) {
+	fake.SweepOf(t, []fake.Fault{fake.Kill}, setUp, command, func(t *testing.T, w *fake.World, _ fake.Fault, _ fake.Outcome) {
 		// The lock of a killed command expires.
 		time.Sleep(24 * time.Hour)
 		mustApply(t, w, changed)

@@ -20,6 +20,7 @@ import (
 func (d *decision) decideVersions(ctx context.Context) error {
 	d.images = make([]state.Image, len(d.target.Nodes))
 	var after []state.Node
+	refused := len(d.fixed)
 	for _, m := range d.staying {
 		d.images[m.index] = d.recordedBase(m)
 		version, err := d.wantedVersion(ctx, m)
@@ -41,7 +42,7 @@ func (d *decision) decideVersions(ctx context.Context) error {
 		}
 		after = append(after, state.Node{Name: "a new " + string(wanted.Role), Role: state.Role(wanted.Role), Version: version})
 	}
-	if len(d.fixed) > 0 {
+	if len(d.fixed) > refused {
 		return nil
 	}
 	if len(d.upgrading) > 0 {
@@ -50,7 +51,7 @@ func (d *decision) decideVersions(ctx context.Context) error {
 			return nil //nolint:nilerr // the refusal names it among the others
 		}
 	}
-	if len(d.adding) == 0 {
+	if len(d.adding) == 0 || refused > 0 {
 		return nil
 	}
 	return state.CheckSkew(after)
