@@ -59,6 +59,9 @@ func TestApply(t *testing.T) {
 	harness.Stage(t, "a reset keeps the new settings, and get config has them", func(t *testing.T) {
 		c.Kjoin(t, "reset", "cluster")
 		harness.Equal(t, "the label", c.NodeObject(t, "worker").Labels["tier"], "db")
+		c.OnNode(t, "control-plane", "kubectl label node "+c.Node("worker")+" tier-")
+		harness.Contains(t, c.ApplyConfig(t, 0, second).Stderr, "change the label tier")
+		harness.Equal(t, "the label that was removed by hand", c.NodeObject(t, "worker").Labels["tier"], "db")
 		file := cli.WriteFile(t, "printed.yaml", c.Kjoin(t, "get", "config").Stdout)
 		harness.Contains(t, c.Kjoin(t, "apply", "cluster", "--config", file).Stderr, "Nothing has changed")
 	})

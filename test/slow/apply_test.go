@@ -22,7 +22,7 @@ func TestApplyPairs(t *testing.T) {
 	cli := harness.NewCLI(t)
 	c := cli.Create(t, "pairs")
 	cli.SelfSigned(t, "ca", "ca.example")
-	policy := cli.WriteFile(t, "policy.yaml", "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: None}]}")
+	policy := cli.WriteFile(t, "policy.yaml", "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: None}]\n")
 	for _, step := range []struct{ name, fields string }{
 		{"a first worker, gates and APIs", twoNodes + `featureGates: {MutatingAdmissionPolicy: true}
 runtimeConfig: {admissionregistration.k8s.io/v1beta1: "true"}`},
@@ -41,9 +41,10 @@ kubeadmConfigPatches:
 nodes:
 - {role: control-plane, extraMounts: [{hostPath: %q, containerPath: /policy.yaml}], taints: [{key: a, effect: PreferNoSchedule}]}
 - {role: worker, resources: {cpus: "1", memory: 2Gi}}`, policy)},
+		{"etcd alone", twoNodes + `kubeadmConfigPatches: ['{kind: ClusterConfiguration, etcd: {local: {extraArgs: {log-level: warn}}}}']`},
 		{"nothing", twoNodes},
 	} {
-		t.Run(step.name, func(t *testing.T) {
+		harness.Stage(t, step.name, func(t *testing.T) {
 			t.Log(c.ApplyConfig(t, 0, step.fields).Stderr)
 			observe.AssertLikeNew(t, c, step.fields, "control-plane", "worker")
 		})

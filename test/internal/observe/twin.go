@@ -10,6 +10,8 @@ import (
 var history = []string{
 	// Any two clusters differ in these.
 	"api/Secret/*/service-account.uid", "node/*/variable/KJOIN_LB_ADDRESSES",
+	// A restarted program has taken its lease again.
+	"api/Lease/kube-system/*/leaseTransitions",
 	// It follows the --wait of the command that wrote the manifest.
 	"api/Pod/kube-system/*/startupProbe/failureThreshold",
 }

@@ -150,7 +150,7 @@ func (c *Cluster) API(ctx context.Context, except ...string) (kube.API, state.Co
 			api.Close()
 		}
 		if ctx.Err() != nil {
-			return nil, n, context.Cause(ctx)
+			return nil, n, fmt.Errorf("wait for the API server of %s: %w", n.Name(), context.Cause(ctx))
 		}
 		if entry, readErr := c.Distro.Credentials(ctx, n); readErr == nil && entry.Expired() {
 			err = errors.New("its certificates have expired, and starting the cluster renews them")

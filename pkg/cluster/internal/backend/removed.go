@@ -56,8 +56,13 @@ func WhyFailed(ctx context.Context, cluster *state.Cluster, cause error) (delete
 			return false, cause
 		}
 	}
-	// A restore has replaced the containers.
-	if now, err := cluster.Again(ctx); err == nil && now.Generation > cluster.Generation {
+	var names []string
+	for _, c := range controlPlanes {
+		names = append(names, c.Name())
+	}
+	// A restore or an apply has replaced the containers.
+	if now, err := cluster.Again(ctx); err == nil && now.ID == cluster.ID &&
+		(now.Generation > cluster.Generation || !allGone(ctx, now.Named(names...).Containers)) {
 		return false, cause
 	}
 	return true, failure.Errorf(failure.ErrNotFound, "the cluster %q is gone: it was deleted while this command ran", cluster.Name)

@@ -180,9 +180,12 @@ func (c *client) WhyNoDNS(ctx context.Context) (why string, err error) {
 			return err
 		}
 		dns, err = c.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
-		if apierrors.IsNotFound(err) || err == nil && *dns.Spec.Replicas == 0 {
+		if apierrors.IsNotFound(err) {
 			why = "there is no CoreDNS"
 			return nil
+		}
+		if err == nil && *dns.Spec.Replicas == 0 {
+			why = "there is no CoreDNS: its Deployment in kube-system is scaled to 0"
 		}
 		return err
 	})

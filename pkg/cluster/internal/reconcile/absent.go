@@ -54,7 +54,7 @@ func (c *command) create(ctx context.Context, cfg *config.Cluster) error {
 			return err
 		}
 	}
-	c.Created, c.Changes = true, append(c.Changes, "create the cluster, with "+create.DescribeNodes(resolved.Nodes))
+	c.Created, c.Changes = true, append(c.Changes, "create the cluster "+c.Name+", with "+create.DescribeNodes(resolved.Nodes))
 	if c.options.DryRun {
 		return nil
 	}

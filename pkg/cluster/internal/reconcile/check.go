@@ -69,6 +69,9 @@ func (d *decision) checkRunning(ctx context.Context) (losses []string, _ error) 
 		if err := d.checkEtcd(ctx, via); err != nil {
 			return err
 		}
+		if err := d.addLostLabels(ctx, api); err != nil {
+			return err
+		}
 		if losses, err = d.unmountedClaims(ctx, api); err != nil {
 			return err
 		}
@@ -80,7 +83,9 @@ func (d *decision) checkRunning(ctx context.Context) (losses []string, _ error) 
 		return losses, err
 	}
 	options := remove.NodeOptions{Force: d.options.Force, Wait: d.options.Wait, DryRun: true}
-	err = remove.Nodes(ctx, d.Holding(), d.Record.Name, d.leavingNames(), options)
+	quiet := d.Holding()
+	quiet.Events = d.Events.OnlyMessages()
+	err = remove.Nodes(ctx, quiet, d.Record.Name, d.leavingNames(), options)
 	if err != nil && failure.Describe(err).Remedy.Action == failure.Force {
 		for line := range strings.Lines(err.Error()) {
 			losses = append(losses, strings.Replace(strings.TrimSpace(line), "check ", "the config drops the node ", 1))

@@ -35,7 +35,7 @@ func (d *decision) describe() (changes []string) {
 		add("add %s", create.DescribeNodes(d.newNodes()))
 	}
 	if d.reserves() {
-		changes = append(changes, "keep new pods off the control planes")
+		changes = append(changes, "keep new pods off the control planes, unless they hold a claim's data")
 	}
 	add("delete the node %s", d.leavingNames()...)
 	changes = append(changes, d.stackChanges.phrases...)
@@ -79,8 +79,8 @@ func (d *decision) describeNodeWork() (changes []string) {
 		add(work.Limits, "change the CPU and memory limits of")
 		add(work.Containerd, "update containerd's settings, registries and CAs on")
 		add(len(work.Programs) > 0, "restart "+strings.Join(work.Programs, ", ")+" on")
-		add(len(work.Labels) > 0, "change the label "+strings.Join(work.Labels, ", ")+" of")
-		add(len(work.Taints) > 0, "change the taint "+strings.Join(work.Taints, ", ")+" of")
+		add(len(work.Labels) > 0, "change the label "+failure.FirstFew(work.Labels)+" of")
+		add(len(work.Taints) > 0, "change the taint "+failure.FirstFew(work.Taints)+" of")
 	}
 	for i, phrase := range changes {
 		changes[i] += " " + failure.FirstFew(nodes[phrase])

@@ -2,11 +2,15 @@ package reconcile
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"reflect"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/current"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
@@ -49,6 +53,26 @@ func (d *decision) decideWork() (err error) {
 		}
 	}
 	return nil
+}
+
+// addLostLabels adds the work for those of the config's labels that were removed or changed through the API.
+// A taint stays removed, since a controller may have lifted it on purpose.
+func (d *decision) addLostLabels(ctx context.Context, api kube.API) error {
+	objects, err := api.AllNodes(ctx)
+	for _, m := range d.staying {
+		name, wanted, work := d.after.facts.ObjectName(m.Hostname()), d.after.marks(m).labels, d.work.Nodes[m.Slot]
+		at := slices.IndexFunc(objects, func(object corev1.Node) bool { return object.Name == name })
+		if at < 0 || m.IsFormat1 {
+			continue
+		}
+		for _, key := range differentKeys(wanted, objects[at].Labels) {
+			if _, listed := d.wanted(m).Labels[key]; listed {
+				work.Labels = state.Union(work.Labels, []string{key})
+				d.work.Nodes[m.Slot] = work
+			}
+		}
+	}
+	return err
 }
 
 func (d *decision) changesCompanions() bool {

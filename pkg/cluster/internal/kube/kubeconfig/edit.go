@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	fixAccess = "check the path and its permissions, or choose another file"
+	fixAccess = "check the path, its permissions and the free space, or choose another file"
 	fixSyntax = "repair the file or move it away, or choose another"
 )
 

@@ -36,7 +36,7 @@ var (
 
 // transient matches a program that timed out waiting for another, or was told
 // to stop. On a slow machine, its next run may succeed.
-var transient = regexp.MustCompile(`[Ll]eader ?election lost|context deadline exceeded|failed to wait for apiserver|Shutting down|SIGTERM`)
+var transient = regexp.MustCompile(`[Ll]eader ?election lost|context deadline exceeded|failed to wait for apiserver|Shutting down|SIGTERM|Error removing old endpoints`)
 
 // peerDown matches a program that exited because another is not up. When a cluster
 // starts again, its programs come up in any order.
@@ -89,7 +89,7 @@ func (r report) fault(options Options) error {
 	if fault := r.kubeletFault(options); fault != nil {
 		return fault
 	}
-	output := r.laterCrashOutput
+	output := func(log containerLog) []string { return r.laterCrashOutput(log, options.Since) }
 	if isNew {
 		output = r.crashOutput
 	}
@@ -122,7 +122,7 @@ func permanentErrors(log containerLog) (permanent []string) {
 
 // laterCrashOutput is crashOutput for a node that has booted before, whose counts of restarts
 // say nothing. It takes a container that is down, and has exited twice since the boot.
-func (r report) laterCrashOutput(log containerLog) []string {
+func (r report) laterCrashOutput(log containerLog, since time.Time) []string {
 	if r.running == nil || slices.Contains(r.running, log.container()) {
 		return nil
 	}
@@ -130,10 +130,13 @@ func (r report) laterCrashOutput(log containerLog) []string {
 		return permanent
 	}
 	at := slices.IndexFunc(r.logs, func(other containerLog) bool { return other.folder == log.folder && other.restarts == log.restarts-1 })
-	if at < 0 {
+	runs := []containerLog{log}
+	if at >= 0 {
+		runs = append(runs, r.logs[at])
+	} else if !r.backsOffAgain(log.container(), since) {
 		return nil
 	}
-	for _, run := range []containerLog{r.logs[at], log} {
+	for _, run := range runs {
 		if message := summarize(run.lines); transient.MatchString(message) || peerDown.MatchString(message) {
 			return nil
 		}

@@ -108,3 +108,12 @@ func (r report) kubeletFault(options Options) error {
 	}
 	return nil
 }
+
+// backsOffAgain reports whether the kubelet holds a container back for longer than after its first exit.
+// By then it may have deleted the log of the earlier run.
+func (r report) backsOffAgain(container string, since time.Time) bool {
+	return slices.ContainsFunc(r.kubelet, func(line journalLine) bool {
+		return !line.time.Before(since) && r.now.Sub(line.time) <= complaintAge && !strings.Contains(line.text, "back-off 10s") &&
+			strings.Contains(line.text, "restarting failed container="+container+" ")
+	})
+}

@@ -26,7 +26,13 @@ func TestANodeThatHasBootedBefore(t *testing.T) {
 	twice := func(first, second string) string {
 		return logSection("etcd", 40, first) + logSection("etcd", 41, second)
 	}
+	backOff := func(pause string) string {
+		return "==> time 1002 <==\n==> kubelet <==\n999.0 back-off " + pause + " restarting failed container=etcd pod=etcd-demo\n" +
+			runningSection() + logSection("etcd", 41, "bad")
+	}
 	for name, tc := range map[string]struct{ output, want string }{
+		"the first back-off":       {backOff("10s"), ""},
+		"a later back-off":         {backOff("20s"), "etcd keeps exiting: bad"},
 		"one run since the boot":   {runningSection() + logSection("etcd", 41, "bad"), ""},
 		"two runs, and it is down": {runningSection("coredns") + twice("bad", "worse"), "etcd keeps exiting: worse"},
 		"two runs, and it is up":   {runningSection("etcd") + twice("bad", "Error: unknown flag: --x"), ""},
