@@ -133,7 +133,7 @@ func TestLossesNeedForce(t *testing.T) {
 }
 
 func TestADeletedNodeComesBackUnderItsName(t *testing.T) {
-	const fields = "nodes: [{role: control-plane}, {role: worker}, {role: worker, labels: {n: b}}, {role: worker, labels: {n: c}}]"
+	const fields = `nodes: [{role: control-plane}, {role: worker}, {role: worker, resources: {cpus: "1"}}, {role: worker, resources: {cpus: "2"}}]`
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		mustApply(t, w, fields)
 		w.Must(remove.Nodes(t.Context(), w.Backend, "a", []string{"worker2"}, remove.NodeOptions{}))
