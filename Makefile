@@ -47,7 +47,7 @@ test-conformance:
 	$(ENGINE) && go run ./test/conformance $(CONFORMANCEFLAGS)
 
 # The scenarios of test/e2e that set nothing of kubeadm's own.
-K0S_TESTS := FourNodes|WorkersComeAndGo|ControlPlanesComeAndGo|Failover|Networking|Reset|Apply|Stack|Snapshots|DailyLoop|TrustInterruptedCreate|TrustInterruptedAdd
+K0S_TESTS := FourNodes|WorkersComeAndGo|ControlPlanesComeAndGo|Failover|Networking|Reset|Apply|Stack|SimulatedNodes|ConnectedClusters|Snapshots|DailyLoop|TrustInterruptedCreate|TrustInterruptedAdd
 
 test-k0s: build
 	$(if $(K0S),,$(error give the path of a k0s binary: make test-k0s K0S=FILE))

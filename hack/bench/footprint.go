@@ -39,6 +39,8 @@ func (c *cluster) inNodes(ctx context.Context, script string, args ...string) (s
 	if err != nil {
 		return "", err
 	}
+	// The simulator has no shell.
+	nodes = slices.DeleteFunc(nodes, func(name string) bool { return name == c.name+"-simulator" })
 	if len(nodes) != c.nodes() {
 		return "", fmt.Errorf("%d containers run, not %d", len(nodes), c.nodes())
 	}

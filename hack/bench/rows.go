@@ -9,7 +9,7 @@ import (
 func groupNames() []string {
 	return []string{
 		"first", "usable", "single", "slowest", "ha", "add", "start", "load", "delete", "disk", "idle", "pause", "apply",
-		"reset", "reset-series", "snapshot", "prepared", "tails", "large-snapshot", "networking", "k0s", "scale",
+		"reset", "reset-series", "snapshot", "prepared", "tails", "large-snapshot", "networking", "k0s", "scale", "simulated",
 	}
 }
 
@@ -88,6 +88,10 @@ func allRows() []row {
 	for _, workers := range scaleWorkers {
 		usable, rss, pss := scaleRows(workers)
 		rows = append(rows, usable, rss, pss)
+	}
+	for _, count := range simulatedCounts {
+		nodes, pods, rss, pss := simulatedRows(count)
+		rows = append(rows, nodes, pods, rss, pss)
 	}
 	return rows
 }

@@ -82,6 +82,11 @@ func (b *bench) runAll(ctx context.Context) {
 		if b.wants("large-snapshot") {
 			b.largeSnapshot(ctx)
 		}
+		for _, count := range simulatedCounts {
+			if b.wants("simulated") {
+				b.with(ctx, kjoin, standard, rowUsable, func(c *cluster, ctx context.Context) error { return c.simulate(ctx, count) })
+			}
+		}
 		if b.wants("scale") {
 			b.scale(ctx, kjoin)
 			if b.kindAtScale {

@@ -63,6 +63,12 @@ func targets(s samples) []target {
 	judge(target{Title: "kind's create, load and apply / that cluster from a file", AtLeast: 4.5}, median(rowPrepare, kind), median(rowPreparedClone, kjoin))
 	judge(target{Title: "kind's create, load and apply / that cluster from one config file", AtLeast: 3.5},
 		median(rowPrepare, kind), median(rowStack, kjoin))
+	fewNodes, fewPods, _, fewPSS := simulatedRows(simulatedCounts[0])
+	manyNodes, manyPods, _, manyPSS := simulatedRows(simulatedCounts[1])
+	judge(target{Title: fewNodes.title + " / create 1 + 3", AtMost: 2}, median(fewNodes, kjoin), median(rowUsable, kjoin))
+	for _, pair := range [][2]row{{manyNodes, fewNodes}, {manyPods, fewPods}, {manyPSS, fewPSS}} {
+		judge(target{Title: pair[0].title + " / a fifth as many", AtMost: 5}, median(pair[0], kjoin), median(pair[1], kjoin))
+	}
 	limit := func(r row, most float64) {
 		judge(target{Title: fmt.Sprintf("%s / %g %s", r.title, most, r.unit), AtMost: 1}, median(r, kjoin), most)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/lifecycle"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/remove"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/peers"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/temporary"
 	"github.com/kjoin/kjoin/pkg/config"
 )
@@ -55,6 +56,10 @@ func (o CreateOptions) internal() create.Options {
 // If that fails it saves the logs and removes what it made. A nil cfg is one control plane.
 func (p *Provider) Create(ctx context.Context, cfg *config.Cluster, options CreateOptions) (*Cluster, error) {
 	defer nodeimage.Use()()
+	cfg, err := peers.WithFreeRanges(ctx, p.backend, cfg)
+	if err != nil {
+		return nil, err
+	}
 	resolved, err := create.Resolve(cfg, p.backend.Events)
 	if err != nil {
 		return nil, err

@@ -50,6 +50,10 @@ type Info struct {
 	Registry *Port `json:"registry,omitempty"`
 	// Nodes are sorted by name.
 	Nodes []NodeInfo `json:"nodes"`
+	// SimulatedNodes is the number of those, which Nodes leaves out.
+	SimulatedNodes int `json:"simulatedNodes,omitempty"`
+	// Connected names the clusters that it is connected to.
+	Connected []string `json:"connected,omitempty"`
 	// Problems name the containers that were removed without kjoin, which Start cannot bring back,
 	// and the engines that do not answer.
 	Problems []Problem `json:"problems,omitempty"`
@@ -116,7 +120,10 @@ func describe(ctx context.Context, cluster *state.Cluster) (Info, error) {
 	// A cluster whose record cannot be read is still listed.
 	record, _ := cluster.Record(ctx)
 	if record != nil {
-		info.Distribution = config.Distribution(record.Distribution.Name)
+		info.Distribution, info.SimulatedNodes = config.Distribution(record.Distribution.Name), record.SimulatedCount()
+		for _, peer := range record.Peers {
+			info.Connected = append(info.Connected, peer.Name)
+		}
 	}
 	for _, container := range companion.Needed(cluster, record) {
 		if record != nil {

@@ -20,6 +20,8 @@ type AddOptions struct {
 	// Labels and Taints are added to those of the first node of the role.
 	Labels map[string]string
 	Taints []config.Taint
+	// Resources limit each node, in place of the limits of the first node of the role.
+	Resources config.Resources
 	// Engine is the Docker context that the nodes run on, in a cluster on several engines. Empty spreads them as Create does.
 	Engine string
 	// KubernetesVersion or Image gives workers the kubelet of that version or node image, for tests of
@@ -48,11 +50,33 @@ func (c *Cluster) AddNodes(ctx context.Context, options AddOptions) ([]string, e
 	if err != nil {
 		return nil, err
 	}
-	request := create.Request{Role: cmp.Or(options.Role, config.Worker), Count: cmp.Or(options.Count, 1), Labels: options.Labels, Taints: options.Taints, Engine: options.Engine, Kubelet: wanted}
+	request := create.Request{
+		Role: cmp.Or(options.Role, config.Worker), Count: cmp.Or(options.Count, 1), Labels: options.Labels, Taints: options.Taints,
+		Resources: options.Resources, Engine: options.Engine, Kubelet: wanted,
+	}
 	return create.Nodes(ctx, c.provider.backend, c.name, request, create.Options{
 		Wait: options.Wait, NoWait: options.NoWait, Kubeconfig: options.Kubeconfig, NoKubeconfig: options.NoKubeconfig,
 		Retain: options.Retain, LogDir: options.LogDir,
 	})
+}
+
+// AddSimulatedOptions say how to add simulated nodes.
+type AddSimulatedOptions struct {
+	// Wait is the time limit. 0 is five minutes.
+	Wait time.Duration
+}
+
+// AddSimulatedNodes adds Nodes that have no container, and returns their names when they are Ready.
+// They join a group with the same settings, whatever its name. [Cluster.DeleteNodes] removes them.
+func (c *Cluster) AddSimulatedNodes(ctx context.Context, group config.SimulatedNodes, options AddSimulatedOptions) ([]string, error) {
+	defer nodeimage.Use()()
+	return create.SimulatedNodes(ctx, c.provider.backend, c.name, group, options.Wait)
+}
+
+// SelectNodes returns the names of the nodes, real and simulated, that match a label selector such as "zone=a".
+// It fails with [ErrNotFound] if none does. While the API is down, only the labels in the nodes' config count.
+func (c *Cluster) SelectNodes(ctx context.Context, selector string) ([]string, error) {
+	return lifecycle.Select(ctx, c.provider.backend, c.name, selector)
 }
 
 // DeleteNodeOptions say how far deleting a node may go.

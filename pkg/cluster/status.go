@@ -27,6 +27,10 @@ type Status struct {
 	DNS          Health `json:"dns"`
 	Stack        Health `json:"stack"`
 
+	// SimulatedNodes is zero for a cluster that has none. Nodes leaves them out.
+	SimulatedNodes Health `json:"simulatedNodes,omitzero"`
+	// Connected is as in [Info].
+	Connected []string `json:"connected,omitempty"`
 	// API and Registry are as in [Info], and Ports as [Cluster.Ports] returns them.
 	API      *Port           `json:"api,omitempty"`
 	Registry *Port           `json:"registry,omitempty"`
@@ -75,6 +79,7 @@ func (c *Cluster) Status(ctx context.Context) (Status, error) {
 	s := Status{
 		Name: info.Name, State: info.State, Version: info.Version, Distribution: info.Distribution, Nodes: []NodeStatus{},
 		ControlPlane: Health(report.ControlPlane), DNS: Health(report.DNS), Stack: Health(report.Stack),
+		SimulatedNodes: Health(report.Simulated), Connected: info.Connected,
 		API: info.API, Registry: info.Registry, Ports: ports, Problems: append([]Problem{}, info.Problems...),
 	}
 	if openErr != nil && len(s.Problems) == 0 {

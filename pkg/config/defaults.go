@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"net/netip"
+	"slices"
 	"strings"
 )
 
@@ -94,6 +95,10 @@ func (c *Cluster) applyDefaults() {
 		node.Role = cmp.Or(node.Role, ControlPlane)
 		defaultMappings(node.ExtraPortMappings, defaults.listenAddress)
 	}
+	for i := range c.SimulatedNodes {
+		c.SimulatedNodes[i].applyDefaults()
+	}
+	c.Connect = slices.Compact(slices.Sorted(slices.Values(c.Connect)))
 	c.defaultStack()
 	if r := c.LocalRegistry; r != nil {
 		r.Port = canonicalPort(r.Port)

@@ -161,3 +161,11 @@ func byFamily(prefix netip.Prefix, v4, v6 int) int {
 	}
 	return v6
 }
+
+func (c *Cluster) checkConnect(p *problems) {
+	for _, name := range c.Connect {
+		if !clusterName.MatchString(name) {
+			p.addf("connect", "%s is not the name of a cluster", quote(name))
+		}
+	}
+}

@@ -40,6 +40,10 @@ type Cluster struct {
 	K0sBinary string `json:"k0sBinary,omitempty" kjoin:"own"`
 	// Nodes are the nodes to create. Empty means one control plane.
 	Nodes []Node `json:"nodes,omitempty"`
+	// SimulatedNodes are groups of Nodes that have no container. Their pods become Ready, and run nothing.
+	SimulatedNodes []SimulatedNodes `json:"simulatedNodes,omitempty" kjoin:"own"`
+	// Connect names other clusters whose pods and Services this one's pods reach, and the other way round.
+	Connect []string `json:"connect,omitempty" kjoin:"own"`
 	// Engines are the Docker contexts of several engines in one Swarm, over which the nodes are spread.
 	// The first must be a manager, and publishes the ports.
 	Engines []string `json:"engines,omitempty" kjoin:"own"`

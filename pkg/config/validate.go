@@ -36,6 +36,8 @@ func (c *Cluster) validate() problems {
 	for i := range c.Nodes {
 		c.Nodes[i].check(p, field("nodes").index(i))
 	}
+	c.checkSimulatedNodes(p)
+	c.checkConnect(p)
 	c.checkPorts(p)
 	c.checkPatches(p)
 	c.checkRegistries(p)

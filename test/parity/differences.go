@@ -116,6 +116,12 @@ var differences = []difference{{
 		coreDNS + "*/readinessProbe/{periodSeconds,failureThreshold}",
 	},
 }, {
+	what:   "kube-proxy's node affinity",
+	kind:   "none",
+	kjoin:  "no node with the label `kjoin.io/simulated`",
+	reason: "It would have a pod on each [simulated node](simulated-nodes.md)",
+	always: []string{"api/{DaemonSet,ControllerRevision}/kube-system/kube-proxy*/affinity*"},
+}, {
 	what: "Rates and time limits",
 	kind: "the defaults",
 	kjoin: "[higher rates](patches.md#defaults-that-differ-from-kinds) for the controller manager and " +

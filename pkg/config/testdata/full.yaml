@@ -72,6 +72,19 @@ registries:
     username: ci
     password: example
     plainHTTP: true
+simulatedNodes:
+  - name: gpu
+    count: 100
+    cpus: "64"
+    memory: 512Gi
+    gpus: 8
+    labels:
+      zone: a
+    taints:
+      - key: gpu
+        effect: NoSchedule
+connect:
+  - east
 sharedStorage: true
 localRegistry:
   port: 5001

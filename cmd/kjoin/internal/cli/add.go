@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/kjoin/kjoin/pkg/cluster"
 	"github.com/kjoin/kjoin/pkg/config"
@@ -16,6 +17,9 @@ type addOptions struct {
 	name           nameFlag
 	labels, taints []string
 	wait           waitFlag
+	flags          *pflag.FlagSet
+	simulated      bool
+	gpus           int
 }
 
 func (a *app) add() *cobra.Command {
@@ -28,17 +32,22 @@ func (a *app) add() *cobra.Command {
 they are Ready. If one fails to join, all are taken out again.`,
 		Example: a.examples(
 			"add node --count 2 --label tier=batch --taint batch=true:NoSchedule",
-			"add node --role control-plane --count 2"),
+			"add node --role control-plane --count 2",
+			"add node --simulated --count 1000 --cpus 32 --memory 256Gi --gpus 8"),
 		Args: noArgs,
 		RunE: runE(func(ctx context.Context, _ []string) error { return a.runAdd(ctx, &o) }),
 	}
 	flags := command.Flags()
-	flags.SortFlags = false
+	flags.SortFlags, o.flags = false, flags
 	a.addName(command, &o.name)
 	addChoice(command, &o.Role, "role", "", "the nodes' `ROLE`", config.Worker, config.ControlPlane)
 	flags.IntVar(&o.Count, "count", 1, "add `N` nodes")
 	flags.Var((*listFlag)(&o.labels), "label", "a label, as `KEY=VALUE`; may be repeated")
 	flags.Var((*listFlag)(&o.taints), "taint", "a taint, as `KEY=VALUE:EFFECT`; may be repeated")
+	flags.StringVar(&o.Resources.CPUs, "cpus", "", "limit each node to `N` CPUs; a simulated node offers them (default 32)")
+	flags.StringVar(&o.Resources.Memory, "memory", "", "limit each node's memory to a `SIZE`; a simulated node offers it (default 256Gi)")
+	flags.BoolVar(&o.simulated, "simulated", false, "add tainted Nodes that have no container, and whose pods run nothing")
+	flags.IntVar(&o.gpus, "gpus", 0, "have each simulated node offer `N` of nvidia.com/gpu")
 	flags.StringVar(&o.Engine, "engine", "", "put the nodes on this Docker `CONTEXT`, in a cluster on several engines")
 	flags.StringVar(&o.KubernetesVersion, "kubernetes-version", "", "give workers the kubelet of this `VERSION`, for tests of skew (default the cluster's)")
 	completeFlag(command, "kubernetes-version", completeVersions)
@@ -55,7 +64,11 @@ func (a *app) runAdd(ctx context.Context, o *addOptions) error {
 		return err
 	}
 	return a.printLines(ctx, o.name.cluster(), func(c *cluster.Cluster) ([]string, error) {
-		return c.AddNodes(ctx, o.AddOptions)
+		if !o.simulated {
+			return c.AddNodes(ctx, o.AddOptions)
+		}
+		group := config.SimulatedNodes{Count: o.Count, CPUs: o.Resources.CPUs, Memory: o.Resources.Memory, GPUs: o.gpus, Labels: o.Labels, Taints: o.Taints}
+		return c.AddSimulatedNodes(ctx, group, cluster.AddSimulatedOptions{Wait: o.Wait})
 	})
 }
 
@@ -78,7 +91,24 @@ func (o *addOptions) parse() error {
 		o.Taints = append(o.Taints, taint)
 	}
 	return errors.Join(
-		checkRange("count", o.Count, 1, config.MaxNodes-1),
+		o.checkKind(),
+		checkNodeFlag("cpus", config.Node{Resources: config.Resources{CPUs: o.Resources.CPUs}}),
+		checkNodeFlag("memory", config.Node{Resources: config.Resources{Memory: o.Resources.Memory}}),
 		checkNodeFlag("label", config.Node{Labels: o.Labels}),
 		checkNodeFlag("taint", config.Node{Taints: o.Taints}))
+}
+
+// checkKind refuses what only real nodes take, or only simulated ones.
+func (o *addOptions) checkKind() error {
+	if !o.simulated && o.flags.Changed("gpus") {
+		return usagef("--gpus needs --simulated; a real node gets the GPUs of the first node of its role")
+	} else if !o.simulated {
+		return checkRange("count", o.Count, 1, config.MaxNodes-1)
+	}
+	for _, flag := range []string{"role", "engine", "kubernetes-version", "image", "retain"} {
+		if o.flags.Changed(flag) {
+			return usagef("--%s cannot be used with --simulated", flag)
+		}
+	}
+	return checkRange("count", o.Count, 1, config.MaxSimulatedNodes)
 }

@@ -91,6 +91,10 @@ func (a *app) runGetNodes(ctx context.Context, o *getNodesOptions, form format) 
 	var nodes []cluster.NodeInfo
 	for _, info := range infos {
 		nodes = append(nodes, info.Nodes...)
+		// Scripts take each name in the list for a container's.
+		if info.SimulatedNodes > 0 {
+			defer a.notef("Simulated nodes of %q, which have no containers: %d", info.Name, info.SimulatedNodes)
+		}
 	}
 	switch {
 	case len(nodes) > 0 || form == formatJSON:

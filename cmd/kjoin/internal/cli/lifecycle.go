@@ -13,11 +13,26 @@ type nodesFunc func(ctx context.Context, c *cluster.Cluster, nodes []string) err
 
 // nodeCommand returns the `node NODE...` subcommand of a verb such as stop.
 func (a *app) nodeCommand(short string, work nodesFunc) *cobra.Command {
-	command := &cobra.Command{
-		Use: "node NODE...", Aliases: []string{"nodes"}, Short: short,
-		Args: atLeastOne("at least one node"),
+	var selector string
+	command := &cobra.Command{Use: "node NODE...", Aliases: []string{"nodes"}, Short: short}
+	command.Args = func(command *cobra.Command, nodes []string) error {
+		if !command.Flags().Changed("selector") {
+			return atLeastOne("at least one node")(command, nodes)
+		} else if len(nodes) > 0 {
+			return usagef("name the nodes or pass --selector, but not both")
+		}
+		return nil
 	}
-	command.ValidArgsFunction = a.completeNodes(a.setNodesFunc(command, work))
+	name := a.setNodesFunc(command, func(ctx context.Context, c *cluster.Cluster, nodes []string) (err error) {
+		if len(nodes) == 0 {
+			if nodes, err = c.SelectNodes(ctx, selector); err != nil {
+				return err
+			}
+		}
+		return work(ctx, c, nodes)
+	})
+	command.ValidArgsFunction = a.completeNodes(name)
+	command.Flags().StringVarP(&selector, "selector", "l", "", "take the nodes whose labels match a `SELECTOR` such as zone=a")
 	return command
 }
 

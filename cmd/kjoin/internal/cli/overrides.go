@@ -25,6 +25,7 @@ type overrides struct {
 	mtu                         int
 	apiPort, registryPort       int32
 	ports, engines, addons      []string
+	connect                     []string
 }
 
 func (o *overrides) add(flags *pflag.FlagSet) {
@@ -45,6 +46,7 @@ func (o *overrides) add(flags *pflag.FlagSet) {
 	flags.Int32Var(&o.registryPort, "registry-port", 0, "run that registry on this `PORT`, not on a free one")
 	flags.BoolVar(&o.pullCache, "pull-cache", false, "pull images through a cache that all nodes and clusters share")
 	flags.BoolVar(&o.sharedStorage, "shared-storage", false, `add the StorageClass "shared", for ReadWriteMany volumes`)
+	flags.StringSliceVar(&o.connect, "connect", nil, "let the pods reach those of another `CLUSTER`, and be reached; may be repeated")
 	flags.StringVar(&o.network, "network", "", "share a Docker `NETWORK` instead of having one's own")
 	flags.StringVar(&o.subnet, "subnet", "", "the network's `CIDR`, or one of each family with a comma between")
 	flags.IntVar(&o.mtu, "mtu", 0, "the network's `MTU` (default that of Docker's bridge)")
@@ -71,6 +73,7 @@ func (o *overrides) apply(cfg *config.Cluster) error {
 		return err
 	}
 	cfg.Ports, cfg.Addons = append(cfg.Ports, ports...), append(cfg.Addons, o.addons...)
+	cfg.Connect = append(cfg.Connect, o.connect...)
 	override(o, "engines", &cfg.Engines, o.engines)
 	override(o, "distribution", &cfg.Distribution, config.Distribution(o.distribution))
 	override(o, "k0s-binary", &cfg.K0sBinary, o.k0sBinary)

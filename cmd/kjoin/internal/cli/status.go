@@ -58,9 +58,13 @@ func formatStatus(s cluster.Status, form format) string {
 		}
 		nodes = append(nodes, []string{n.Name, string(n.Role), string(n.State), n.Kubernetes, n.Version})
 	}
-	sections = append(sections, table(nodes), table([][]string{
+	parts := [][]string{
 		{"control plane", s.ControlPlane.State, s.ControlPlane.Detail}, {"DNS", s.DNS.State, s.DNS.Detail}, {"stack", s.Stack.State, s.Stack.Detail},
-	}))
+	}
+	if s.SimulatedNodes.State != "" {
+		parts = append(parts, []string{"simulated nodes", s.SimulatedNodes.State, s.SimulatedNodes.Detail})
+	}
+	sections = append(sections, table(nodes), table(parts))
 	if addresses := addressesOf(s); len(addresses) > 0 {
 		sections = append(sections, table(addresses))
 	}
@@ -76,6 +80,9 @@ func addressesOf(s cluster.Status) (rows [][]string) {
 	}
 	if s.Registry != nil {
 		rows = append(rows, []string{"registry", fmt.Sprintf("localhost:%d", s.Registry.HostPort)})
+	}
+	if len(s.Connected) > 0 {
+		rows = append(rows, []string{"connected to", strings.Join(s.Connected, ", ")})
 	}
 	for _, port := range s.Ports {
 		if port.Addon != "" {

@@ -33,6 +33,7 @@ import (
 type API interface {
 	PolicyAPI
 	RewindAPI
+	SimulatedAPI
 	Workloads
 
 	Close()

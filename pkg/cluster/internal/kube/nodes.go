@@ -13,6 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kjoin/kjoin/pkg/config"
 )
 
 // controlPlaneKey is both a control plane's label and its taint.
@@ -52,8 +54,9 @@ type NodeEdit struct {
 	Unschedulable *bool
 }
 
+// listNodes leaves out the simulated ones.
 func (c *client) listNodes(ctx context.Context) (corev1.NodeList, error) {
-	return retryList(ctx, c.CoreV1().Nodes().List, "")
+	return retryList(ctx, c.CoreV1().Nodes().List, "!"+config.SimulatedKey)
 }
 
 func (c *client) Nodes(ctx context.Context) ([]Node, error) {

@@ -12,6 +12,7 @@ import (
 
 // Where things lie in a block.
 const (
+	routerOffset   = 1
 	balancerOffset = 2
 	registryOffset = 3
 	cacheOffset    = 4
@@ -32,16 +33,20 @@ const (
 type Layout struct {
 	state.Network
 	state.Ranges
+	Peers []state.Peer
 }
 
 // Of returns the Layout of a cluster.
-func Of(record *state.Record) Layout { return Layout{record.Network, record.Ranges} }
+func Of(record *state.Record) Layout { return Layout{record.Network, record.Ranges, record.Peers} }
 
 // Slots is how many nodes have an address. The last address may be the broadcast one.
 func (l Layout) Slots() int { return max(0, min(config.MaxNodes, l.Size-firstNode-1)) }
 
 // Node returns the addresses of a slot, IPv4 first.
 func (l Layout) Node(slot int) []netip.Addr { return l.at(firstNode + slot) }
+
+// Router returns the addresses of the router.
+func (l Layout) Router() []netip.Addr { return l.at(routerOffset) }
 
 // Balancer returns the addresses of the load balancer.
 func (l Layout) Balancer() []netip.Addr { return l.at(balancerOffset) }

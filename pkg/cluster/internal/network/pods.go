@@ -52,7 +52,7 @@ func (l Layout) NodeIPs(slot int) []netip.Addr {
 	return addresses
 }
 
-// Routes returns a slot's routes, for `ip -batch`.
+// Routes returns a slot's routes, for `ip -batch`. With -1, it returns those to all slots.
 func (l Layout) Routes(own int) []byte {
 	var routes strings.Builder
 	// Traffic for a pod that is not there must not take the default route out.
@@ -66,6 +66,11 @@ func (l Layout) Routes(own int) []byte {
 			}
 		}
 	}
+	if own >= 0 {
+		for _, each := range l.PeerRanges() {
+			fmt.Fprintf(&routes, "route replace %s via %s\n", each, l.Router()[0])
+		}
+	}
 	return []byte(routes.String())
 }
 
@@ -75,6 +80,9 @@ func (l Layout) Routes(own int) []byte {
 // leads to api, and the others are refused.
 func (l Layout) Rules(ipv4 bool, api netip.Addr) []byte {
 	var nat, filter strings.Builder
+	if ipv4 {
+		nat.WriteString(l.peerRules())
+	}
 	for _, subnet := range l.PodSubnets {
 		if subnet.Addr().Is4() == ipv4 {
 			fmt.Fprintf(&nat, "-A POSTROUTING -s %s ! -d %s -j MASQUERADE\n", subnet, subnet)

@@ -8,6 +8,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/remove"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/peers"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -37,6 +38,10 @@ func (c *command) isAbsent(ctx context.Context) (bool, error) {
 
 func (c *command) create(ctx context.Context, cfg *config.Cluster) error {
 	b := c.current
+	cfg, err := peers.WithFreeRanges(ctx, b, cfg)
+	if err != nil {
+		return err
+	}
 	resolved, err := create.Resolve(cfg, b.Events)
 	if err != nil {
 		return err

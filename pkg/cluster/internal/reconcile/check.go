@@ -72,6 +72,9 @@ func (d *decision) checkRunning(ctx context.Context) (losses []string, _ error) 
 		if err := d.addLostLabels(ctx, api); err != nil {
 			return err
 		}
+		if err := d.compareSimulated(ctx, api); err != nil {
+			return err
+		}
 		if losses, err = d.unmountedClaims(ctx, api); err != nil {
 			return err
 		}

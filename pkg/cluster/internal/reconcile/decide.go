@@ -15,6 +15,8 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/current"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/peers"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/simulated"
 	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -42,6 +44,8 @@ type decision struct {
 	work          state.Work
 	ports         portChanges
 	stackChanges  stackChanges
+	peers         []state.Peer
+	simulated     simulated.Changes
 	// fixed names what the config would change, and cannot.
 	fixed []string
 }
@@ -82,7 +86,9 @@ func (c *command) decide(ctx context.Context, cluster *backend.Cluster) (*decisi
 		return nil, failure.WithRemedy(err, "take those changes back, or delete the cluster and apply the config again", d.Remedy(failure.DeleteCluster))
 	}
 	d.decidePorts()
-	return d, nil
+	var err error
+	d.peers, err = peers.Decide(ctx, cluster, d.target.Connect)
+	return d, cmp.Or(err, simulated.Check(d.Record.Ranges, d.target.SimulatedNodes))
 }
 
 // refresh reads the cluster again, after a step has changed it.
@@ -133,6 +139,11 @@ func (d *decision) withAPI(ctx context.Context, work func(context.Context, kube.
 func (d *decision) prepare(ctx context.Context) error {
 	if d.work.Companions {
 		if err := d.Images.FindCompanions(ctx, companion.Programs(companion.Of(d.after.record))...); err != nil {
+			return err
+		}
+	}
+	if len(d.simulated.Create) > 0 {
+		if err := d.Images.FindCompanions(ctx, nodeimage.Kwok()); err != nil {
 			return err
 		}
 	}

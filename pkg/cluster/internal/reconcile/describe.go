@@ -38,7 +38,7 @@ func (d *decision) describe() (changes []string) {
 		changes = append(changes, "keep new pods off the control planes, unless they hold a claim's data")
 	}
 	add("delete the node %s", d.leavingNames()...)
-	changes = append(changes, d.stackChanges.phrases...)
+	changes = slices.Concat(changes, d.describeSimulated(), d.describePeers(), d.stackChanges.phrases)
 	for _, request := range d.ports.opening {
 		for _, mapping := range request.Mappings {
 			add("publish %s", describeMapping(mapping))

@@ -15,6 +15,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/remove"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/current"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/peers"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/save"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/stack"
 	"github.com/kjoin/kjoin/pkg/config"
@@ -89,7 +90,7 @@ func (c *command) read(ctx context.Context, cluster *backend.Cluster, cfg *confi
 	if err != nil {
 		return err
 	}
-	if c.asked, err = create.Resolve(whole, cluster.Events); err != nil {
+	if c.asked, err = create.Resolve(peers.WithRangesOf(cluster.Record, whole), cluster.Events); err != nil {
 		return err
 	}
 	// A cluster keeps its version when the default moves on.
@@ -136,7 +137,8 @@ func (c *command) pass(ctx context.Context, cluster *backend.Cluster) (done bool
 		return false, d.upgrade(ctx)
 	}
 	for _, step := range []func(context.Context) error{
-		d.changeSettings, d.closePorts, d.addNodes, d.deleteNodes, d.changeStack, d.openPorts, d.writeKubeconfig,
+		d.changeSettings, d.closePorts, d.addNodes, d.deleteNodes, d.changeSimulated, d.changePeers,
+		d.changeStack, d.openPorts, d.writeKubeconfig,
 	} {
 		if err := step(ctx); err != nil {
 			return false, err

@@ -17,7 +17,7 @@ import (
 var changeable = []string{
 	"featureGates", "runtimeConfig", "kubeadmConfigPatches", "kubeadmConfigPatchesJSON6902", "k0sConfigPatches", "k0sBinary",
 	"containerdConfigPatches", "containerdConfigPatchesJSON6902", "registries", "caCertificates", "pullCache",
-	"networking.dnsSearch", "addons", "images", "manifests", "charts",
+	"networking.dnsSearch", "addons", "images", "manifests", "charts", "simulatedNodes",
 }
 
 // hasField reports whether a path is one of some fields, or lies below one.
@@ -92,10 +92,11 @@ func (d *decision) keepRegistryAliases() {
 	}
 }
 
-// store gives a Record the target. The stack's fields stay until the stack is installed.
+// store gives a Record the target. The stack's fields and the simulated nodes stay until their own steps.
 func (d *decision) store(record *state.Record) {
 	cfg, made := d.target, record.Config
 	cfg.Addons, cfg.Images, cfg.Manifests, cfg.Charts = made.Addons, made.Images, made.Manifests, made.Charts
+	cfg.SimulatedNodes, cfg.Connect = made.SimulatedNodes, nil
 	// Only an upgrade changes this.
 	cfg.KubernetesVersion = made.KubernetesVersion
 	if cfg.LocalRegistry == nil || made.LocalRegistry == nil {

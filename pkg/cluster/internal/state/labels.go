@@ -58,6 +58,9 @@ const (
 	// A Forwarder publishes a Port.
 	Forwarder Role = "port"
 	PullCache Role = "pull-cache"
+	// A Simulator runs the simulated nodes, and a Router leads to the Peers.
+	Simulator Role = "simulator"
+	Router    Role = "router"
 	// A Restarter runs on each engine of a spread cluster, off its network.
 	Restarter Role = "restarter"
 	// A Claim never starts. It exists to reserve its name.

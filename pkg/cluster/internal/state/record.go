@@ -38,6 +38,8 @@ type Record struct {
 	ClonedFrom time.Time `json:"clonedFrom,omitzero"`
 	// Ports are those that are published now. Config has none of them.
 	Ports []Port `json:"ports,omitempty"`
+	// Peers are the clusters that it is connected to now. Config names none of them.
+	Peers []Peer `json:"peers,omitempty"`
 	// AddonImages are the images of Config's add-ons, which the control planes have.
 	AddonImages []string `json:"addonImages,omitempty"`
 	// StackImages are those of Config's images, as they were loaded.

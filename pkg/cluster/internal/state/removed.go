@@ -38,6 +38,9 @@ func (c *Cluster) RecordedNode(record *Record, name string) (Container, error) {
 	if removed, found := c.RemovedNode(record, name); err != nil && found {
 		return container, c.ErrRemoved(removed)
 	}
+	if err != nil && record.isSimulated(name) {
+		return container, failure.Errorf(failure.ErrRefused, "the node %s is simulated, so it has no container, and this needs a real node", name)
+	}
 	return container, err
 }
 

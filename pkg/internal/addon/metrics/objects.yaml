@@ -71,6 +71,7 @@ spec:
         - --kubelet-certificate-authority=/var/run/secrets/kubernetes.io/serviceaccount/ca.crt
         - --kubelet-preferred-address-types=InternalIP
         - --kubelet-use-node-status-port
+        - --node-selector=!kjoin.io/simulated
         # It has nothing to serve before its second scrape, and 10 s is the least that it takes.
         - --metric-resolution=10s
         - --kubelet-request-timeout=9s

@@ -15,24 +15,16 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/internal/addon"
 	"github.com/kjoin/kjoin/pkg/internal/manifest"
-	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 )
 
 // addonProgram returns an add-on's image as a Companion, which is found in the same way.
 func addonProgram(a addon.Addon) Companion {
-	name := path.Base(a.Program)
-	recipe := []string{a.Program, a.Conda, embeddedHash("packages/pods.txt")}
 	if a.Conda == "" {
-		recipe = []string{a.Program, hashOfFiles(nodefs.FilesIn(a.Module(), "."))}
+		return fromModule(a.Program, a.Image, a.Module())
 	}
+	name, recipe := path.Base(a.Program), []string{a.Program, a.Conda, embeddedHash("packages/pods.txt")}
 	build := func(ctx context.Context, w *imageBuild) (system string, _ []entry, err error) {
 		var folder string
-		if a.Conda == "" {
-			if err = w.needTools("go"); err == nil {
-				folder, err = w.compileModule(ctx, name, nodefs.FilesIn(a.Module(), "."))
-			}
-			return "", []entry{{path: a.Program, source: filepath.Join(folder, name)}}, err
-		}
 		if err := w.needTools("mmdebstrap", condaClient()); err != nil {
 			return "", nil, err
 		}

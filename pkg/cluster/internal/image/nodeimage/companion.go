@@ -3,10 +3,15 @@ package nodeimage
 import (
 	"context"
 	"errors"
+	"io/fs"
+	"path"
+	"path/filepath"
 
 	"github.com/kjoin/kjoin/internal/debian"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/internal/kwok"
+	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 )
 
 // Companion is a program that runs in a container beside the nodes, or in an add-on's pod.
@@ -23,6 +28,22 @@ func HAProxy() Companion { return fromDebian("haproxy", "haproxy:3.0-alpine") }
 // Distribution is the local image registry and the pull cache. Debian packages version 2.8.
 func Distribution() Companion {
 	return fromDebian("registry", "registry:3", entry{path: "/usr/bin/registry", link: "docker-registry"})
+}
+
+// Kwok simulates nodes.
+func Kwok() Companion { return fromModule(kwok.Program, kwok.Image, kwok.Module()) }
+
+// fromModule returns a program that Go compiles, and that is its image's only file.
+func fromModule(program, official string, module fs.FS) Companion {
+	name, files := path.Base(program), nodefs.FilesIn(module, ".")
+	build := func(ctx context.Context, w *imageBuild) (string, []entry, error) {
+		if err := w.needTools("go"); err != nil {
+			return "", nil, err
+		}
+		folder, err := w.compileModule(ctx, name, files)
+		return "", []entry{{path: program, source: filepath.Join(folder, name)}}, err
+	}
+	return Companion{name: name, official: official, build: build, recipe: hash(program, hashOfFiles(files))}
 }
 
 // fromDebian returns a program that has a list in images/node/packages.

@@ -124,7 +124,7 @@ func IsDefaultFromBinaries(image engine.ImageUsage) bool {
 
 // IsCompanion reports whether an image is one that kjoin has built for a container beside the nodes, or for an add-on.
 func IsCompanion(image engine.ImageUsage) bool {
-	programs := []Companion{HAProxy(), Distribution()}
+	programs := []Companion{HAProxy(), Distribution(), Kwok()}
 	for _, a := range addon.Named(addon.Names()...) {
 		programs = append(programs, addonProgram(a))
 	}

@@ -28,6 +28,8 @@ type Request struct {
 	Count  int
 	Labels map[string]string
 	Taints []config.Taint
+	// Resources replace the limits that the nodes would have.
+	Resources config.Resources
 	// Engine, if set, is the one of a spread cluster's that the nodes run on.
 	Engine string
 	// Kubelet, if set, is where the nodes' kubelet comes from.
@@ -41,10 +43,12 @@ func Nodes(ctx context.Context, b backend.Backend, name string, request Request,
 	if request.Count < 1 || request.Count > config.MaxNodes {
 		return nil, failure.Errorf(failure.ErrInvalid, "the count must be from 1 to %d, not %d", config.MaxNodes, request.Count)
 	}
-	asked := config.Cluster{Nodes: []config.Node{{Role: config.ControlPlane}, {Role: request.Role, Labels: request.Labels, Taints: request.Taints}}}
-	if _, _, err := asked.Resolve(); err != nil {
+	asked := config.Cluster{Nodes: []config.Node{{Role: config.ControlPlane}, {Role: request.Role, Labels: request.Labels, Taints: request.Taints, Resources: request.Resources}}}
+	resolved, _, err := asked.Resolve()
+	if err != nil {
 		return nil, err
 	}
+	request.Resources = resolved.Nodes[1].Resources
 	if err := findBalancerImage(ctx, b, name, request); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/peers"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/simulated"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/stack"
 	"github.com/kjoin/kjoin/pkg/config"
 )
@@ -36,7 +38,7 @@ func (s install) check(ctx context.Context, c command) (_ command, err error) {
 		return c, err
 	}
 	c.NewKey = pki.Ahead(ctx, c.facts.Keys, c.NewKey)
-	return c, nil
+	return c, simulated.Check(c.facts.Ranges, c.request.Config.SimulatedNodes)
 }
 
 func (install) findImages(ctx context.Context, c command) (_ command, err error) {
@@ -110,9 +112,9 @@ func (c command) findBase(ctx context.Context, ref string) (state.Image, error) 
 
 // newRecord returns the cluster's Record, less its network and its host ports.
 func (c command) newRecord() *state.Record {
-	// The Record's own list of ports changes later, so it is the only one.
+	// The Record's own lists of ports and peers change later, so they are the only ones.
 	cfg := stack.ForRecord(*c.request.Config)
-	cfg.Ports = nil
+	cfg.Ports, cfg.Connect = nil, nil
 	record := &state.Record{
 		Format: state.Format, Identity: c.request.Cluster, Config: &cfg,
 		Ranges: c.facts.Ranges, Distribution: c.facts.Distribution,
@@ -141,6 +143,9 @@ func (install) place(ctx context.Context, c command) (_ build, err error) {
 		return nil, err
 	}
 	decideServices(cluster)
+	if record.Peers, err = peers.Decide(ctx, cluster, c.request.Config.Connect); err != nil {
+		return nil, err
+	}
 	return func(ctx context.Context, onConnect func(kube.API)) error {
 		return c.runCreatePlan(ctx, cluster, onConnect)
 	}, nil

@@ -90,6 +90,7 @@ func (r Request) applyTo(model config.Node) config.Node {
 	maps.Copy(labels, model.Labels)
 	maps.Copy(labels, r.Labels)
 	model.Labels, model.Engine = labels, r.Engine
+	model.Resources = config.Resources{CPUs: cmp.Or(r.Resources.CPUs, model.Resources.CPUs), Memory: cmp.Or(r.Resources.Memory, model.Resources.Memory)}
 	model.Taints = append(slices.DeleteFunc(slices.Clone(model.Taints), func(old config.Taint) bool {
 		return slices.ContainsFunc(r.Taints, func(taint config.Taint) bool { return taint.Key == old.Key && taint.Effect == old.Effect })
 	}), r.Taints...)

@@ -35,7 +35,9 @@ func (c command) runCreatePlan(ctx context.Context, cluster *backend.Cluster, on
 	p.ownStack = p.newStackSteps(cluster)
 	defer p.ownStack.close()
 	p.ownStack.loadImages(nodes)
-	made, done := p.finish(bootstrap, nodes, boot.Companions{Cluster: cluster, Base: first.Image.ID, New: true})
+	// The simulator needs a kubeconfig, so a later step makes it.
+	only := func(each companion.Companion) bool { return each.Role != state.Simulator }
+	made, done := p.finish(bootstrap, nodes, boot.Companions{Cluster: cluster, Base: first.Image.ID, Only: only, New: true})
 	last := p.Stage
 	p.Stage = p.lastStage()
 	checked := p.checkPolicies(bootstrap.API, nodes, true)

@@ -13,6 +13,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/boot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/peers"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/ready"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/internal/redact"
@@ -145,6 +146,7 @@ func (p *planner) finish(
 		usable = append(usable, p.awaitUsable(bootstrap, nodes, registered, false))
 	}
 	if p.ownStack != nil {
+		usable = append(usable, p.simulate(companions.Cluster, bootstrap, slices.Clone(usable)), p.connect(companions.Record, booted))
 		usable = append(usable, p.ownStack.install(bootstrap, nodes, slices.Clone(usable)))
 		p.Stage = p.lastStage()
 	}
@@ -161,6 +163,16 @@ func (p *planner) finish(
 		done = append(done, p.hook("postSetup", n.Name, n.booted.After(usable), slices.Concat(p.request.Config.Hooks.PostSetup, n.Config.Hooks.PostSetup)))
 	}
 	return made, done
+}
+
+// connect adds the step that gives a new cluster's peers their side. It returns nil if there are none.
+func (p *planner) connect(record *state.Record, booted plan.Dependency) *plan.Step {
+	if len(record.Peers) == 0 {
+		return nil
+	}
+	p.Stage = "connect to " + strings.Join(record.ListedPeers(), ", ")
+	defer func() { p.Stage = p.lastStage() }()
+	return p.Step(p.Stage, "", booted).Do(func(ctx context.Context) error { return peers.Announce(ctx, p.Backend, record, record.Peers) })
 }
 
 // awaitUsable adds the waits for Ready nodes and for DNS.

@@ -19,6 +19,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/logs"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/peers"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/removal"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -51,7 +52,12 @@ func (c command) undoCreate(ctx context.Context, cause error, api kube.API) erro
 			}
 			return nil
 		},
-		remove: func(ctx context.Context, made *state.Cluster) error { return made.Remove(ctx) },
+		remove: func(ctx context.Context, made *state.Cluster) error {
+			if len(c.request.Config.Connect) > 0 {
+				defer peers.ForgetGone(ctx, c.Backend)
+			}
+			return made.Remove(ctx)
+		},
 		remedy: c.request.Cluster.Remedy(failure.DeleteCluster), api: api,
 	})
 }

@@ -37,6 +37,9 @@ func (a Asked) check(ctx context.Context, cluster *backend.Cluster) error {
 	} else if err := c.compareWithConfig(ctx); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(a.Connect, func(name string) bool { return !slices.Contains(cluster.Record.ListedPeers(), name) }) {
+		c.fields = append(c.fields, "connect")
+	}
 	if slices.Sort(c.fields); len(c.fields) > 0 {
 		c.addf("its config differs in %s", strings.Join(slices.Compact(c.fields), ", "))
 	}

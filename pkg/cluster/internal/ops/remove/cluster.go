@@ -9,6 +9,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/snapshot"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/peers"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/temporary"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
@@ -26,6 +27,7 @@ func Cluster(ctx context.Context, b backend.Backend, name string, options Cluste
 	if err := snapshot.Sweep(ctx, b.Engine); err != nil {
 		return false, err
 	}
+	defer peers.ForgetGone(ctx, b)
 	cluster, err := state.Find(ctx, b.Engine, name)
 	if errors.Is(err, failure.ErrNotFound) {
 		return false, removeStaleEntry(ctx, b, name, options)

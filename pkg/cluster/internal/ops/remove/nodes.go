@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
@@ -15,6 +19,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/ready"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/removal"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/simulated"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
@@ -60,11 +65,21 @@ func (r nodeRemoval) run(ctx context.Context, names []string) error {
 	if err != nil {
 		return err
 	}
+	changes, names, err := r.findSimulated(ctx, names)
+	if err != nil {
+		return err
+	}
 	if r.nodes, err = findNodes(r.Cluster, objects, names); err != nil {
 		return err
 	}
 	if err := r.check(ctx); err != nil || r.dryRun {
 		return err
+	}
+	if len(changes.Delete) > 0 {
+		err := r.Events.Step("delete the simulated nodes", "", func() error { return changes.Make(ctx, r.Cluster, r.API, r.Via) })
+		if err != nil || len(r.nodes) == 0 {
+			return err
+		}
 	}
 	if len(r.Complete) < len(r.Nodes()) {
 		if err := r.Distro.RevokeLeftoverTokens(ctx, r.API); err != nil {
@@ -81,6 +96,25 @@ func (r nodeRemoval) run(ctx context.Context, names []string) error {
 		return err
 	}
 	return r.Events.Step("spread DNS", "", func() error { return ready.SpreadDNS(ctx, r.API, r.Events) })
+}
+
+// findSimulated returns the deletion of those of some nodes that are simulated, and the names of the others.
+func (r nodeRemoval) findSimulated(ctx context.Context, names []string) (changes simulated.Changes, others []string, _ error) {
+	if r.Record.SimulatedCount() == 0 {
+		return changes, names, nil
+	}
+	objects, err := r.API.SimulatedNodes(ctx)
+	named := sets.New(names...)
+	staying := slices.DeleteFunc(objects, func(object corev1.Node) bool {
+		short := strings.TrimPrefix(object.Name, r.Record.Installed().Name+"-")
+		goes := named.HasAny(object.Name, short)
+		if named.Delete(object.Name, short); goes {
+			changes.Delete = append(changes.Delete, object.Name)
+		}
+		return goes
+	})
+	changes.Groups = simulated.Count(r.Record.Config.SimulatedNodes, staying)
+	return changes, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !named.Has(name) }), err
 }
 
 // othersAreUp reports whether every node that stays runs and can be reached.

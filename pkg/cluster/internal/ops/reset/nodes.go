@@ -14,6 +14,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/checkpoint"
+	"github.com/kjoin/kjoin/pkg/config"
 )
 
 // containersOf returns the name of each Node that has a container or had one at the checkpoint, and whether it has.
@@ -86,6 +87,20 @@ func rewoundNode(now, saved corev1.Node) *corev1.Node {
 		return !slices.ContainsFunc(saved.Status.Conditions, sameType)
 	})
 	return wanted
+}
+
+// isSameSimulatedNode reports whether two values in etcd are a simulated Node, and differ only in what rewoundNode keeps.
+func isSameSimulatedNode(value, saved []byte) bool {
+	var both [2]corev1.Node
+	for i, each := range [][]byte{value, saved} {
+		if message, isProtobuf := unwrap(each); !isProtobuf || both[i].Unmarshal(message) != nil {
+			return false
+		}
+	}
+	wanted := rewoundNode(both[0], both[1])
+	// kwok adds conditions when it brings a Node back.
+	wanted.Status.Conditions = both[0].Status.Conditions
+	return both[1].Labels[config.SimulatedKey] != "" && equality.Semantic.DeepEqual(wanted, &both[0])
 }
 
 // rewoundMap returns the saved values, but the present ones for the keys that describe what runs now.

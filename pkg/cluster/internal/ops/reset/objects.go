@@ -133,6 +133,9 @@ func (o *objects) compareValues(
 	if resource == services {
 		return d, !differOnlyInAddress(value, saved), nil
 	}
+	if resource == checkpoint.Nodes {
+		return d, d.remove || !isSameSimulatedNode(value, saved), nil
+	}
 	return d, !hasDerivedStatus(resource) || !differOnlyInStatus(now, then), nil
 }
 

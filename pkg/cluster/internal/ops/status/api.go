@@ -18,6 +18,9 @@ func (e *examination) askAPI(ctx context.Context, api kube.API, via state.Contai
 	var asking sync.WaitGroup
 	asking.Go(func() { e.DNS = e.judgeDNS(ctx, api, via) })
 	asking.Go(func() { e.Stack = e.judgeStack(ctx, via) })
+	if e.Record.SimulatedCount() > 0 {
+		asking.Go(func() { e.Simulated = e.judgeSimulated(ctx, api) })
+	}
 	if objects, err := api.Nodes(ctx); err == nil {
 		e.Objects = map[string]kube.Node{}
 		for _, n := range e.Nodes() {
@@ -57,6 +60,21 @@ func (e *examination) judgeDNS(ctx context.Context, api kube.API, via state.Cont
 	}
 	e.effects.dns = []error{e.withLogs(errors.New("cluster DNS does not answer: " + why))}
 	return Part{Failed, "does not answer"}
+}
+
+func (e *examination) judgeSimulated(ctx context.Context, api kube.API) Part {
+	objects, err := api.SimulatedNodes(ctx)
+	if err != nil {
+		return tooSlow(err)
+	}
+	ready := len(slices.DeleteFunc(kube.Summarize(objects), func(n kube.Node) bool { return !n.Ready }))
+	part := Part{OK, fmt.Sprintf("%d of %d Ready", ready, e.Record.SimulatedCount())}
+	if ready < len(objects) {
+		part.State = Failed
+		err := fmt.Errorf("%d simulated nodes are not Ready", len(objects)-ready)
+		e.effects.simulated = []error{failure.WithRemedy(err, "if the machine is busy, wait; or else start the cluster", e.Remedy(failure.StartCluster))}
+	}
+	return part
 }
 
 // mostFaults is how many of the stack's objects get a problem of their own.

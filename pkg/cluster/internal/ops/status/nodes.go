@@ -38,7 +38,7 @@ func (n *examinedNode) examine(ctx context.Context, cluster *backend.Cluster) {
 		return
 	}
 	if details, err := n.Inspect(ctx); err == nil {
-		n.fault, _ = diagnose.Node(ctx, n, diagnose.Options{Since: details.StartedAt})
+		n.fault, _ = diagnose.Node(ctx, n, diagnose.Options{Since: details.StartedAt, UnitsAreUp: len(n.down) == 0})
 	}
 }
 

@@ -34,6 +34,8 @@ type Part struct{ State, Detail string }
 // Report is how a cluster is.
 type Report struct {
 	ControlPlane, DNS, Stack Part
+	// Simulated is zero for a cluster without simulated nodes.
+	Simulated Part
 	// Objects has the Node of each node that has one, by the node's name. It is nil if the API did not answer.
 	Objects map[string]kube.Node
 	// Problems has causes before their effects. Each has a fix.
@@ -46,13 +48,16 @@ type examination struct {
 	Report
 	nodes []*examinedNode
 	// effects are the problems that the API shows.
-	effects struct{ dns, stack []error }
+	effects struct{ dns, stack, simulated []error }
 }
 
 // Examine asks the nodes and the API until ctx ends.
 func Examine(ctx context.Context, cluster *backend.Cluster) Report {
 	unknown := Part{Unknown, "the API does not answer"}
 	e := &examination{Cluster: cluster, Report: Report{DNS: unknown, Stack: unknown}}
+	if cluster.Record.SimulatedCount() > 0 {
+		e.Simulated = unknown
+	}
 	var asking sync.WaitGroup
 	var first sync.Once
 	for _, n := range cluster.Complete {
@@ -78,7 +83,7 @@ func Examine(ctx context.Context, cluster *backend.Cluster) Report {
 	}
 	asking.Wait()
 	e.judgeControlPlane()
-	for _, problem := range slices.Concat(e.containerProblems(), e.nodeProblems(), e.effects.dns, e.effects.stack) {
+	for _, problem := range slices.Concat(e.containerProblems(), e.nodeProblems(), e.effects.dns, e.effects.simulated, e.effects.stack) {
 		e.Problems = append(e.Problems, state.WithoutSecrets(problem, cluster.Record.Config))
 	}
 	return e.Report
@@ -86,7 +91,12 @@ func Examine(ctx context.Context, cluster *backend.Cluster) Report {
 
 func (e *examination) containerProblems() (problems []error) {
 	var down []string
-	needed := companion.Needed(e.Cluster.Cluster, e.Record)
+	needed := append(companion.Needed(e.Cluster.Cluster, e.Record), e.With(state.Simulator, state.Router)...)
+	for _, c := range companion.Of(e.Record) {
+		if _, found := c.In(e.Containers); !found && (c.Role == state.Simulator || c.Role == state.Router) {
+			down = append(down, c.Name)
+		}
+	}
 	for _, c := range needed {
 		if !c.Up() {
 			down = append(down, c.Name())

@@ -8,12 +8,14 @@ import (
 	"slices"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/event"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/image/nodeimage"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
+	"github.com/kjoin/kjoin/pkg/node"
 )
 
 // Companions creates and starts the containers that a cluster's Record calls for beside its nodes.
@@ -52,6 +54,10 @@ func (c Companions) Ensure(p *plan.Plan, first, nodesStarted plan.Dependency) (e
 			step.After(others)
 		} else {
 			others = append(others, step)
+		}
+		// A start renews the certificate.
+		if each.Kubeconfig != "" {
+			step.After(nodesStarted)
 		}
 		e.all = append(e.all, step)
 		if !each.IsEssential() {
@@ -131,7 +137,7 @@ func (c Companions) renew(ctx context.Context, wanted companion.Companion) error
 		return nil
 	case wanted.Need == companion.Optional && !c.New:
 		return nil
-	case found && c.isCurrent(ctx, wanted, old) && old.Start(ctx) == nil:
+	case found && c.isCurrent(ctx, wanted, old) && c.giveKubeconfig(ctx, wanted, old) == nil && old.Start(ctx) == nil:
 		return nil
 	case found:
 		if err := old.Remove(ctx); err != nil {
@@ -158,6 +164,9 @@ func (c Companions) isCurrent(ctx context.Context, wanted companion.Companion, c
 			return false
 		}
 	}
+	if slices.ContainsFunc(wanted.Networks, func(on engine.Endpoint) bool { return !slices.Contains(details.Networks, on.Network) }) {
+		return false
+	}
 	return cmp.Or(inspectErr, err) == nil && (details.HasRestartPolicy || c.Temporary) && container.Connected()
 }
 
@@ -178,10 +187,31 @@ func (c Companions) create(ctx context.Context, wanted companion.Companion) (sta
 	if err != nil || c.Stopped {
 		return container, err
 	}
+	for _, endpoint := range wanted.Networks {
+		// The network of a stopped cluster may have been pruned.
+		if err := on.Engine.Connect(ctx, container.ID, endpoint); err != nil && !errors.Is(err, failure.ErrNotFound) {
+			return container, err
+		}
+	}
+	if err := c.giveKubeconfig(ctx, wanted, container); err != nil {
+		return container, err
+	}
 	if err := container.Start(ctx); err != nil || wanted.Check == nil {
 		return container, err
 	}
 	return container, wanted.Check(ctx, container)
+}
+
+func (c Companions) giveKubeconfig(ctx context.Context, wanted companion.Companion, container state.Container) error {
+	if wanted.Kubeconfig == "" {
+		return nil
+	}
+	entry, err := c.InternalEntry(ctx)
+	if err != nil {
+		return err
+	}
+	data, err := entry.Marshal()
+	return cmp.Or(err, container.WriteFiles(ctx, node.File{Path: wanted.Kubeconfig, Mode: 0o600, Data: data}))
 }
 
 // imageOn returns the image that a companion runs on one engine.

@@ -16,19 +16,12 @@ func (s *Store) Amend(ctx context.Context, configMaps []string, edits map[string
 	if err != nil {
 		return err
 	}
+	var keys []string
 	for _, name := range configMaps {
-		key := Key("configmaps", name)
-		now, err := s.Keys.Get(ctx, 0, []string{key})
-		if err != nil {
-			return err
-		}
-		change := etcd.Change{Key: c.CopyKey(key)}
-		if len(now) > 0 {
-			change.Value = now[0].Value
-		}
-		if err := s.Keys.Commit(ctx, change); err != nil {
-			return err
-		}
+		keys = append(keys, Key("configmaps", name))
+	}
+	if err := s.AmendKeys(ctx, keys); err != nil {
+		return err
 	}
 	objects := map[string]corev1.Node{}
 	for hostname, edit := range edits {
@@ -38,4 +31,21 @@ func (s *Store) Amend(ctx context.Context, configMaps []string, edits map[string
 		}
 	}
 	return saveSealed(ctx, s, c.CopyKey(nodesFolder), objects)
+}
+
+// AmendKeys makes a reset keep some objects as they are now, or keep them away if they are gone.
+func (s *Store) AmendKeys(ctx context.Context, keys []string) error {
+	head, err := s.loadHead(ctx)
+	if err != nil {
+		return err
+	}
+	values, err := etcd.GetAll(ctx, s.Keys, 0, keys)
+	if err != nil {
+		return err
+	}
+	var changes []etcd.Change
+	for _, key := range keys {
+		changes = append(changes, etcd.Change{Key: head.CopyKey(key), Value: values[key]})
+	}
+	return etcd.CommitAll(ctx, s.Keys, changes)
 }

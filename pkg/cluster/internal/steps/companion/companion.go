@@ -19,8 +19,13 @@ var kinds = []kind{
 	{state.Registry, registry},
 	{state.Forwarder, forwarders},
 	{state.PullCache, pullCache},
+	{state.Simulator, simulator},
+	{state.Router, router},
 	{state.Restarter, restarters},
 }
+
+// labelSettings is a digest of what a Replaceable container was made from.
+const labelSettings = "io.kjoin.settings"
 
 type kind struct {
 	role state.Role
@@ -56,6 +61,10 @@ type Companion struct {
 	// Describe returns the container, less its name and its image, and the files in it.
 	// A Replaceable container whose labels differ from these is out of date.
 	Describe func(host engine.Info) (engine.Spec, []node.File, error)
+	// Kubeconfig, if set, is the path at which a Replaceable container gets an administrator's, before each start.
+	Kubeconfig string
+	// Networks are those that a Replaceable container is on beside its own.
+	Networks []engine.Endpoint
 	// Check, if set, tests a container that has just been made and started.
 	Check func(ctx context.Context, self state.Container) error
 	// Await, if set, returns when an Essential companion serves. The first of the nodes is a ready control plane.

@@ -87,8 +87,13 @@ func answerProbes(ctx context.Context, nodes []state.Container) {
 	})
 }
 
-// UpdateForwarders tells the containers of a cluster's ports which nodes the Record has.
+// UpdateForwarders tells the containers of a cluster's ports, and its router, which nodes the Record has.
 func UpdateForwarders(ctx context.Context, cluster *state.Cluster, record *state.Record) error {
+	for _, c := range cluster.With(state.Router) {
+		if err := c.WriteFiles(ctx, nodesFile(record, routerPort(record))); err != nil {
+			return err
+		}
+	}
 	return plan.Each(record.Ports, func(port state.Port) error {
 		return plan.Each(cluster.Named(record.ForwarderName(port)).Containers, func(c state.Container) error {
 			return c.WriteFiles(ctx, nodesFile(record, port))

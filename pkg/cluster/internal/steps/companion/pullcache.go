@@ -54,7 +54,7 @@ func fingerprint(record *state.Record, caches []containerd.Cache) map[string]str
 	for _, cache := range caches {
 		_, _ = fmt.Fprintln(sum, cache.Port, cache.Prefix)
 	}
-	return map[string]string{"io.kjoin.settings": fmt.Sprintf("%.8x", sum.Sum(nil))}
+	return map[string]string{labelSettings: fmt.Sprintf("%.8x", sum.Sum(nil))}
 }
 
 func cacheSpec(record *state.Record, host engine.Info, caches []containerd.Cache) engine.Spec {

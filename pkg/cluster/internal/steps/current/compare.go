@@ -37,11 +37,11 @@ func servesByDefault(cluster *backend.Cluster) bool {
 	return cluster.Distro.HasKubeProxy() && !cluster.Record.KindLabels
 }
 
-// Differences returns the paths of the fields in which two resolved configs differ, but for the version, the nodes and the ports.
+// Differences returns the paths of the fields in which two resolved configs differ, but for the version, the nodes, the ports and the peers.
 // It shows no value, since one may be secret.
 func Differences(a, b config.Cluster) []string {
 	for _, each := range []*config.Cluster{&a, &b} {
-		each.Kind, each.APIVersion, each.KubernetesVersion, each.Nodes, each.Ports = "", "", "", nil, nil
+		each.Kind, each.APIVersion, each.KubernetesVersion, each.Nodes, each.Ports, each.Connect = "", "", "", nil, nil, nil
 		each.Networking.OverlayEncrypted = new(network.IsEncrypted(each.Networking))
 	}
 	return differentFields("", encode(a), encode(b))

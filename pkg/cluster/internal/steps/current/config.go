@@ -46,6 +46,7 @@ func wholeConfig(ctx context.Context, cluster *backend.Cluster) (*config.Cluster
 	}
 	record, cfg := cluster.Record, *cluster.Record.Config
 	cfg.Nodes, cfg.KubernetesVersion = nil, record.VersionOf(cluster.Complete[0])
+	cfg.Connect = record.ListedPeers()
 	for _, n := range nodes {
 		switch version := record.VersionOf(n.Container); {
 		case version == cfg.KubernetesVersion && version != n.Version:

@@ -49,6 +49,8 @@ type Options struct {
 	Since time.Time
 	// NoAddons leaves out kube-proxy and CoreDNS.
 	NoAddons bool
+	// UnitsAreUp says that the units' programs listen, and so have recovered from any restarts.
+	UnitsAreUp bool
 }
 
 func (o Options) skips(program string) bool {
@@ -78,7 +80,7 @@ func (r report) fault(options Options) error {
 		}
 	}
 	for _, u := range r.units {
-		if u.restarts < unitRestartLimit || !isNew && r.now.Sub(u.started) > recoveredAfter {
+		if options.UnitsAreUp || u.restarts < unitRestartLimit || !isNew && r.now.Sub(u.started) > recoveredAfter {
 			continue
 		}
 		if fault := keepsExiting(u.name, u.journal); fault != nil {

@@ -46,6 +46,7 @@ func resolve(from *snapshot.Source, name, subnet string, registries []config.Reg
 func (s Snapshot) Place(cluster state.Identity, on state.Network, access Access, ports *Ports) (Placed, error) {
 	next, cfg := *s.Record, *s.Record.Config
 	next.Identity, next.Network, next.Config, cfg.Name = cluster, on, &cfg, cluster.Name
+	next.Peers = nil
 	next.Proxy, cfg.Registries = access.Proxy, access.Registries
 	next.EarlierProxies = earlierProxies(s.Record, access.Proxy)
 	if cluster.ID != s.Record.Installed().ID {

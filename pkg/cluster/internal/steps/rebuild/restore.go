@@ -66,5 +66,8 @@ func (s Snapshot) placeOver(ctx context.Context, cluster *backend.Cluster) (Plac
 	if access.Registries, err = withPasswords(s.Source, cluster.Record.Logins()); err != nil {
 		return Placed{}, err
 	}
-	return s.Place(cluster.Record.NextGeneration(), cluster.Record.Network, access, ports)
+	placed, err := s.Place(cluster.Record.NextGeneration(), cluster.Record.Network, access, ports)
+	// The other sides of its connections do not go back in time.
+	placed.Next.Peers = cluster.Record.Peers
+	return placed, err
 }
