@@ -14,24 +14,6 @@ const MaxSimulatedNodes = 5000
 // SimulatedKey is the key of each simulated node's NoSchedule taint, and of the label that names its group.
 const SimulatedKey = "kjoin.io/simulated"
 
-// SimulatedNodes is a group of equal Nodes that kwok simulates.
-type SimulatedNodes struct {
-	// Name is the group's, and part of its nodes' names; simulated by default.
-	Name string `json:"name,omitempty"`
-	// Count is the number of nodes; 1 by default.
-	Count int `json:"count,omitempty"`
-	// CPUs is what each node offers; 32 by default.
-	CPUs string `json:"cpus,omitempty"`
-	// Memory is what each node offers; 256Gi by default.
-	Memory string `json:"memory,omitempty"`
-	// GPUs is how many of the resource nvidia.com/gpu each node offers.
-	GPUs int `json:"gpus,omitempty"`
-	// Labels are set on each Node.
-	Labels map[string]string `json:"labels,omitempty"`
-	// Taints are set on each Node, beside kjoin's own.
-	Taints []Taint `json:"taints,omitempty"`
-}
-
 func (s *SimulatedNodes) applyDefaults() {
 	s.Name, s.Count = cmp.Or(s.Name, "simulated"), cmp.Or(s.Count, 1)
 	s.CPUs, s.Memory = cmp.Or(s.CPUs, "32"), normalizeMemory(cmp.Or(s.Memory, "256Gi"))
@@ -70,8 +52,5 @@ func (c *Cluster) checkSimulatedNodes(p *problems) {
 	}
 	if total > MaxSimulatedNodes {
 		p.addf("simulatedNodes", "the cluster would have %d simulated nodes, and can have at most %d", total, MaxSimulatedNodes)
-	}
-	if total > 0 && c.Networking.DisableDefaultCNI {
-		p.addf("simulatedNodes", "simulated nodes need kjoin's own pod network, since another plugin would take them for machines")
 	}
 }

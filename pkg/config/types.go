@@ -170,6 +170,24 @@ type Node struct {
 	Hooks Hooks `json:"hooks,omitzero" kjoin:"own"`
 }
 
+// SimulatedNodes is a group of equal Nodes that kwok simulates.
+type SimulatedNodes struct {
+	// Name is the group's, and part of its nodes' names; simulated by default.
+	Name string `json:"name,omitempty"`
+	// Count is the number of nodes; 1 by default.
+	Count int `json:"count,omitempty"`
+	// CPUs is what each node offers; 32 by default.
+	CPUs string `json:"cpus,omitempty"`
+	// Memory is what each node offers; 256Gi by default.
+	Memory string `json:"memory,omitempty"`
+	// GPUs is how many of the resource nvidia.com/gpu each node offers.
+	GPUs int `json:"gpus,omitempty"`
+	// Labels are set on each Node.
+	Labels map[string]string `json:"labels,omitempty"`
+	// Taints are set on each Node, beside kjoin's own.
+	Taints []Taint `json:"taints,omitempty"`
+}
+
 // IPFamily is the IP version of pods, services and nodes.
 type IPFamily string
 

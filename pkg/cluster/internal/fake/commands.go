@@ -77,7 +77,7 @@ func (w *World) runCommand(c *container, command node.Command) (string, error) {
 	case args[0] == "gather":
 		return w.gather(c, args[1:])
 	// The remaining commands, and the user's hooks, change nothing that the World holds.
-	case line == nodefs.ForwardPort+" sync", args[0] == "reconfigure", args[0] == "list-down":
+	case line == nodefs.ForwardPort+" sync", args[0] == "reconfigure", args[0] == "list-down", args[0] == "set-peers":
 	case line == nodefs.Network, line == "systemctl try-restart kubelet", line == "pkill -KILL -x kubeadm", line == "pkill -x kube-apiserver":
 	case strings.HasPrefix(line, "bash -ec exec 2>&1; "):
 	default:

@@ -97,7 +97,7 @@ func New(t testing.TB) *World {
 		networks: []*network{{Network: engine.Network{ID: "default-bridge", Name: "bridge"}}},
 		Registry: map[string]engine.Image{}, volumeFiles: map[string]map[string][]byte{}, savedClusters: map[string]*cluster{},
 	}
-	for _, ref := range []string{"kindest/node:" + config.DefaultKubernetesVersion, "haproxy:3.0-alpine", "registry:3", kwok.Image} {
+	for _, ref := range []string{"kindest/node:" + config.DefaultKubernetesVersion, "haproxy:3.0-alpine", "registry:3", strings.Split(kwok.Image, "@")[0]} {
 		w.Registry[ref] = engine.Image{ID: w.newID(), Architecture: "amd64"}
 	}
 	for _, name := range []string{"HOME", "XDG_CACHE_HOME", "LocalAppData", "PATH"} {

@@ -93,7 +93,7 @@ func TestFreeSubnets(t *testing.T) {
 }
 
 func pods(podSubnets, serviceSubnets string) Layout {
-	return Layout{Own(divided("172.30.0.0/23 fd01::/64")), state.Ranges{
+	return Layout{Network: Own(divided("172.30.0.0/23 fd01::/64")), Ranges: state.Ranges{
 		PodSubnets: prefixes(podSubnets), ServiceSubnets: prefixes(serviceSubnets), NodeMaskIPv4: 24, NodeMaskIPv6: 64,
 	}}
 }

@@ -12,7 +12,7 @@ import (
 func TestLoadBalancerPoolIsClearOfEverythingElse(t *testing.T) {
 	for text, want := range map[string]int{"172.30.0.0/23": 49, "10.1.1.0/24": 17, "10.1.1.0/27": 4} {
 		subnet := Divide(netip.MustParsePrefix(text))
-		layout := Layout{Own(engine.Network{Subnets: []engine.Subnet{subnet}}), state.Ranges{ServiceSubnets: []netip.Prefix{netip.MustParsePrefix("10.96.0.0/16")}}}
+		layout := Layout{Network: Own(engine.Network{Subnets: []engine.Subnet{subnet}}), Ranges: state.Ranges{ServiceSubnets: []netip.Prefix{netip.MustParsePrefix("10.96.0.0/16")}}}
 		taken := slices.Concat(layout.Balancer(), layout.Registry(), layout.PullCache(), layout.PullQueue())
 		for slot := range layout.Slots() {
 			taken = append(taken, layout.Node(slot)...)

@@ -88,7 +88,7 @@ func (c *command) decide(ctx context.Context, cluster *backend.Cluster) (*decisi
 	d.decidePorts()
 	var err error
 	d.peers, err = peers.Decide(ctx, cluster, d.target.Connect)
-	return d, cmp.Or(err, simulated.Check(d.Record.Ranges, d.target.SimulatedNodes))
+	return d, cmp.Or(err, simulated.Check(d.target.Networking, d.Record.Ranges, d.target.SimulatedNodes))
 }
 
 // refresh reads the cluster again, after a step has changed it.

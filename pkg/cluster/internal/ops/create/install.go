@@ -38,7 +38,7 @@ func (s install) check(ctx context.Context, c command) (_ command, err error) {
 		return c, err
 	}
 	c.NewKey = pki.Ahead(ctx, c.facts.Keys, c.NewKey)
-	return c, simulated.Check(c.facts.Ranges, c.request.Config.SimulatedNodes)
+	return c, simulated.Check(c.request.Config.Networking, c.facts.Ranges, c.request.Config.SimulatedNodes)
 }
 
 func (install) findImages(ctx context.Context, c command) (_ command, err error) {

@@ -89,9 +89,8 @@ func withGroup(record *state.Record, groups []config.SimulatedNodes, added confi
 		groups = append(groups, added)
 	}
 	whole := config.Cluster{Name: record.Installed().Name, SimulatedNodes: groups}
-	whole.Networking.DisableDefaultCNI = record.Config.Networking.DisableDefaultCNI
 	_, _, err := whole.Resolve()
-	return groups, cmp.Or(err, simulated.Check(record.Ranges, groups))
+	return groups, cmp.Or(err, simulated.Check(record.Config.Networking, record.Ranges, groups))
 }
 
 // simulate adds the step that makes a new cluster's simulated nodes. It returns nil if there are none.

@@ -20,9 +20,9 @@ import (
 )
 
 // Check refuses simulated nodes in a cluster that they would harm.
-func Check(ranges state.Ranges, groups []config.SimulatedNodes) error {
-	if len(groups) > 0 && ranges.AllocatesNodeCIDRs {
-		return failure.Errorf(failure.ErrRefused, "simulated nodes would take the real nodes' pod ranges, since the controller manager allocates those")
+func Check(networking config.Networking, ranges state.Ranges, groups []config.SimulatedNodes) error {
+	if len(groups) > 0 && (networking.DisableDefaultCNI || ranges.AllocatesNodeCIDRs) {
+		return failure.Errorf(failure.ErrRefused, "simulated nodes need kjoin's own pod network, since any other would give them the real nodes' pod ranges")
 	}
 	return nil
 }
