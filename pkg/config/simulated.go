@@ -46,6 +46,9 @@ func (c *Cluster) checkSimulatedNodes(p *problems) {
 		if _, set := group.Labels[SimulatedKey]; set || slices.ContainsFunc(group.Taints, func(t Taint) bool { return t.Key == SimulatedKey }) {
 			p.addf(at, "kjoin itself sets the label and the taint %s", SimulatedKey)
 		}
+		if _, set := group.Labels["kubernetes.io/hostname"]; set {
+			p.addf(at.child("labels"), "kubernetes.io/hostname must differ for each node, so kjoin sets it")
+		}
 		Resources{CPUs: group.CPUs, Memory: group.Memory}.check(p, at)
 		checkLabels(p, at.child("labels"), group.Labels)
 		checkTaints(p, at.child("taints"), group.Taints)

@@ -63,12 +63,17 @@ func TestSimulatedNodes(t *testing.T) {
 		harness.Contains(t, cli.Fail(t, 2, "add", "node", "--name", c.Name(), "--simulated", "--count", "4900").Stderr, "at most 5000")
 	})
 	harness.Stage(t, "a reset keeps them, and undoes what a test did to them", func(t *testing.T) {
+		kubectl(`run bare --image none --overrides '{"spec": {"nodeName": "` + c.Node("simulated-120") + `", "tolerations": [{"key": "kjoin.io/simulated", "operator": "Exists"}],
+			"nodeSelector": {"zone": "b"}}}'`)
+		kubectl("wait pod/bare --for=condition=Ready")
 		c.Kjoin(t, "create", "checkpoint")
 		c.Kjoin(t, "delete", "node", "simulated-120")
 		kubectl("delete node " + c.Node("small-1"))
+		harness.Contains(t, cli.Fail(t, 1, "status", "--name", c.Name()).Stdout, "1 simulated nodes are missing")
 		kubectl("label node " + c.Node("small-2") + " zone=changed --overwrite")
 		c.Kjoin(t, "reset", "cluster")
 		harness.Equal(t, "the nodes of the zones", count("nodes -l zone=a")+" "+count("nodes -l zone=b"), "3 119")
+		harness.Equal(t, "the pod of the deleted node", kubectl("get pod/bare -o jsonpath={.status.phase}"), "Running")
 		awaitWorkloads()
 	})
 	harness.Stage(t, "they stay Ready", func(t *testing.T) {
@@ -99,7 +104,7 @@ func TestSimulatedNodes(t *testing.T) {
 		c.Kjoin(t, "delete", "node", "-l", "zone=b")
 		harness.Contains(t, c.ApplyConfig(t, 0, fields).Stderr, "Nothing has changed")
 		c.ApplyConfig(t, 0, applyNodes("labels: {zone: real}"))
-		harness.Equal(t, "the Nodes and their Leases", count("nodes")+" "+count("leases -n kube-node-lease"), "2 2")
+		harness.Equal(t, "the Nodes and their Leases", count("nodes")+" "+count("leases -A -l kjoin.io/simulated"), "2 0")
 		harness.Equal(t, "the simulator", harness.Docker(t, "ps", "--all", "--quiet", "--filter", "name="+c.Node("simulator")), "")
 	})
 	slowStage(t, "a real node takes limits", func(t *testing.T) {

@@ -74,8 +74,8 @@ func containerTrouble(c corev1.ContainerStatus) *trouble {
 	if ended == nil {
 		ended, found.previous = c.LastTerminationState.Terminated, true
 	}
-	// One that has ended well is done, unless it is started again and again.
-	if c.Ready || ended == nil || ended.ExitCode == 0 && (c.RestartCount == 0 || c.State.Terminated != nil) {
+	// One that has ended well is done, or its node was stopped, unless it is started again and again.
+	if c.Ready || ended == nil || ended.ExitCode == 0 && (c.RestartCount == 0 || c.State.Waiting == nil) {
 		return nil
 	}
 	if c.State.Running != nil {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"math"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,8 +45,8 @@ they are Ready. If one fails to join, all are taken out again.`,
 	flags.IntVar(&o.Count, "count", 1, "add `N` nodes")
 	flags.Var((*listFlag)(&o.labels), "label", "a label, as `KEY=VALUE`; may be repeated")
 	flags.Var((*listFlag)(&o.taints), "taint", "a taint, as `KEY=VALUE:EFFECT`; may be repeated")
-	flags.StringVar(&o.Resources.CPUs, "cpus", "", "limit each node to `N` CPUs; a simulated node offers them (default 32)")
-	flags.StringVar(&o.Resources.Memory, "memory", "", "limit each node's memory to a `SIZE`; a simulated node offers it (default 256Gi)")
+	flags.StringVar(&o.Resources.CPUs, "cpus", "", "limit each node to `N` CPUs; a simulated node offers them, or else 32")
+	flags.StringVar(&o.Resources.Memory, "memory", "", "limit each node's memory to a `SIZE`; a simulated node offers it, or else 256Gi")
 	flags.BoolVar(&o.simulated, "simulated", false, "add tainted Nodes that have no container, and whose pods run nothing")
 	flags.IntVar(&o.gpus, "gpus", 0, "have each simulated node offer `N` of nvidia.com/gpu")
 	flags.StringVar(&o.Engine, "engine", "", "put the nodes on this Docker `CONTEXT`, in a cluster on several engines")
@@ -110,5 +111,5 @@ func (o *addOptions) checkKind() error {
 			return usagef("--%s cannot be used with --simulated", flag)
 		}
 	}
-	return checkRange("count", o.Count, 1, config.MaxSimulatedNodes)
+	return errors.Join(checkRange("count", o.Count, 1, config.MaxSimulatedNodes), checkRange("gpus", o.gpus, 0, math.MaxInt16))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
@@ -39,7 +40,8 @@ func (c *Cluster) RecordedNode(record *Record, name string) (Container, error) {
 		return container, c.ErrRemoved(removed)
 	}
 	if err != nil && record.isSimulated(name) {
-		return container, failure.Errorf(failure.ErrRefused, "the node %s is simulated, so it has no container, and this needs a real node", name)
+		err = failure.Errorf(failure.ErrRefused, "the node %s is simulated, so it has no container", name)
+		return container, failure.WithFix(err, "take a real node; a selector leaves the others out with ,!"+config.SimulatedKey)
 	}
 	return container, err
 }

@@ -18,16 +18,26 @@ import (
 )
 
 // containersOf returns the name of each Node that has a container or had one at the checkpoint, and whether it has.
-// Any other Node, such as a simulated one, is an ordinary object.
+// Any other Node, such as a simulated one, is an ordinary object until kjoin deletes it.
 func containersOf(store *checkpoint.Store, saved *checkpoint.Checkpoint) map[string]bool {
 	containers := map[string]bool{}
 	for _, object := range saved.Nodes {
 		containers[object.Name] = false
 	}
+	for _, pod := range saved.Pods {
+		if isOnDeletedNode(saved, pod) {
+			containers[pod.Object.Spec.NodeName] = false
+		}
+	}
 	for _, n := range store.Cluster.Complete {
 		containers[cmp.Or(saved.Nodes[n.Hostname()].Name, n.Hostname())] = true
 	}
 	return containers
+}
+
+// isOnDeletedNode reports whether a saved pod's simulated node has been taken out of the checkpoint.
+func isOnDeletedNode(saved *checkpoint.Checkpoint, pod checkpoint.Pod) bool {
+	return pod.Object.Spec.NodeName != "" && !saved.Objects[checkpoint.Key(checkpoint.Nodes, pod.Object.Spec.NodeName)]
 }
 
 // rewindNodes goes through the API, since a Node's addresses and heartbeats must stay as they are.

@@ -32,6 +32,11 @@ func (r *reset) checkVolumes(ctx context.Context) error {
 		}
 		return gone && v.Absent
 	})
+	for _, pod := range r.saved.Pods {
+		if claims := checkpoint.Claims(pod.Object); len(claims) > 0 && isOnDeletedNode(r.saved, pod) {
+			lost = append(lost, fmt.Sprintf("%s on %s", claims[0], pod.Object.Spec.NodeName))
+		}
+	}
 	if len(lost) == 0 {
 		return nil
 	}

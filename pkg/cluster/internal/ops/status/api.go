@@ -69,7 +69,11 @@ func (e *examination) judgeSimulated(ctx context.Context, api kube.API) Part {
 	}
 	ready := len(slices.DeleteFunc(kube.Summarize(objects), func(n kube.Node) bool { return !n.Ready }))
 	part := Part{OK, fmt.Sprintf("%d of %d Ready", ready, e.Record.SimulatedCount())}
-	if ready < len(objects) {
+	if missing := e.Record.SimulatedCount() - len(objects); missing > 0 {
+		part.State = Failed
+		err := fmt.Errorf("%d simulated nodes are missing: they are still being added, that did not finish, or their Nodes were deleted", missing)
+		e.effects.simulated = []error{failure.WithRemedy(err, "wait, or apply the cluster's config", e.Remedy(failure.ApplyCluster))}
+	} else if ready < len(objects) {
 		part.State = Failed
 		err := fmt.Errorf("%d simulated nodes are not Ready", len(objects)-ready)
 		e.effects.simulated = []error{failure.WithRemedy(err, "if the machine is busy, wait; or else start the cluster", e.Remedy(failure.StartCluster))}

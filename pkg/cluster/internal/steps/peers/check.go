@@ -124,8 +124,11 @@ func checkApart(record *state.Record, others []state.Peer, peer state.Peer) erro
 			for j, each := range peer.Ranges {
 				isOneNetwork := other.Network == peer.Network && each.Contains(peer.Router) && each == theirs
 				if other.Name != peer.Name && each.Overlaps(theirs) && !isOneNetwork {
-					overlaps = append(overlaps, fmt.Sprintf("the %s %s of %q overlaps the %s %s of %q",
-						rangeKinds[j], each, peer.Name, rangeKinds[i], theirs, other.Name))
+					text := fmt.Sprintf("the %s %s of %q overlaps the %s %s of %q", rangeKinds[j], each, peer.Name, rangeKinds[i], theirs, other.Name)
+					if other.Name != record.Name {
+						text += fmt.Sprintf(", which %q is connected to", record.Name)
+					}
+					overlaps = append(overlaps, text)
 				}
 			}
 		}
@@ -134,7 +137,7 @@ func checkApart(record *state.Record, others []state.Peer, peer state.Peer) erro
 		return nil
 	}
 	err := failure.Errorf(failure.ErrRefused, "the clusters %q and %q cannot be connected:\n  %s", record.Name, peer.Name, strings.Join(overlaps, "\n  "))
-	return failure.WithFix(err, "create one of them again with connect, and without podSubnet and serviceSubnet, so that kjoin picks free ranges")
+	return failure.WithFix(err, "create one of the two that overlap again, with connect and without podSubnet and serviceSubnet, so that kjoin picks free ranges")
 }
 
 // Decide returns the Peers of a cluster whose config names some, or refuses those. It changes nothing.
