@@ -90,7 +90,7 @@ bench: build
 	$(ENGINE) && go run ./hack/bench $(BENCHFLAGS)
 
 dist:
-	hack/dist
+	hack/ci/goreleaser --snapshot
 
 docs:
 	$(GOSETTINGS) && go test ./cmd/kjoin/internal/cli ./pkg/config ./test/parity -run IsCurrent -update
