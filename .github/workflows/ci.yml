@@ -49,3 +49,13 @@ jobs:
           # This job would end first, and save its cache under the other job's key.
           cache: false
       - run: hack/ci/cross
+
+  action:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./
+        with:
+          config: examples/zones.yaml
+      - run: kubectl get nodes
