@@ -43,7 +43,7 @@ homebrew_casks:
     completions: {bash: completions/kjoin.bash, zsh: completions/kjoin.zsh, fish: completions/kjoin.fish}
 
 snapshot:
-  version_template: '{{ envOrDefault "VERSION" (printf "0.0.0-g%s" .ShortCommit) }}'
+  version_template: '{{ envOrDefault "VERSION" "0.0.0-snapshot" }}'
 
 changelog:
   disable: true
