@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -112,13 +111,5 @@ func (d *decision) amendCheckpoint(ctx context.Context, via state.Container, con
 	if len(configMaps)+len(edits) == 0 {
 		return nil
 	}
-	store, err := checkpoint.Connect(ctx, d.Cluster, via)
-	if err == nil {
-		defer store.Close()
-		err = store.Amend(ctx, configMaps, edits)
-	}
-	if errors.Is(err, failure.ErrRefused) {
-		return nil
-	}
-	return err
+	return checkpoint.IfAny(ctx, d.Cluster, via, func(store *checkpoint.Store) error { return store.Amend(ctx, configMaps, edits) })
 }

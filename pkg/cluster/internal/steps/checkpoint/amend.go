@@ -2,12 +2,29 @@ package checkpoint
 
 import (
 	"context"
+	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/etcd"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
+
+// IfAny runs amend on a cluster's Store. A cluster without a checkpoint that a reset could use needs nothing.
+func IfAny(ctx context.Context, cluster *backend.Cluster, via state.Container, amend func(*Store) error) error {
+	store, err := Connect(ctx, cluster, via)
+	if err == nil {
+		defer store.Close()
+		err = amend(store)
+	}
+	if errors.Is(err, failure.ErrRefused) {
+		return nil
+	}
+	return err
+}
 
 // Amend makes a reset keep what an apply has changed: some ConfigMaps, each NAMESPACE/NAME, as they are now,
 // and some edits of Nodes, by their containers' host names.

@@ -4,7 +4,6 @@ package simulated
 
 import (
 	"context"
-	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -57,15 +56,7 @@ func (c Changes) Make(ctx context.Context, locked *backend.Cluster, api kube.API
 	if err != nil {
 		return err
 	}
-	store, err := checkpoint.Connect(ctx, &cluster, via)
-	if err == nil {
-		defer store.Close()
-		err = store.AmendKeys(ctx, c.keys())
-	}
-	if errors.Is(err, failure.ErrRefused) {
-		return nil
-	}
-	return err
+	return checkpoint.IfAny(ctx, &cluster, via, func(store *checkpoint.Store) error { return store.AmendKeys(ctx, c.keys()) })
 }
 
 // Created returns the names of the new Nodes.
