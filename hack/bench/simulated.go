@@ -28,7 +28,7 @@ func (c *cluster) simulate(ctx context.Context, count int) error {
 	if err != nil {
 		return err
 	}
-	settings.QPS, settings.Timeout = -1, 0
+	settings.Timeout = 0
 	client, err := coreclient.NewForConfig(settings)
 	if err != nil {
 		return err

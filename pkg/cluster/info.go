@@ -50,7 +50,7 @@ type Info struct {
 	Registry *Port `json:"registry,omitempty"`
 	// Nodes are sorted by name.
 	Nodes []NodeInfo `json:"nodes"`
-	// SimulatedNodes is the number of those, which Nodes leaves out.
+	// SimulatedNodes is how many simulated nodes the cluster has. Nodes does not list them.
 	SimulatedNodes int `json:"simulatedNodes,omitempty"`
 	// Connected names the clusters that it is connected to.
 	Connected []string `json:"connected,omitempty"`

@@ -82,7 +82,7 @@ func (d driver) generate(
 		return err
 	}
 	if slices.Contains(programs, apiServer) {
-		if err := d.rename(ctx, cluster, n, docs); err != nil {
+		if err := d.updateCertificateNames(ctx, cluster, n, docs); err != nil {
 			return err
 		}
 	}
@@ -123,8 +123,8 @@ func (d driver) writeDocuments(ctx context.Context, r distro.Request, n state.Co
 	return actions.RewriteConfig(ctx, n, in)
 }
 
-// rename gives the API server's certificate the names that kubeadm would. The server reads it again by itself.
-func (d driver) rename(ctx context.Context, cluster distro.Distribution, n state.Container, docs documents) error {
+// updateCertificateNames gives the API server's certificate the names that kubeadm would. The server reads it again by itself.
+func (d driver) updateCertificateNames(ctx context.Context, cluster distro.Distribution, n state.Container, docs documents) error {
 	file := node.File{Path: cluster.APICertificate(), Mode: 0o644}
 	content, err := n.ReadFile(ctx, file.Path)
 	if err != nil {

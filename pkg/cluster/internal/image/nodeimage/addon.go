@@ -24,11 +24,11 @@ func addonProgram(a addon.Addon) Companion {
 	}
 	name, recipe := path.Base(a.Program), []string{a.Program, a.Conda, embeddedHash("packages/pods.txt")}
 	build := func(ctx context.Context, w *imageBuild) (system string, _ []entry, err error) {
-		var folder string
 		if err := w.needTools("mmdebstrap", condaClient()); err != nil {
 			return "", nil, err
 		}
-		if folder, err = w.conda(ctx, name, a.Conda); err != nil {
+		folder, err := w.conda(ctx, name, a.Conda)
+		if err != nil {
 			return "", nil, err
 		}
 		// conda-forge's programs are linked dynamically.

@@ -165,7 +165,7 @@ func (p *planner) finish(
 	return made, done
 }
 
-// connect adds the step that gives a new cluster's peers their side. It returns nil if there are none.
+// connect adds the step that gives a new cluster's peers their routes to it. It returns nil if there are none.
 func (p *planner) connect(record *state.Record, booted plan.Dependency) *plan.Step {
 	if len(record.Peers) == 0 {
 		return nil

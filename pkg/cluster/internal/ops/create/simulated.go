@@ -26,10 +26,10 @@ func SimulatedNodes(ctx context.Context, b backend.Backend, name string, group c
 	if err != nil {
 		return nil, err
 	}
-	// This may take long, so it comes before the lock.
 	if _, err := b.Open(ctx, name); err != nil {
 		return nil, err
 	}
+	// Pulling or building kwok's image may take long, so it comes before the lock.
 	if err := b.Images.FindCompanions(ctx, nodeimage.Kwok()); err != nil {
 		return nil, err
 	}

@@ -57,11 +57,12 @@ func describeRouter(record *state.Record) (engine.Spec, []node.File, error) {
 	routes, rules := layout.Routes(-1), "-A PREROUTING -m addrtype ! --dst-type LOCAL -j RETURN\n"
 	for _, peer := range record.Peers {
 		for _, each := range peer.Ranges {
-			// Halves outrank the link to the peer's network. Its router would take an answer whose request it had not seen for a new connection.
+			// The two halves are more specific than the link's own route, so requests to the peer's network pass its router too.
+			// That router would otherwise see only the replies, and masquerade them as new connections.
 			for _, half := range network.Halves(each) {
 				routes = fmt.Appendf(routes, "route replace %s via %s\n", half, peer.Router)
 			}
-			// Only pods keep their address. Docker 28 drops what another network sends to a container's.
+			// Traffic from nodes is masqueraded, since Docker 28 drops replies to a container's address on another network.
 			rules += fmt.Sprintf("-A POSTROUTING -s %s -d %s -j MASQUERADE\n", layout.Blocks[0].Subnet, each)
 		}
 	}

@@ -39,11 +39,10 @@ func (f Factory) Configure(ctx context.Context, container state.Container, n Spe
 		return err
 	}
 	// The saved node may have had mounts that this one lacks. The later of two files with one path counts.
-	emptyLists := []node.File{{Path: nodefs.Sockets, Mode: 0o644}, {Path: nodefs.Covered, Mode: 0o644}}
-	if n.Volume == "" {
-		emptyLists = nil
+	if n.Volume != "" {
+		files = append([]node.File{{Path: nodefs.Sockets, Mode: 0o644}, {Path: nodefs.Covered, Mode: 0o644}}, files...)
 	}
-	return container.WriteFiles(ctx, append(emptyLists, files...)...)
+	return container.WriteFiles(ctx, files...)
 }
 
 func (f Factory) create(ctx context.Context, n Spec, hostname string, files ...node.File) (state.Container, error) {
