@@ -27,6 +27,14 @@ const (
 	diagnosisLimit = 20 * time.Second
 )
 
+const (
+	// lastDiagnosisLimit is for the diagnosis after a failure, for which the user waits.
+	lastDiagnosisLimit = 5 * time.Second
+	// exitLimit is how long the engine may list a node as running after its processes were killed.
+	// A process that waits for a busy disk takes seconds to end.
+	exitLimit = 15 * time.Second
+)
+
 // lastOutputBytes bounds what is quoted of a console whose lines are long.
 const lastOutputBytes = 2048
 
@@ -82,9 +90,9 @@ func (s *Supervisor) Do(ctx context.Context, work func(context.Context) error) e
 	// A command that fails because its node died says little. The node says more. A refusal has said it all.
 	failed := failure.Describe(err)
 	if n, watched := s.watched[failed.Node]; watched && ctx.Err() == nil && !errors.Is(err, failure.ErrRefused) {
-		ctx, cancel := deadline.Within(ctx, 5*time.Second)
+		ctx, cancel := deadline.Within(ctx, lastDiagnosisLimit+exitLimit)
 		defer cancel()
-		if cause := s.examine(ctx, n); cause != nil && ctx.Err() == nil {
+		if cause := s.examine(ctx, n, lastDiagnosisLimit); cause != nil && ctx.Err() == nil {
 			return failure.InStep(failed.Step, n.Name(), cause)
 		}
 	}
@@ -112,7 +120,7 @@ func (s *Supervisor) watch(n state.Container, isNew bool) {
 		for pause := firstDiagnosis; sleep(s.ctx, pause); {
 			s.turn <- struct{}{}
 			began := time.Now()
-			report(s.examine(s.ctx, watchedNode{n, isNew}))
+			report(s.examine(s.ctx, watchedNode{n, isNew}, diagnosisLimit))
 			// On a machine that is short of CPU, diagnosis must not be what slows it down.
 			pause = max(shortestPause, min(5*time.Since(began), longestPause))
 			sleep(s.ctx, 500*time.Millisecond)
@@ -132,7 +140,7 @@ func sleep(ctx context.Context, pause time.Duration) bool {
 }
 
 // examine returns what will keep a node from becoming ready, if anything will.
-func (s *Supervisor) examine(ctx context.Context, n watchedNode) error {
+func (s *Supervisor) examine(ctx context.Context, n watchedNode, limit time.Duration) error {
 	details, err := n.Inspect(ctx)
 	if err := judge(ctx, n.Container, details, err, n.isNew); err != nil {
 		return err
@@ -142,17 +150,19 @@ func (s *Supervisor) examine(ctx context.Context, n watchedNode) error {
 		options.Since = details.StartedAt
 	}
 	// A command in a node that is paused meanwhile never ends.
-	limited, cancel := deadline.Within(ctx, diagnosisLimit)
+	limited, cancel := deadline.Within(ctx, limit)
 	defer cancel()
 	fault, err := diagnose.Node(limited, n, options)
-	if err != nil {
-		// Docker lists a node as running for a moment after its processes have died.
-		brief, cancel := deadline.Within(ctx, 2*time.Second)
-		defer cancel()
-		_ = n.Engine.Wait(brief, n.ID)
-		return checkAlive(ctx, n.Container, n.isNew)
+	if err == nil {
+		return diagnose.WithKnownFix(fault)
 	}
-	return diagnose.WithKnownFix(fault)
+	// A node that is only slow does not refuse a command.
+	if limited.Err() == nil {
+		exiting, cancel := deadline.Within(ctx, exitLimit)
+		defer cancel()
+		_ = n.Engine.Wait(exiting, n.ID) // checkAlive says whether it has exited
+	}
+	return checkAlive(ctx, n.Container, n.isNew)
 }
 
 // checkAlive returns an error if a node has exited, has run out of memory, or was paused or disconnected.
