@@ -24,13 +24,21 @@ metadata: {name: idle}
 spec: {resources: {requests: {storage: 1Mi}}, accessModes: [ReadWriteOnce], storageClassName: manual}
 `
 
+const workerMountsTmp = `kind: Cluster
+apiVersion: kjoin/v1alpha1
+nodes:
+- {role: control-plane}
+- {role: worker, extraMounts: [{hostPath: %q, containerPath: /tmp}]}
+`
+
 func bindIdleClaim(t *testing.T, c *harness.Cluster) {
 	t.Helper()
 	c.OnNode(t, "control-plane", "kubectl apply -f - <<<'"+idleClaim+"'; kubectl wait pvc/idle --for jsonpath={.status.phase}=Bound")
 }
 
 func TestStopsAndDeletesLoseNoWork(t *testing.T) {
-	c := harness.NewCLI(t).Create(t, "work", "--workers", "1")
+	cli := harness.NewCLI(t)
+	c := cli.Create(t, "work", "--config", cli.WriteFile(t, "cluster.yaml", fmt.Sprintf(workerMountsTmp, t.TempDir())))
 	pod := c.Launch(t, harness.Pod{Node: "worker", Shell: "trap 'sleep 3; exit 0' TERM; sleep 3600 & wait", Edit: func(pod *corev1.Pod) {
 		pod.Spec.RestartPolicy, pod.Spec.TerminationGracePeriodSeconds = corev1.RestartPolicyOnFailure, new(int64(20))
 	}})
@@ -61,6 +69,12 @@ func TestStopsAndDeletesLoseNoWork(t *testing.T) {
 		c.Kjoin(t, "stop", "cluster")
 		c.Kjoin(t, "start", "cluster")
 		awaitRerun(t, began)
+	})
+	harness.Stage(t, "one node's mount on /tmp costs no other node its files", func(t *testing.T) {
+		c.OnNode(t, "control-plane", "echo kept >/tmp/file")
+		c.Kjoin(t, "stop", "cluster")
+		c.Kjoin(t, "start", "cluster")
+		harness.Equal(t, "the file", c.OnNode(t, "control-plane", "cat /tmp/file"), "kept")
 	})
 	harness.Stage(t, "a claim that no pod uses", func(t *testing.T) {
 		bindIdleClaim(t, c)
