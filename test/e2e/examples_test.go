@@ -16,10 +16,7 @@ func TestExamples(t *testing.T) {
 	inLane(t)
 	cli, examples := harness.NewCLI(t), filepath.Join(harness.Root(), "examples")
 	// The copy names another image, since the engine may have an app:dev of its user's.
-	image, source := "kjoin.invalid/"+harness.Name("app")+":dev", harness.Docker(t, "create", harness.ProbeImage(t), "listen", "8080", ";", "sleep")
-	harness.Docker(t, "commit", source, image)
-	harness.Docker(t, "rm", source)
-	t.Cleanup(func() { harness.TryDocker("rmi", image) })
+	image := harness.AppImage(t, "listen", "8080", ";", "sleep")
 	var file string
 	for _, name := range []string{"deploy.yaml", "cluster.yaml"} {
 		text, err := os.ReadFile(filepath.Join(examples, "app", name))

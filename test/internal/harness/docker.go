@@ -106,6 +106,17 @@ func ProbeImage(t testing.TB) string {
 	return ref
 }
 
+// AppImage returns an image with a new name, in which the probe runs a script by default.
+func AppImage(t testing.TB, script ...string) string {
+	t.Helper()
+	image := "kjoin.invalid/" + Name("app") + ":dev"
+	source := Docker(t, append([]string{"create", ProbeImage(t)}, script...)...)
+	defer TryDocker("rm", source)
+	Docker(t, "commit", source, image)
+	t.Cleanup(func() { TryDocker("rmi", image) })
+	return image
+}
+
 // Container runs the probe in a plain container on a network until the test ends,
 // and returns its name, which is its host name too.
 func Container(t testing.TB, network, script string) string {
