@@ -108,20 +108,32 @@ func localLimit(name string) (int, bool) {
 	return limit, err == nil
 }
 
+// CPULimits refuses a node that is given more CPUs than its engine has.
+func CPULimits(host engine.Info, nodes []config.Node) error {
+	for _, node := range nodes {
+		if cpus, err := resource.ParseQuantity(node.Resources.CPUs); err == nil && cpus.CmpInt64(int64(host.CPUs)) > 0 {
+			const tooMany = "a node is given %s CPUs, but the engine has %d"
+			return failure.WithFix(failure.Errorf(failure.ErrRefused, tooMany, node.Resources.CPUs, host.CPUs), "lower the limit")
+		}
+	}
+	return nil
+}
+
 // Before makes the checks for a config that need no container. It warns of what
 // may fail, and returns what will.
 func Before(b backend.Backend, cluster *config.Cluster) error {
+	if err := CPULimits(b.Host, cluster.Nodes); err != nil {
+		return err
+	}
 	controlPlanes := 0
-	var findings []Finding
 	for _, node := range cluster.Nodes {
 		if node.Role == config.ControlPlane {
 			controlPlanes++
 		}
-		if cpus, err := resource.ParseQuantity(node.Resources.CPUs); err == nil && cpus.CmpInt64(int64(b.Host.CPUs)) > 0 {
-			findings = append(findings, Finding{"cpus", Failure, fmt.Sprintf("a node is given %s CPUs, but the engine has %d", node.Resources.CPUs, b.Host.CPUs), "lower the limit"})
-		}
 	}
-	findings = append(findings, checkEngine(b.Host), checkCgroups(b.Host), checkMemory(b.Host, controlPlanes, len(cluster.Nodes)-controlPlanes))
+	findings := []Finding{
+		checkEngine(b.Host), checkCgroups(b.Host), checkMemory(b.Host, controlPlanes, len(cluster.Nodes)-controlPlanes),
+	}
 	if b.Host.SharesHost() {
 		instances, known := localLimit("max_user_instances")
 		watches, _ := localLimit("max_user_watches")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kjoin/kjoin/pkg/cluster/internal/hostcheck"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/kubeconfig"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
@@ -19,6 +20,10 @@ import (
 func (d *decision) check(ctx context.Context, resumes bool) error {
 	for _, warning := range onlyIn(d.after.facts.Warnings, d.before.facts.Warnings) {
 		d.Events.Warnf("%s", redact.String(warning, state.Secrets(d.asked)...))
+	}
+	// Which engine a spread cluster's new node gets is decided only when it is added.
+	if err := hostcheck.CPULimits(d.Host, d.target.Nodes); err != nil && !d.Spread() {
+		return err
 	}
 	losses, err := d.hiddenFiles(ctx)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/fake"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/create"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/remove"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/reconcile"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
@@ -114,6 +115,19 @@ nodes:
 `, reconcile.Options{Force: true})
 		w.WantError(err, failure.ErrRefused, "no downgrade", "sharedStorage", "networking.ipFamily", "networking.podSubnet",
 			"networking.kubeProxyMode", "networking.apiServerPort", "ClusterConfiguration.clusterName", "nodes[1].hooks", "nodes[1].extraMounts")
+		w.WantSnapshot(before)
+	})
+}
+
+func TestMoreCPUsThanTheEngineHasAreRefused(t *testing.T) {
+	fake.Run(t, func(t *testing.T, w *fake.World) {
+		mustApply(t, w, "")
+		before := w.Snapshot()
+		_, err := apply(t.Context(), w, `nodes: [{role: control-plane, resources: {cpus: "99"}}]`, reconcile.Options{})
+		w.WantError(err, failure.ErrRefused, "99 CPUs, but the engine has 4")
+		request := create.Request{Role: config.Worker, Count: 1, Resources: config.Resources{CPUs: "99"}}
+		_, err = create.Nodes(t.Context(), w.Backend, "a", request, create.Options{})
+		w.WantError(err, failure.ErrRefused, "99 CPUs, but the engine has 4")
 		w.WantSnapshot(before)
 	})
 }

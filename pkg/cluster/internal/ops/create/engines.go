@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/hostcheck"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/spread"
+	"github.com/kjoin/kjoin/pkg/config"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
@@ -50,6 +52,12 @@ func (c command) onEnginesOf(ctx context.Context, cluster *backend.Cluster, chos
 	}
 	c.engines = c.engines.Distinct(cluster.Containers)
 	if c.request.Nodes, err = c.engines.Place(c.request.Nodes, cluster.Record.Nodes); err != nil {
+		return c, err
+	}
+	err = c.engines.Each(c.request.Config, c.request.Nodes, func(e *spread.Engine, part *config.Cluster) error {
+		return hostcheck.CPULimits(e.Host, part.Nodes)
+	})
+	if err != nil {
 		return c, err
 	}
 	c.request.Nodes, err = c.engines.ShareBases(ctx, c.Images, c.request.Nodes)
