@@ -105,6 +105,10 @@ func DryRun(cfg *config.Cluster, options CreateOptions) (documents []byte, warni
 	if err != nil {
 		return nil, warnings, err
 	}
+	if len(resolved.Connect) > 0 && (cfg.Networking.PodSubnet == "" || cfg.Networking.ServiceSubnet == "") {
+		warnings = append(warnings, "a create picks free pod and service ranges for a connected cluster, "+
+			"in place of the default ones that are shown")
+	}
 	source, err := nodeimage.ParseSource(os.Getenv(imageSourceVariable))
 	if err == nil {
 		resolved.KubernetesVersion, err = source.Preferred(resolved.KubernetesVersion)

@@ -16,3 +16,13 @@ func TestTheImageSourceDecidesAVersionThatIsLeftOpen(t *testing.T) {
 		}
 	}
 }
+
+func TestADryRunSaysThatAConnectedClustersRangesArePickedLater(t *testing.T) {
+	given := config.Networking{PodSubnet: "10.1.0.0/16", ServiceSubnet: "10.2.0.0/16"}
+	for want, networking := range []config.Networking{given, {}} {
+		_, warnings, err := DryRun(&config.Cluster{Connect: []string{"east"}, Networking: networking}, CreateOptions{})
+		if err != nil || len(warnings) != want {
+			t.Errorf("with %+v, the warnings are %q and the error is %v; want %d warnings", networking, warnings, err, want)
+		}
+	}
+}
