@@ -173,7 +173,7 @@ var differences = []difference{{
 	kind: "the image's entrypoint and units; strict `rp_filter`; `/tmp` and `/run` are `noexec`",
 	kjoin: "kjoin's, with `KJOIN_*` variables; the host's `rp_filter`. Move changes to the image's start-up " +
 		"into patches or hooks",
-	reason: "Any base boots alike and sooner, at a fixed address",
+	reason: "Any node image boots alike and sooner, at a fixed address",
 	always: []string{
 		"node/*/unit/{kjoin-*,systemd-*,kubelet enabled,containerd enabled}",
 		"node/*/variable/KJOIN_*",

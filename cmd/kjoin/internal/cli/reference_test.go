@@ -28,7 +28,7 @@ plain anywhere else. '-v' prints a line for each step.
 | 0 | Done |
 | 1 | Failed |
 | 2 | Bad usage or config |
-| 130 | Interrupted. The first SIGINT or SIGTERM undoes the work so far; a second exits at once |
+| 130 | Interrupted. The first SIGINT, SIGTERM or SIGHUP undoes the work so far; a second exits at once |
 
 A node is named in full ('demo-worker2'), without its cluster ('worker2'), or as 'kubectl' shows it. A full name
 selects its cluster, unless '--name' or 'KJOIN_CLUSTER_NAME' has chosen one.

@@ -108,7 +108,7 @@ func (a *app) exportSnapshot() *cobra.Command {
 		Use:   "snapshot SNAPSHOT FILE",
 		Short: "Write a snapshot to a file, for another machine",
 		Long: `Write a snapshot to one compressed file, from which ` + "`create cluster --from-snapshot FILE`" + `
-makes the cluster on any engine that has the node image. The file holds the cluster's keys.`,
+makes the cluster on another engine. The file holds the cluster's keys.`,
 		Example: a.examples("export snapshot prepared prepared.tar.zst"),
 		Args:    exactly("the snapshot", "the file to write"),
 		ValidArgsFunction: func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
