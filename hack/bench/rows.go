@@ -9,7 +9,8 @@ import (
 func groupNames() []string {
 	return []string{
 		"first", "usable", "single", "slowest", "ha", "add", "start", "load", "delete", "disk", "idle", "pause", "apply",
-		"reset", "reset-series", "snapshot", "prepared", "tails", "large-snapshot", "networking", "k0s", "scale", "simulated",
+		"reset", "reset-series", "snapshot", "prepared", "tails", "large-snapshot", "networking", "k0s", "scale",
+		"simulated-1000", "simulated-5000",
 	}
 }
 

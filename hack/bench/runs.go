@@ -83,7 +83,7 @@ func (b *bench) runAll(ctx context.Context) {
 			b.largeSnapshot(ctx)
 		}
 		for _, count := range simulatedCounts {
-			if b.wants("simulated") {
+			if b.wants(fmt.Sprint("simulated-", count)) {
 				b.with(ctx, kjoin, standard, rowUsable, func(c *cluster, ctx context.Context) error { return c.simulate(ctx, count) })
 			}
 		}
