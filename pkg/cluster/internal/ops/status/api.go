@@ -53,6 +53,11 @@ func (e *examination) judgeDNS(ctx context.Context, api kube.API, via state.Cont
 		if answered, _ := ready.Answers(ctx, via, api); answered {
 			return Part{OK, "answers"}
 		}
+		down := e.DownAddresses()
+		if slices.ContainsFunc(replicas, func(replica kube.DNSReplica) bool { return slices.Contains(down, replica.Host) }) {
+			// That node is a problem already.
+			return Part{Failed, "loses the queries for a replica whose node is down"}
+		}
 		why = "no replica of CoreDNS answers through its Service"
 		if at := slices.IndexFunc(replicas, func(replica kube.DNSReplica) bool { return replica.Stuck != "" }); at >= 0 {
 			why = replicas[at].Stuck
@@ -105,6 +110,8 @@ func (e *examination) judgeStack(ctx context.Context, via state.Container) Part 
 		return Part{Failed, detail}
 	case found.Objects == 0:
 		return Part{Absent, "the config has none"}
+	case len(e.DownAddresses()) > 0:
+		return Part{Unknown, "a node is down, and Kubernetes may still count its pods as ready"}
 	}
 	return Part{OK, detail}
 }

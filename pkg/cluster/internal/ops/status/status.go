@@ -102,7 +102,7 @@ func (e *examination) containerProblems() (problems []error) {
 			down = append(down, c.Name())
 		} else if c.IsNode() && !slices.ContainsFunc(e.Complete, func(n state.Container) bool { return n.ID == c.ID }) {
 			err := fmt.Errorf("%s is still being added, or that did not finish", c.Name())
-			problems = append(problems, failure.WithRemedy(err, "wait, or delete it", e.Remedy(failure.ForceDeleteNode, c.Name())))
+			problems = append(problems, failure.WithRemedy(err, "wait, apply the config again if an apply was adding it, or delete it", e.Remedy(failure.ForceDeleteNode, c.Name())))
 		}
 	}
 	if len(down) > 0 {
