@@ -43,6 +43,7 @@ func TestTrustInterruptedCreate(t *testing.T) {
 			create.ends(t, killed, interruptLimit)
 			harness.Equal(t, "state", cli.Open(t, name).Describe(t).State, cluster.Incomplete)
 			harness.Contains(t, cli.Run(t, "get", "clusters", "-o", "wide").Stdout, name, "incomplete")
+			harness.Contains(t, cli.Fail(t, 1, "create", "cluster", "--name", name).Stderr, "already exists, but is incomplete")
 			cli.Run(t, "delete", "cluster", "--name", name)
 		}
 		harness.AssertGone(t, name, cli.Kubeconfig)

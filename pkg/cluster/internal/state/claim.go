@@ -50,6 +50,11 @@ func (i Identity) CheckNameFree(ctx context.Context, e Engine) error {
 	case found.ControlPlanesRemoved():
 		return failure.Errorf(failure.ErrExists, "the name is taken: %w", found.errNoControlPlane())
 	}
+	if complete, err := Complete(ctx, found.With(ControlPlane)); err == nil && len(complete) == 0 && len(found.Outages) == 0 {
+		err := failure.Errorf(failure.ErrExists, "the cluster %q already exists, but is incomplete: "+
+			"it is still being created, or that did not finish", i.Name)
+		return failure.WithRemedy(err, "wait, or delete it so that it can be created again", i.Remedy(failure.DeleteCluster))
+	}
 	return i.ErrExists()
 }
 
