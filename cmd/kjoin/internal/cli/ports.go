@@ -71,7 +71,7 @@ func (a *app) getPorts() *cobra.Command {
 		Use:     "ports",
 		Aliases: []string{"port"},
 		Short:   "List a cluster's published ports",
-		Long:    "List the ports that `add port` and `create cluster -p` have published. Those of extraPortMappings are in `get nodes -o wide`.",
+		Long:    "List the ports that `add port` and `create cluster -p` have published. Those of extraPortMappings go to standard error.",
 	}
 	a.addName(command, &name)
 	run := func(ctx context.Context, form format) error { return a.runGetPorts(ctx, name.cluster(), form) }
@@ -79,18 +79,29 @@ func (a *app) getPorts() *cobra.Command {
 }
 
 func (a *app) runGetPorts(ctx context.Context, name string, form format) error {
+	var info cluster.Info
 	var ports []cluster.PublishedPort
 	err := a.withCluster(ctx, name, func(c *cluster.Cluster) (err error) {
-		ports, err = c.Ports(ctx)
+		if ports, err = c.Ports(ctx); err == nil {
+			info, err = c.Info(ctx)
+		}
 		return err
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case form == formatJSON:
+	}
+	if form == formatJSON {
 		return a.print(jsonArray(ports))
-	case len(ports) == 0:
-		a.notef("The cluster %q has no published ports.", name)
+	}
+	// Standard output has only what `delete port` takes.
+	mappings := extraPortMappings(info)
+	for _, mapping := range mappings {
+		a.notef("extraPortMappings publishes %s at %s.", mapping[0], mapping[1])
+	}
+	if len(ports) == 0 {
+		if len(mappings) == 0 {
+			a.notef("The cluster %q has no published ports.", name)
+		}
 		return nil
 	}
 	rows := [][]string{{"HOST", "PROTOCOL", "TARGET"}}
@@ -98,6 +109,25 @@ func (a *app) runGetPorts(ctx context.Context, name string, form format) error {
 		rows = append(rows, []string{hostAddress(&port.Port), strings.ToLower(string(port.Protocol)), portTarget(port)})
 	}
 	return a.print(table(rows))
+}
+
+// extraPortMappings returns a nodePortRow for each port that a node publishes beside the API server's.
+func extraPortMappings(info cluster.Info) (rows [][]string) {
+	const apiServerPort = 6443
+	for _, n := range info.Nodes {
+		for _, port := range n.Ports {
+			if port.ContainerPort != apiServerPort || n.Role != config.ControlPlane {
+				rows = append(rows, nodePortRow(n.Name, port))
+			}
+		}
+	}
+	return rows
+}
+
+// nodePortRow returns the target of a port that a node publishes itself, and its address.
+func nodePortRow(node string, port cluster.Port) []string {
+	target := fmt.Sprintf("%s:%d/%s", node, port.ContainerPort, strings.ToLower(string(port.Protocol)))
+	return []string{target, hostAddress(&port)}
 }
 
 func portTarget(port cluster.PublishedPort) string {

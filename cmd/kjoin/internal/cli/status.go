@@ -94,7 +94,7 @@ func addressesOf(s cluster.Status) (rows [][]string) {
 	for _, n := range s.Nodes {
 		for _, port := range n.Ports {
 			if s.API == nil || port != *s.API {
-				rows = append(rows, []string{fmt.Sprintf("%s:%d/%s", n.Name, port.ContainerPort, strings.ToLower(string(port.Protocol))), hostAddress(&port)})
+				rows = append(rows, nodePortRow(n.Name, port))
 			}
 		}
 	}
