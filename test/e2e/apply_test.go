@@ -45,11 +45,13 @@ func TestApply(t *testing.T) {
 		harness.Contains(t, c.ApplyConfig(t, 0, second, "--dry-run").Stdout, "replace the container of "+c.Node("worker"), "publish the port 30081")
 		harness.Contains(t, c.ApplyConfig(t, 1, second+"networking: {ipFamily: dual}\nsharedStorage: true").Stderr, "networking.ipFamily", "sharedStorage")
 		harness.Contains(t, c.ApplyConfig(t, 1, applyNodes("extraMounts: [{hostPath: ., containerPath: /etc/apt}]")).Stderr, "hides files", "--force")
+		harness.Contains(t, c.ApplyConfig(t, 1, applyNodes("resources: {memory: 10Mi}")).Stderr, "given 10Mi of memory, but uses")
 		harness.Contains(t, c.ApplyConfig(t, 0, first).Stderr, "Nothing has changed")
 		harness.Equal(t, "the processes", processes(t, c), before)
 	})
 	harness.Stage(t, "the changed cluster is like a new one", func(t *testing.T) {
 		c.ApplyConfig(t, 0, second)
+		harness.Contains(t, c.Kjoin(t, "get", "ports").Stderr, c.Node("worker")+":30080/tcp at 127.0.0.1:")
 		harness.Equal(t, "the mounted file", c.OnNode(t, "worker", "cat /from-host/file"), "from the host")
 		harness.Contains(t, c.OnNode(t, "control-plane", "pgrep -a kube-apiserver"), "--event-ttl=17m")
 		if harness.ByDistribution(true, false) {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -75,6 +76,12 @@ func TestStack(t *testing.T) {
 		c.Kjoin(t, "apply", "cluster", "--config", file)
 		checkGateway(t, c)
 	})
+	harness.Stage(t, "the status does not vouch for the pods of a node that is down", func(t *testing.T) {
+		c.Kjoin(t, "stop", "node", "worker", "--force")
+		status := c.CLI.Fail(t, 1, "status", "--name", name).Stdout
+		harness.Equal(t, "the stack is called ok", regexp.MustCompile(`stack +ok`).MatchString(status), false)
+		harness.Equal(t, "CoreDNS is blamed", strings.Contains(status, "no replica of CoreDNS"), false)
+	})
 }
 
 func checkStackApplies(t *testing.T, c *harness.Cluster, file string) {
@@ -82,7 +89,7 @@ func checkStackApplies(t *testing.T, c *harness.Cluster, file string) {
 	harness.Contains(t, apply(), "Nothing has changed")
 	c.OnNode(t, "control-plane", "kubectl delete configmap/settings")
 	harness.Contains(t, c.CLI.Fail(t, 1, "status", "--name", c.Name()).Stdout, "ConfigMap default/settings", "http://localhost:")
-	harness.Contains(t, apply(), "apply ConfigMap default/settings\n")
+	harness.Contains(t, apply(), "apply ConfigMap default/settings\n", "create checkpoint")
 	c.Kjoin(t, "status")
 }
 

@@ -44,6 +44,8 @@ func (w *World) runCommand(c *container, command node.Command) (string, error) {
 		return "the program of " + c.spec.Image, nil
 	case line == "cat /sys/fs/cgroup/memory.events.local":
 		return "oom 0\n", nil
+	case strings.Contains(line, "/sys/fs/cgroup/memory.stat"):
+		return fmt.Sprintln("anon", 100<<20), nil
 	case line == "date +%s":
 		return fmt.Sprintln(time.Now().Unix()), nil
 	case line == "start-kubelet":

@@ -11,6 +11,7 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/ops/remove"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/redact"
 )
@@ -37,6 +38,9 @@ func (d *decision) check(ctx context.Context, resumes bool) error {
 		if losses = append(losses, more...); err != nil {
 			return err
 		}
+		if err := d.checkMemoryLimits(ctx); err != nil {
+			return err
+		}
 	}
 	if err := d.checkHostPorts(); err != nil || len(losses) == 0 {
 		return err
@@ -49,6 +53,22 @@ func (d *decision) check(ctx context.Context, resumes bool) error {
 	}
 	err = failure.Errorf(failure.ErrRefused, "the config would lose data:\n  %s", strings.Join(losses, "\n  "))
 	return failure.WithRemedy(err, "move that data, or accept its loss", d.Remedy(failure.Force))
+}
+
+// checkMemoryLimits refuses a new limit that a node is past already. On cgroup v2, the kernel would kill its processes.
+func (d *decision) checkMemoryLimits(ctx context.Context) error {
+	for _, m := range d.staying {
+		wanted := d.wanted(m).Resources
+		if wanted.Memory == "" || wanted.Memory == m.Config.Resources.Memory {
+			continue
+		}
+		_, limit := machine.Limits(wanted)
+		if used := machine.MemoryInUse(ctx, m); used > limit {
+			err := failure.Errorf(failure.ErrRefused, "%s is given %s of memory, but uses %d MiB", m.Name(), wanted.Memory, used>>20)
+			return failure.WithFix(err, "raise the limit, or first delete some of the node's pods")
+		}
+	}
+	return nil
 }
 
 // checkRunning refuses a cluster that does not run, and returns the losses that the API knows of.

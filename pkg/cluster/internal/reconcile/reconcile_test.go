@@ -119,12 +119,14 @@ nodes:
 	})
 }
 
-func TestMoreCPUsThanTheEngineHasAreRefused(t *testing.T) {
+func TestLimitsThatCannotHoldAreRefused(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		mustApply(t, w, "")
 		before := w.Snapshot()
 		_, err := apply(t.Context(), w, `nodes: [{role: control-plane, resources: {cpus: "99"}}]`, reconcile.Options{})
 		w.WantError(err, failure.ErrRefused, "99 CPUs, but the engine has 4")
+		_, err = apply(t.Context(), w, `nodes: [{role: control-plane, resources: {memory: 50Mi}}]`, reconcile.Options{})
+		w.WantError(err, failure.ErrRefused, "given 50Mi of memory, but uses 100 MiB")
 		request := create.Request{Role: config.Worker, Count: 1, Resources: config.Resources{CPUs: "99"}}
 		_, err = create.Nodes(t.Context(), w.Backend, "a", request, create.Options{})
 		w.WantError(err, failure.ErrRefused, "99 CPUs, but the engine has 4")

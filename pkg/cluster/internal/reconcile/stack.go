@@ -8,9 +8,11 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/checkpoint"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/preload"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/stack"
 	"github.com/kjoin/kjoin/pkg/internal/addon"
+	"github.com/kjoin/kjoin/pkg/internal/failure"
 )
 
 // stackChanges is how the stack differs.
@@ -76,7 +78,7 @@ func (d *decision) changeStack(ctx context.Context) error {
 
 func (d *decision) installStack(ctx context.Context, _ kube.API, via state.Container) error {
 	if d.stackChanges.objects {
-		if err := d.update(ctx, func(r *state.Record) { r.StackRevision++ }); err != nil {
+		if err := d.outdateCheckpoint(ctx, via); err != nil {
 			return err
 		}
 	}
@@ -99,6 +101,22 @@ func (d *decision) installStack(ctx context.Context, _ kube.API, via state.Conta
 		}
 		return d.removeImages(ctx)
 	})
+}
+
+// outdateCheckpoint makes a reset refuse the present checkpoint, which would bring the earlier stack back.
+func (d *decision) outdateCheckpoint(ctx context.Context, via state.Container) error {
+	err := checkpoint.IfAny(ctx, d.Cluster, via, func(store *checkpoint.Store) error {
+		_, err := store.Load(ctx)
+		if err == nil {
+			d.Events.Advisef(event.Notice, d.Remedy(failure.CreateCheckpoint),
+				"the checkpoint has the earlier stack; before the next reset, take a new one")
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return d.update(ctx, func(r *state.Record) { r.StackRevision++ })
 }
 
 func (d *decision) signKubelets(ctx context.Context, via state.Container) error {

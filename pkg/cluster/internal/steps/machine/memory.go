@@ -3,6 +3,7 @@ package machine
 import (
 	"context"
 	"regexp"
+	"strconv"
 	"time"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
@@ -37,4 +38,17 @@ func ranOutOfMemory(ctx context.Context, n node.Node, details engine.Details, is
 		return details.OOMKilled
 	}
 	return hitLimit.Match(events)
+}
+
+// anonymousMemory is the line of memory.stat on cgroup v2, or on v1.
+var anonymousMemory = regexp.MustCompile(`(?m)^(?:anon|total_rss) (\d+)$`)
+
+// MemoryInUse returns the bytes that a node's processes hold, and that the kernel cannot reclaim. It is 0 if unknown.
+func MemoryInUse(ctx context.Context, n node.Node) int64 {
+	stat, _ := node.Output(ctx, n, "sh", "-c", "cat /sys/fs/cgroup/memory.stat /sys/fs/cgroup/memory/memory.stat || true")
+	var bytes int64
+	if found := anonymousMemory.FindSubmatch(stat); found != nil {
+		bytes, _ = strconv.ParseInt(string(found[1]), 10, 64) // the pattern allows only digits
+	}
+	return bytes
 }
