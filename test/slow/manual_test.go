@@ -92,6 +92,7 @@ func TestTheReadmesCommands(t *testing.T) {
 
 	r.next(t, "kjoin", "make test")
 	r.Open(t, name).AssertNodes(t, "control-plane", "worker", "worker2", "worker3")
+	r.rename("~/.local", gopath)
 	r.next(t, "kjoin")
 	harness.Contains(t, r.shell(t, "kind get nodes --name "+name), name+"-worker3")
 	harness.Contains(t, r.next(t, "Use"), name+"-worker3")

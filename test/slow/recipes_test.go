@@ -72,6 +72,8 @@ func TestRecipes(t *testing.T) {
 	})
 	r.Run(t, "delete", "cluster")
 
+	recipe("Run a new build of your app", func(t *testing.T, title string) { checkNewBuild(t, r, title) })
+
 	recipe("Test an upgrade", func(t *testing.T, title string) {
 		r.rename("old", r.Reserve(t, "old"))
 		r.writeScript(t, "install-my-operator.sh", "kubectl create configmap installed")
@@ -91,6 +93,19 @@ func TestRecipes(t *testing.T) {
 		// TestFurtherEngines prunes an engine of its own.
 		harness.Contains(t, r.next(t, title, "kjoin prune\n"), "node image")
 	})
+}
+
+func checkNewBuild(t *testing.T, r *reader, title string) {
+	image := harness.AppImage(t, "echo", "first", ";", "serve", "8080")
+	example := filepath.Join(harness.Root(), "examples", "app")
+	r.shell(t, fmt.Sprintf("cp '%s'/*.yaml . && sed -i.old 's|app:dev|%s|' cluster.yaml deploy.yaml", example, image))
+	r.Run(t, "create", "cluster", "--config", "cluster.yaml")
+	defer r.Run(t, "delete", "cluster")
+	first := harness.Docker(t, "image", "inspect", "--format", "{{.Id}}", image)
+	defer harness.TryDocker("rmi", first)
+	harness.Docker(t, "tag", harness.AppImage(t, "echo", "second", ";", "serve", "8080"), image)
+	r.next(t, title)
+	harness.Equal(t, "the app's log", r.shell(t, "kubectl logs deployment/app"), "second")
 }
 
 func checkHub(t *testing.T, r *reader, title string) {
