@@ -32,6 +32,8 @@ func TestSnapshotOnAnotherEngine(t *testing.T) {
 		harness.Check(t, json.Unmarshal([]byte(text), &e))
 		harness.Docker(t, "network", "create", "--subnet", e.Subnet, "taken")
 		cli.Run(t, "create", "cluster", "--name", e.Name, "--from-snapshot", e.File)
+		// The pods are still starting at the end, and only kjoin thaws a cgroup that runc has left frozen.
+		t.Cleanup(func() { cli.Run(t, "delete", "cluster", "--name", e.Name) })
 		c := cli.Open(t, e.Name)
 		c.AssertPrepared(t, e.Prepared)
 		// This engine has the other image store.
