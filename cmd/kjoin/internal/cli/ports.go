@@ -82,7 +82,7 @@ func (a *app) runGetPorts(ctx context.Context, name string, form format) error {
 	var info cluster.Info
 	var ports []cluster.PublishedPort
 	err := a.withCluster(ctx, name, func(c *cluster.Cluster) (err error) {
-		if ports, err = c.Ports(ctx); err == nil {
+		if ports, err = c.Ports(ctx); err == nil && form != formatJSON {
 			info, err = c.Info(ctx)
 		}
 		return err
