@@ -39,8 +39,8 @@ func TestRecipes(t *testing.T) {
 	recipe("Reach a service on the host", func(t *testing.T, title string) {
 		r.next(t, title)
 		host = strings.Fields(r.next(t, title))[0]
-		listener, port := listen(t, host)
-		go func() { _ = http.Serve(listener, http.HandlerFunc(greet)) }()
+		_, port, err := net.SplitHostPort(serveOn(t, host, nil, greet))
+		harness.Check(t, err)
 		harness.Equal(t, "the page", c.Run(t, harness.Pod{Script: "fetch http://db:" + port}), "hello")
 	})
 	recipe("Serve a webhook from the host", func(t *testing.T, title string) {
