@@ -22,7 +22,7 @@ func (d *decision) check(ctx context.Context, resumes bool) error {
 	for _, warning := range onlyIn(d.after.facts.Warnings, d.before.facts.Warnings) {
 		d.Events.Warnf("%s", redact.String(warning, state.Secrets(d.asked)...))
 	}
-	// Which engine a spread cluster's new node gets is decided only when it is added.
+	// A cluster on several engines is exempt, because each engine has its own number of CPUs.
 	if err := hostcheck.CPULimits(d.Host, d.target.Nodes); err != nil && !d.Spread() {
 		return err
 	}
@@ -55,7 +55,7 @@ func (d *decision) check(ctx context.Context, resumes bool) error {
 	return failure.WithRemedy(err, "move that data, or accept its loss", d.Remedy(failure.Force))
 }
 
-// checkMemoryLimits refuses a new limit that a node is past already. On cgroup v2, the kernel would kill its processes.
+// checkMemoryLimits refuses a new limit below what a node uses. On cgroup v2, the kernel would kill its processes.
 func (d *decision) checkMemoryLimits(ctx context.Context) error {
 	for _, m := range d.staying {
 		wanted := d.wanted(m).Resources

@@ -55,7 +55,7 @@ func (e *examination) judgeDNS(ctx context.Context, api kube.API, via state.Cont
 		}
 		down := e.DownAddresses()
 		if slices.ContainsFunc(replicas, func(replica kube.DNSReplica) bool { return slices.Contains(down, replica.Host) }) {
-			// That node is a problem already.
+			// The report names the node that is down, so DNS gets no problem of its own.
 			return Part{Failed, "loses the queries for a replica whose node is down"}
 		}
 		why = "no replica of CoreDNS answers through its Service"

@@ -156,7 +156,7 @@ func (s *Supervisor) examine(ctx context.Context, n watchedNode, limit time.Dura
 	if err == nil {
 		return diagnose.WithKnownFix(fault)
 	}
-	// A node that is only slow does not refuse a command.
+	// A diagnosis that failed, and did not time out, suggests that the node is exiting.
 	if limited.Err() == nil {
 		exiting, cancel := deadline.Within(ctx, exitLimit)
 		defer cancel()
