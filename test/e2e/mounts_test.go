@@ -35,6 +35,7 @@ nodes:
   - {hostPath: cni, containerPath: /etc/cni, readOnly: true}
   - {hostPath: "a:b", containerPath: "/c:d", readOnly: true}
   - {hostPath: web.sock, containerPath: /var/run/web.sock}
+  - {hostPath: fuse, containerPath: /dev/fuse}
 `
 
 // TestMountsStayTheUsers mounts the user's files where kjoin sets a node up, and etcd's
@@ -52,6 +53,7 @@ func TestMountsStayTheUsers(t *testing.T) {
 	for name, text := range files {
 		cli.WriteFile(t, name, text)
 	}
+	harness.Check(t, os.WriteFile(filepath.Join(cli.Dir, "fuse"), nil, 0o600))
 	listener, err := net.Listen("unix", filepath.Join(cli.Dir, "web.sock"))
 	harness.Check(t, err)
 	defer listener.Close()
@@ -69,6 +71,9 @@ func TestMountsStayTheUsers(t *testing.T) {
 	harness.Equal(t, "a path with a colon", c.OnNode(t, "worker", "cat /c:d/note; ! touch /c:d/new"), "colons")
 	harness.Equal(t, "the socket", c.OnNode(t, "worker", "curl -sS --unix-socket /var/run/web.sock http://localhost"), "the socket")
 	harness.Contains(t, c.OnNode(t, "worker", "command -v mount.nfs"), "mount.nfs")
+	for node, want := range map[string]string{"control-plane": "666", "worker": "600"} {
+		harness.Equal(t, "the mode of /dev/fuse on "+node, c.OnNode(t, node, "stat -c %a /dev/fuse"), want)
+	}
 	harness.Contains(t, cli.Fail(t, 2, "add", "node", "--name", name, "--role", "control-plane").Stderr, "would share the host's")
 	_, err = c.Client(t).CoreV1().ConfigMaps(metav1.NamespaceDefault).Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "old"}}, metav1.CreateOptions{})
 	harness.Check(t, err)
