@@ -17,7 +17,8 @@ builds:
 archives:
   - name_template: kjoin-v{{ .Version }}-{{ .Os }}-{{ .Arch }}
     format_overrides: [{goos: windows, formats: [zip]}]
-    files: [LICENSE, README.md, {src: bin/completions/*, dst: completions, strip_parent: true}]
+    # The README links to the manual and the examples.
+    files: [LICENSE, "*.md", docs, examples, {src: bin/completions/*, dst: completions, strip_parent: true}]
 
 checksum:
   name_template: SHA256SUMS
