@@ -106,12 +106,12 @@ func (d *decision) installStack(ctx context.Context, _ kube.API, via state.Conta
 // outdateCheckpoint makes a reset refuse the present checkpoint, which would bring the earlier stack back.
 func (d *decision) outdateCheckpoint(ctx context.Context, via state.Container) error {
 	err := checkpoint.IfAny(ctx, d.Cluster, via, func(store *checkpoint.Store) error {
-		_, err := store.Load(ctx)
-		if err == nil {
-			d.Events.Advisef(event.Notice, d.Remedy(failure.CreateCheckpoint),
-				"the checkpoint has the earlier stack; before the next reset, take a new one")
+		if err := store.Check(ctx); err != nil {
+			return err
 		}
-		return err
+		d.Events.Advisef(event.Notice, d.Remedy(failure.CreateCheckpoint),
+			"the checkpoint has the earlier stack; before the next reset, take a new one")
+		return nil
 	})
 	if err != nil {
 		return err

@@ -71,6 +71,12 @@ func (s *Store) loadHead(ctx context.Context) (head Head, err error) {
 
 func (s *Store) version() string { return s.Cluster.Record.VersionOf(s.via) }
 
+// Check fails with failure.ErrRefused if the cluster has no checkpoint of its present version and stack.
+func (s *Store) Check(ctx context.Context) error {
+	_, err := s.loadHead(ctx)
+	return err
+}
+
 // Load returns the cluster's checkpoint. It fails with failure.ErrRefused if there is none that a reset can use.
 func (s *Store) Load(ctx context.Context) (*Checkpoint, error) {
 	head, err := s.loadHead(ctx)
