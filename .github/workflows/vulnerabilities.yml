@@ -19,4 +19,4 @@ jobs:
         with:
           go-version: 1.26.x
           check-latest: true
-      - run: go run golang.org/x/vuln/cmd/govulncheck@latest ./...
+      - run: hack/ci/vulnerabilities
