@@ -1,6 +1,7 @@
 package lifecycle_test
 
 import (
+	"errors"
 	"reflect"
 	"strings"
 	"testing"
@@ -76,6 +77,18 @@ func TestStartWaitsForAHeartbeatNewerThanTheBoot(t *testing.T) {
 		time.Sleep(time.Minute)
 		w.Must(lifecycle.Start(t.Context(), w.Backend, "demo", nil, lifecycle.StartOptions{}))
 	})
+}
+
+func TestStartWaitsForAReconnectedMemberOfEtcd(t *testing.T) {
+	for _, name := range []string{"control-plane", "control-plane3"} {
+		fake.Run(t, func(t *testing.T, w *fake.World) {
+			w.MustMake(fake.Config("demo", 3, 0))
+			w.Must(lifecycle.Disconnect(t.Context(), w.Backend, "demo", []string{name}))
+			w.Fail(errors.New("no leader"), "demo-"+name+" ", ":2379/health")
+			err := lifecycle.Start(t.Context(), w.Backend, "demo", []string{name}, lifecycle.StartOptions{})
+			w.WantError(err, failure.ErrTimeout, "demo-"+name, "no leader")
+		})
+	}
 }
 
 func TestStartWaitsForReadyOnlyOnceThereIsANetworkPlugin(t *testing.T) {

@@ -12,7 +12,9 @@ import (
 	"github.com/kjoin/kjoin/pkg/cluster/internal/backend"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/deadline"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/kube"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/kube/etcd"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/plan"
+	"github.com/kjoin/kjoin/pkg/cluster/internal/retry"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/companion"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/enforcement"
@@ -210,8 +212,8 @@ func (p *startPlan) addWaits(controlPlanes []state.Container) {
 			// Until there is a controller manager, DNS's Service lists the replicas from before.
 			resolving = append(resolving, waiter.DNS(n.Name(), p.container(n).After(isReady, elected), expected))
 		}
-		if n.Role == state.ControlPlane && n.ID != via.ID {
-			plan.With(p.Step("await API", n.Name()), p.container(n), p.Distro.AwaitAPIServer)
+		if n.Role == state.ControlPlane && len(controlPlanes) > 1 {
+			plan.With(p.Step("await API and etcd", n.Name(), api), p.container(n), p.awaitMember)
 		}
 	}
 	plan.WithAll(p.Step("restore Nodes", "", api, reported), booted, func(ctx context.Context, nodes []state.Container) error {
@@ -238,6 +240,16 @@ func (p *startPlan) awaitAPI(ctx context.Context, controlPlanes []startedNode) (
 		_ = releaseLeaders(early, p.api, controlPlanes)
 	}
 	return p.api.AwaitReady(ctx)
+}
+
+// awaitMember waits until one of several control planes serves, so that another may then be stopped or deleted.
+func (p *startPlan) awaitMember(ctx context.Context, n state.Container) error {
+	if err := p.Distro.AwaitAPIServer(ctx, n); err != nil || !p.Distro.HasLocalEtcd() {
+		return err
+	}
+	// An API server limits the rate of its checks of etcd, and repeats its last result in between.
+	// After a disconnect, that result may be from before it.
+	return retry.Until(ctx, etcd.RetryPause, func() error { return p.Distro.Etcd(n).Check(ctx) })
 }
 
 // releaseLeaders frees the leases that were held before their holders' nodes started.
