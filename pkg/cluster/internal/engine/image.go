@@ -78,6 +78,9 @@ func (d *Client) Import(ctx context.Context, rootfs io.Reader, ref string, label
 	for name, value := range labels {
 		options.Changes = append(options.Changes, fmt.Sprintf("LABEL %s=%q", name, value))
 	}
+	if d.podman {
+		return d.importOnPodman(ctx, rootfs, ref, options.Changes)
+	}
 	messages, err := d.api.ImageImport(ctx, image.ImportSource{Source: rootfs, SourceName: "-"}, ref, options)
 	if err != nil {
 		return d.explain(err)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -177,5 +178,28 @@ func TestPodmanOnCgroupV2NamesItsControllers(t *testing.T) {
 		if info, err := podman.Info(t.Context()); err != nil || info.Limits != want {
 			t.Errorf("with %s, Limits is %t, %v", controllers, info.Limits, err)
 		}
+	}
+}
+
+func TestPodmanImportsThroughItsOwnAPI(t *testing.T) {
+	isolate(t)
+	podmanService(t, func(w http.ResponseWriter, r *http.Request) {
+		rootfs, _ := io.ReadAll(r.Body)
+		got := fmt.Sprint(r.URL.Path, " ", r.URL.Query(), " ", string(rootfs))
+		if got != `/libpod/images/import map[changes:[LABEL a="b c"] reference:[kjoin.invalid/base:1]] small` {
+			refuse(500, "no space left on device for "+got)(w, r)
+		}
+	})
+	d, err := OpenPodman(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	labels := map[string]string{"a": "b c"}
+	if err := d.Import(t.Context(), strings.NewReader("small"), "kjoin.invalid/base:1", labels); err != nil {
+		t.Error(err)
+	}
+	err = d.Import(t.Context(), strings.NewReader("large"), "kjoin.invalid/base:1", labels)
+	if err == nil || !strings.Contains(failure.Describe(err).Fix, "docker system df") {
+		t.Errorf("on a full disk, the error is %v", err)
 	}
 }
