@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -162,7 +163,11 @@ func (d *Client) Volumes(ctx context.Context, label string) ([]Volume, error) {
 // CreateVolume leaves a volume of that name as it is.
 func (d *Client) CreateVolume(ctx context.Context, spec Volume) error {
 	_, err := d.api.VolumeCreate(ctx, volume.CreateOptions{Name: spec.Name, Labels: spec.Labels})
-	return d.explain(err)
+	// Of two calls at once, Podman may refuse one because the other has made the volume.
+	if err = d.explain(err); d.podman && errors.Is(err, ErrConflict) {
+		return nil
+	}
+	return err
 }
 
 // RemoveVolume fails with ErrConflict while a container mounts the volume.

@@ -1,6 +1,10 @@
 package enginetest
 
-import "github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+import (
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kjoin/kjoin/pkg/cluster/internal/engine"
+)
 
 // listVolumes returns the labels of the test's volumes, by name.
 func (s suite) listVolumes() map[string]map[string]string {
@@ -17,7 +21,12 @@ func (s suite) listVolumes() map[string]map[string]string {
 func (s suite) volumes() {
 	name, first := s.name("v"), map[string]string{label: s.id, "fact": "first"}
 	s.removeLater(s.RemoveVolume, name)
-	s.must(s.CreateVolume(s.ctx, engine.Volume{Name: name, Labels: first}))
+	// The nodes of a clone make the volume that they share at the same time.
+	var creates errgroup.Group
+	for range 16 {
+		creates.Go(func() error { return s.CreateVolume(s.ctx, engine.Volume{Name: name, Labels: first}) })
+	}
+	s.must(creates.Wait())
 	s.must(s.CreateVolume(s.ctx, engine.Volume{Name: name, Labels: map[string]string{label: s.id, "fact": "second"}}))
 	want(s, "a volume that was created twice", s.listVolumes(), map[string]map[string]string{name: first})
 
