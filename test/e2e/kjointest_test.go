@@ -62,14 +62,14 @@ func checkReuse(t *testing.T, c *harness.Cluster) {
 	logs, users := t.TempDir(), filepath.Join(t.TempDir(), "config")
 	setenv(t, "KUBECONFIG", users)
 	c.Kjoin(t, "stop", "cluster")
-	before := containerIDs(t, c)
+	before, cfg := containerIDs(t, c), harness.ConfigWithDistribution(nil)
 
 	t.Run("a failing test", func(t *testing.T) {
-		reused := kjointest.New(failed{t}, kjointest.Options{Reuse: c.Name(), LogDir: logs})
+		reused := kjointest.New(failed{t}, kjointest.Options{Config: cfg, Reuse: c.Name(), LogDir: logs})
 		_, err := kubernetes.NewForConfigOrDie(reused.REST).Discovery().ServerVersion()
 		harness.Check(t, err)
 	})
-	harness.Contains(t, refusalOf(t, kjointest.Options{Reuse: c.Name(), Workers: 1}), "worker nodes is 0, not 1")
+	harness.Contains(t, refusalOf(t, kjointest.Options{Config: cfg, Reuse: c.Name(), Workers: 1}), "worker nodes is 0, not 1")
 	assertState(t, c, cluster.Running)
 	harness.Equal(t, "containers", containerIDs(t, c), before)
 	_, err := os.Stat(filepath.Join(logs, "kjoin-"+c.Name()+"-logs", c.Node("control-plane")))

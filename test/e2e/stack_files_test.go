@@ -59,7 +59,8 @@ func prepareStack(t *testing.T, cli *harness.CLI) (file, archived string) {
 
 	charts := strings.Replace(server.URL, "https", "oci", 1) + "/charts"
 	archived = "kjoin.invalid/" + harness.Name("archived") + ":dev"
-	folder := stackFolder(t, "SERVER", server.URL, "REGISTRY", charts, "ARCHIVED", archived)
+	folder := stackFolder(t, "SERVER", server.URL, "REGISTRY", charts, "ARCHIVED", archived,
+		"kind: Cluster\n", "kind: Cluster\n"+harness.DistributionFields())
 	harness.Docker(t, "tag", harness.ProbeImage(t), archived)
 	harness.Docker(t, "save", "--output", filepath.Join(folder, "worker.tar"), archived)
 	harness.Docker(t, "rmi", archived)

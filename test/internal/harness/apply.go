@@ -8,8 +8,7 @@ import (
 // ConfigFile writes a config with some fields for the distribution under test, and returns its path.
 func (c CLI) ConfigFile(t testing.TB, fields string) string {
 	t.Helper()
-	header := "kind: Cluster\napiVersion: kjoin/v1alpha1\n" + ByDistribution("", fmt.Sprintf("distribution: k0s\nk0sBinary: %q\n", k0sBinary))
-	return c.WriteFile(t, Name("cluster")+".yaml", header+fields)
+	return c.WriteFile(t, Name("cluster")+".yaml", "kind: Cluster\napiVersion: kjoin/v1alpha1\n"+DistributionFields()+fields)
 }
 
 // ApplyConfig applies a config with some fields, which must end with an exit code.

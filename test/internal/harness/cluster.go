@@ -31,7 +31,7 @@ func New(t testing.TB, options kjointest.Options) *Cluster {
 	t.Helper()
 	cli := NewCLI(t)
 	if options.Snapshot == "" {
-		options.Config = configWithDistribution(options.Config)
+		options.Config = ConfigWithDistribution(options.Config)
 	}
 	made := kjointest.New(t, options)
 	cli.Kubeconfig = made.KubeconfigPath

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"slices"
 
@@ -17,6 +18,11 @@ func ByDistribution[T any](kubeadm, k0s T) T {
 		return k0s
 	}
 	return kubeadm
+}
+
+// DistributionFields returns the lines of a config file that choose the distribution under test.
+func DistributionFields() string {
+	return ByDistribution("", fmt.Sprintf("distribution: k0s\nk0sBinary: %q\n", k0sBinary))
 }
 
 // PKI returns a control plane's folder of certificates.
@@ -41,8 +47,8 @@ func withDistribution(args []string) []string {
 	return args
 }
 
-// configWithDistribution gives a config, which may be nil, the distribution under test.
-func configWithDistribution(cfg *config.Cluster) *config.Cluster {
+// ConfigWithDistribution gives a config, which may be nil, the distribution under test.
+func ConfigWithDistribution(cfg *config.Cluster) *config.Cluster {
 	if k0sBinary == "" {
 		return cfg
 	}
