@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -38,6 +39,10 @@ func wantExit(t *testing.T, command *exec.Cmd, code int) {
 }
 
 func TestSignalInterrupts(t *testing.T) {
+	// Under nohup, kjoin would inherit an ignored SIGHUP. It inherits no handler.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
 		t.Run(signal.String(), func(t *testing.T) {
 			silent, err := net.Listen("tcp", "127.0.0.1:0")

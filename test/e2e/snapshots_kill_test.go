@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -60,6 +61,10 @@ func checkKilledExport(t *testing.T, cli harness.CLI, snapshot string) {
 		command := cli.Command(t.Context(), "export", "snapshot", snapshot, filepath.Join(folder, "file"))
 		signalWhen(t, command, signal, func(int) bool { return len(files()) > 0 })
 	}
+	// Under nohup, kjoin would inherit an ignored SIGHUP. It inherits no handler.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
 	export(syscall.SIGHUP)
 	harness.Equal(t, "the files after SIGHUP", files(), nil)
 	export(os.Kill)
