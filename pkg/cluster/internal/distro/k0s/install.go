@@ -83,10 +83,13 @@ func (driver) Join(s distro.Setup, to distro.BootstrapNode, specs []machine.Spec
 	return nodes, s.Revoke(to.API, joins)
 }
 
+func installationOf(record *state.Record, r distro.Request, spec machine.Spec) installation {
+	return installation{r, spec, record.Ranges, network.Strings(network.Of(record).NodeIPs(spec.Slot))}
+}
+
 // install runs k0s install and k0s start on a node.
 func install(ctx context.Context, s distro.Setup, spec machine.Spec, n node.Node, files ...node.File) error {
-	in := installation{s.Request, spec, s.Record.Ranges, network.Strings(network.Of(s.Record).NodeIPs(spec.Slot))}
-	args, err := in.writeConfig(ctx, n, files...)
+	args, err := installationOf(s.Record, s.Request, spec).writeConfig(ctx, n, files...)
 	if err != nil {
 		return err
 	}

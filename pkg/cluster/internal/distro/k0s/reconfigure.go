@@ -7,9 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/distro"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/network"
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
-	"github.com/kjoin/kjoin/pkg/cluster/internal/steps/machine"
 	"github.com/kjoin/kjoin/pkg/internal/patch"
 )
 
@@ -17,15 +15,11 @@ import (
 // a ConfigMap that k0s writes at no known time, so those are not among them.
 var changeable = []string{"api.extraArgs", "api.sans", "controllerManager", "scheduler", "storage.etcd.extraArgs"}
 
-func (d driver) installation(r distro.Request, spec machine.Spec) installation {
-	return installation{r, spec, d.record.Ranges, network.Strings(network.Of(d.record).NodeIPs(spec.Slot))}
-}
-
 // Settings implements distro.Reconfigurer.
 func (d driver) Settings(r distro.Request) (distro.Settings, error) {
 	settings := distro.Settings{Fixed: map[string]string{}, Nodes: map[string]distro.NodeSettings{}}
 	for _, spec := range r.Nodes {
-		in := d.installation(r, spec)
+		in := installationOf(d.record, r, spec)
 		cluster, err := in.clusterConfig()
 		if err != nil {
 			return settings, err
@@ -55,7 +49,7 @@ func (d driver) Reconfigure(
 	ctx context.Context, cluster distro.Distribution, r distro.Request, n state.Container, programs []string,
 ) error {
 	spec := r.SpecOf(n)
-	args, err := d.installation(r, spec).writeConfig(ctx, n)
+	args, err := installationOf(d.record, r, spec).writeConfig(ctx, n)
 	if err != nil {
 		return err
 	}
