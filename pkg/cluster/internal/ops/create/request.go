@@ -107,6 +107,9 @@ func Resolve(cfg *config.Cluster, events event.Sink) (*config.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkMountedContainerdConfig(resolved, events); err != nil {
+		return nil, err
+	}
 	// The distribution or the source of node images decides a version that the config leaves open.
 	if cfg.KubernetesVersion == "" {
 		resolved.KubernetesVersion = ""

@@ -143,7 +143,7 @@ func ConfigOf(ctx context.Context, n node.Node) (settings config.Node, err error
 
 // ContainerdConfigOf returns containerd's config as a node has it now, or "" if the node has no file of its own.
 func ContainerdConfigOf(ctx context.Context, n node.Node, spec Spec) (string, error) {
-	if spec.mountsOver(containerd.ConfigFile) {
+	if spec.MountsContainerdConfig() {
 		return "", nil
 	}
 	data, err := n.ReadFile(ctx, containerd.ConfigFile)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kjoin/kjoin/pkg/cluster/internal/state"
 	"github.com/kjoin/kjoin/pkg/config"
+	"github.com/kjoin/kjoin/pkg/internal/containerd"
 	"github.com/kjoin/kjoin/pkg/internal/failure"
 	"github.com/kjoin/kjoin/pkg/internal/nodefs"
 	"github.com/kjoin/kjoin/pkg/node"
@@ -41,6 +42,9 @@ func (s Spec) mountsOver(name string) bool {
 
 // MountsCAs reports whether the user has mounted the CAs that the node trusts. Only a boot adds kjoin's to those.
 func (s Spec) MountsCAs() bool { return s.mountsOver(trustedCAs) }
+
+// MountsContainerdConfig reports whether containerd reads a config of the user's, and not the one that kjoin writes.
+func (s Spec) MountsContainerdConfig() bool { return s.mountsOver(containerd.ConfigFile) }
 
 // changedPaths returns what a node's set-up changes outside kjoin's own folders.
 func (f Factory) changedPaths(spec Spec) []string {
