@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kjoin/kjoin/cmd/kjoin/internal/cli"
+	"github.com/kjoin/kjoin/internal/signals"
 )
 
 // version is set by the linker in a release.
@@ -28,16 +29,12 @@ func main() {
 // command can undo its work. A second signal exits at once.
 func untilInterrupted() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	// A terminal that closes sends SIGHUP. nohup has asked for it to be ignored.
-	if !signal.Ignored(syscall.SIGHUP) {
-		signal.Notify(signals, syscall.SIGHUP)
-	}
+	received := make(chan os.Signal, 2)
+	signal.Notify(received, signals.Interrupts()...)
 	go func() {
-		first := <-signals
+		first := <-received
 		cancel(errors.New("interrupted"))
-		waitForSecondSignal(signals, first)
+		waitForSecondSignal(received, first)
 		os.Exit(cli.ExitInterrupted)
 	}()
 	return ctx
@@ -47,9 +44,9 @@ func untilInterrupted() context.Context {
 // both its child and its process group, so each signal arrives twice.
 const duplicateWindow = 100 * time.Millisecond
 
-func waitForSecondSignal(signals <-chan os.Signal, first os.Signal) {
+func waitForSecondSignal(received <-chan os.Signal, first os.Signal) {
 	began := time.Now()
-	for next := range signals {
+	for next := range received {
 		// A closing terminal and its shell each send SIGHUP, so it never counts as the second signal.
 		if next == syscall.SIGHUP {
 			continue

@@ -12,9 +12,9 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
+	"github.com/kjoin/kjoin/internal/signals"
 	"github.com/kjoin/kjoin/pkg/config"
 )
 
@@ -90,7 +90,7 @@ func main() {
 		os.Exit(2)
 	}
 	// Later signals are swallowed too, so that the clean-up ends.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), signals.Interrupts()...)
 	err = benchmark(ctx, o)
 	stop()
 	if err != nil {

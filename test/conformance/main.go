@@ -14,9 +14,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"time"
 
+	"github.com/kjoin/kjoin/internal/signals"
 	"github.com/kjoin/kjoin/pkg/cluster"
 	"github.com/kjoin/kjoin/pkg/config"
 )
@@ -33,7 +33,7 @@ type options struct {
 
 func main() {
 	log.SetFlags(log.Ltime)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), signals.Interrupts()...)
 	err := run(ctx, parseFlags())
 	stop()
 	if err != nil {
