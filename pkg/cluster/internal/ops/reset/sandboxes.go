@@ -113,8 +113,8 @@ func (n *nodeRuntime) stop(pods map[types.UID]string) error {
 	}
 	var listed struct {
 		Items []struct {
-			ID, State string
-			Metadata  struct{ UID types.UID }
+			ID       string
+			Metadata struct{ UID types.UID }
 		}
 	}
 	if err := json.Unmarshal([]byte(answer), &listed); err != nil {
@@ -122,7 +122,8 @@ func (n *nodeRuntime) stop(pods map[types.UID]string) error {
 	}
 	request := []string{"stop"}
 	for _, sandbox := range listed.Items {
-		if pods[sandbox.Metadata.UID] != "" && sandbox.State == "SANDBOX_READY" {
+		// A sandbox that has stopped may still have a container, which the kubelet was starting at that time.
+		if pods[sandbox.Metadata.UID] != "" {
 			request = append(request, sandbox.ID)
 		}
 	}
