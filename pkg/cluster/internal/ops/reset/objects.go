@@ -32,7 +32,7 @@ type objects struct {
 	matched   map[string]int64
 	tries     *tries
 	refreshes map[string]int
-	// volumesRestored is set when a claim or a volume is put back, and cleared once the provisioners are gone.
+	// volumesRestored is set when a volume or a deleted claim is put back, and cleared once the provisioners are gone.
 	volumesRestored bool
 	// quietAt is when controllers will have reacted to the changes so far.
 	quietAt time.Time

@@ -37,7 +37,8 @@ func (o *objects) rewind(ctx context.Context, differences []difference) (names [
 			}
 			waves[restoreWave(resource)] = append(waves[restoreWave(resource)], change)
 			o.present[d.key] = etcd.Entry{Key: d.key}
-			o.volumesRestored = o.volumesRestored || resource == volumes || resource == claims
+			// Since Kubernetes 1.37, a claim's status changes whenever its last pod goes, which releases no volume.
+			o.volumesRestored = o.volumesRestored || resource == volumes || resource == claims && change.IfAbsent
 		}
 		if d.isRefresh {
 			o.refreshes[d.key]++
