@@ -60,14 +60,19 @@ func (p *pods) rewind(ctx context.Context) (changed []string, _ error) {
 	var deletions []etcd.Change
 	p.now = nil
 	for _, pod := range all {
-		if !p.mustGo(pod) {
+		key := keyOf(pod)
+		switch {
+		case checkpoint.IsMirror(pod) && pod.DeletionTimestamp != nil && !p.objects.tries.giveUp(key):
+			// Its static pod runs on, and the next round puts the checkpoint's mirror back.
+			p.now = append(p.now, pod)
+		case p.mustGo(pod):
+			p.sandboxes.add(pod, p.saved.Nodes)
+		default:
 			p.now = append(p.now, pod)
 			continue
 		}
-		key := keyOf(pod)
 		deletions, changed = append(deletions, etcd.Change{Key: key}), append(changed, describe(key))
 		p.objects.tries.add(key)
-		p.sandboxes.add(pod, p.saved.Nodes)
 	}
 	if err := commitApart(ctx, p.store.Keys, deletions); err != nil {
 		return nil, retry.Stop(err)
