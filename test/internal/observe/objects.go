@@ -87,6 +87,9 @@ func stemOf(object unstructured.Unstructured) (stem string, generated bool) {
 		return object.GetGenerateName(), true
 	case object.GetKind() == "ControllerRevision", object.GetKind() == "Lease" && strings.HasPrefix(name, "apiserver-"):
 		return name[:strings.LastIndex(name, "-")+1], true
+	case object.GetKind() == "ClusterTrustBundle":
+		// Its name ends in a hash of the cluster's CA.
+		return name[:strings.LastIndex(name, ":")+1], true
 	}
 	return "", false
 }
