@@ -122,9 +122,12 @@ func checkFirstCheckpoint(t *testing.T, c *harness.Cluster) {
 	c.OnNode(t, "control-plane", `kubectl delete namespace mess --wait=false
 		kubectl label nodes --all changed=true
 		kubectl taint nodes --all changed=true:NoSchedule
-		kubectl -n kube-system delete configmap coredns
-		kubectl -n kube-system patch pod kube-scheduler-$HOSTNAME -p '{"metadata": {"finalizers": ["test/stuck"]}}' || true # k0s has none
-		kubectl -n kube-system delete pod kube-scheduler-$HOSTNAME --wait=false --ignore-not-found`)
+		kubectl -n kube-system delete configmap coredns`)
+	// A mirror pod stays terminating. k0s has no static pods.
+	if harness.ByDistribution(true, false) {
+		c.OnNode(t, "control-plane", `kubectl -n kube-system patch pod kube-scheduler-$HOSTNAME -p '{"metadata": {"finalizers": ["test/stuck"]}}' &&
+			kubectl -n kube-system delete pod kube-scheduler-$HOSTNAME --wait=false`)
+	}
 	c.Apply(t, resetFile(t, "blockers.yaml"))
 	reset(t, c)
 	assertNoMess(t, c)
