@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-// Interrupts includes SIGHUP, which a closing terminal sends, unless nohup has asked for it to be ignored.
+// Interrupts returns SIGINT, SIGTERM and SIGHUP, which a closing terminal sends. Under nohup, it leaves SIGHUP out.
 func Interrupts() []os.Signal {
 	if signal.Ignored(syscall.SIGHUP) {
 		return []os.Signal{os.Interrupt, syscall.SIGTERM}

@@ -37,7 +37,7 @@ func (o *objects) rewind(ctx context.Context, differences []difference) (names [
 			}
 			waves[restoreWave(resource)] = append(waves[restoreWave(resource)], change)
 			o.present[d.key] = etcd.Entry{Key: d.key}
-			// Since Kubernetes 1.37, a claim's status changes whenever its last pod goes, which releases no volume.
+			// Only a deleted claim releases its volume. Since Kubernetes 1.37, a claim also changes when its last pod is deleted.
 			o.volumesRestored = o.volumesRestored || resource == volumes || resource == claims && change.IfAbsent
 		}
 		if d.isRefresh {
