@@ -119,6 +119,17 @@ nodes:
 	})
 }
 
+func TestAHookIsTheSameWithOrWithoutTheFilesLastNewline(t *testing.T) {
+	for _, fields := range []string{"hooks:\n  postSetup:\n  - |\n    date", "nodes:\n- role: control-plane\n  hooks:\n    preKubeadm:\n    - |\n      date"} {
+		fake.Run(t, func(t *testing.T, w *fake.World) {
+			mustApply(t, w, fields)
+			equal(t, len(mustApply(t, w, fields+"\n")), 0)
+			_, err := apply(t.Context(), w, fields+" -u\n", reconcile.Options{})
+			w.WantError(err, failure.ErrRefused, "hooks")
+		})
+	}
+}
+
 func TestLimitsThatCannotHoldAreRefused(t *testing.T) {
 	fake.Run(t, func(t *testing.T, w *fake.World) {
 		mustApply(t, w, "")

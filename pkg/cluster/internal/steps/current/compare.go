@@ -43,8 +43,20 @@ func Differences(a, b config.Cluster) []string {
 	for _, each := range []*config.Cluster{&a, &b} {
 		each.Kind, each.APIVersion, each.KubernetesVersion, each.Nodes, each.Ports, each.Connect = "", "", "", nil, nil, nil
 		each.Networking.OverlayEncrypted = new(network.IsEncrypted(each.Networking))
+		each.Hooks = trimmed(each.Hooks)
 	}
 	return differentFields("", encode(a), encode(b))
+}
+
+// trimmed returns hooks without their last newlines. A YAML block at the end of a file has one only if the file does.
+func trimmed(hooks config.Hooks) config.Hooks {
+	for _, commands := range []*[]string{&hooks.PreKubeadm, &hooks.PostKubeadm, &hooks.PostSetup} {
+		*commands = slices.Clone(*commands)
+		for i, command := range *commands {
+			(*commands)[i] = strings.TrimRight(command, "\n")
+		}
+	}
+	return hooks
 }
 
 func encode[T config.Cluster | config.Node](value T) json.RawMessage {
