@@ -17,7 +17,7 @@ describe_part() {
   snapshots) tests='^TestSnapshots$/^(pause|restore)$' ;;
   limits) tests='^TestLimitedCluster$' ;;
   reboot) tests='^TestReboot$' variables=(KJOIN_TEST_REBOOT=/results/before-reboot.json) ;;
-  podman | rootless-podman | rootless-docker) engine=$1 tests='^TestLimitedCluster$/^(load|stop)' ;;
+  podman | rootless-podman | rootless-docker) engine=$1 tests='^TestLimitedCluster$/^(load|apply|stop)' ;;
   *) return 1 ;;
   esac
 }

@@ -51,10 +51,12 @@ func TestLimitedCluster(t *testing.T) {
 		}
 		harness.Contains(t, add("node"), "ran out of memory")
 	})
+	harness.Stage(t, "apply changes the limits, but not to less memory than is in use", func(t *testing.T) { checkNewLimits(t, c) })
 	slowStage(t, "stop and start", func(t *testing.T) {
 		c.Kjoin(t, "stop", "cluster")
 		c.Kjoin(t, "start", "cluster")
 		harness.Check(t, heartbeatsAreFresh(t, c))
+		harness.Equal(t, "the limit that apply set", c.OnNode(t, "worker", memoryLimit), "629145600")
 		c.AssertDNS(t, "worker")
 	})
 	c.Kjoin(t, "delete", "cluster")
@@ -63,6 +65,25 @@ func TestLimitedCluster(t *testing.T) {
 
 // memoryLimit prints a node's limit under either version of cgroups.
 const memoryLimit = "cd /sys/fs/cgroup; cat memory.max 2>/dev/null || cat memory/memory.limit_in_bytes"
+
+// cpuQuota prints a node's microseconds of CPU in each period of 100 ms, under either version of cgroups.
+const cpuQuota = "cd /sys/fs/cgroup; cut -d' ' -f1 cpu.max 2>/dev/null || cat cpu/cpu.cfs_quota_us"
+
+func checkNewLimits(t *testing.T, c *harness.Cluster) {
+	with := func(limits string) string {
+		return strings.Replace(limitedCluster, "cpus: 1500m, memory: 400Mi", limits, 1)
+	}
+	harness.Contains(t, c.ApplyConfig(t, 1, with("cpus: 1500m, memory: 10Mi")).Stderr, "given 10Mi of memory, but uses")
+	harness.Equal(t, "the limit after the refusal", c.OnNode(t, "worker", memoryLimit), "419430400")
+
+	c.ApplyConfig(t, 0, with("cpus: 1200m, memory: 600Mi"))
+	harness.Equal(t, "the node's memory limit", c.OnNode(t, "worker", memoryLimit), "629145600")
+	harness.Equal(t, "the node's CPU quota", c.OnNode(t, "worker", cpuQuota), "120000")
+	allocatable := c.NodeObject(t, "worker").Status.Allocatable
+	harness.Equal(t, "allocatable memory", allocatable.Memory().String(), "600Mi")
+	harness.Equal(t, "allocatable CPU", allocatable.Cpu().String(), "1200m")
+	c.AssertDNS(t, "worker")
+}
 
 func withLimit(name corev1.ResourceName, limit string) func(*corev1.Pod) {
 	return func(pod *corev1.Pod) {
