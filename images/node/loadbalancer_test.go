@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"os/exec"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -56,6 +57,13 @@ func port(number int32, protocol corev1.Protocol) edit {
 	}
 }
 
+// nodePort adds a TCP port that has a NodePort.
+func nodePort(number, onNodes int32) edit {
+	return func(s *corev1.Service) {
+		s.Spec.Ports = append(s.Spec.Ports, corev1.ServicePort{Port: number, NodePort: onNodes, Protocol: corev1.ProtocolTCP})
+	}
+}
+
 func from(ranges ...string) edit {
 	return func(s *corev1.Service) { s.Spec.LoadBalancerSourceRanges = ranges }
 }
@@ -63,7 +71,7 @@ func from(ranges ...string) edit {
 func written(version string) edit { return func(s *corev1.Service) { s.ResourceVersion = version } }
 
 // decide runs the real program on Services, oldest first. It shortens each patch to its addresses and reasons.
-func decide(t *testing.T, services []corev1.Service) (decisions []string) {
+func decide(t *testing.T, services []corev1.Service, ipvs bool) (decisions []string) {
 	for i := range services {
 		services[i].CreationTimestamp = metav1.Unix(int64(i+1), 0)
 	}
@@ -72,7 +80,7 @@ func decide(t *testing.T, services []corev1.Service) (decisions []string) {
 		t.Fatal(err)
 	}
 	jq := exec.CommandContext(t.Context(), findTool(t, "jq"),
-		"-r", "--arg", "pool", "10.0.0.1 10.0.0.2 fd00::1", "-f", "files/load-balancer.jq")
+		"-r", "--arg", "pool", "10.0.0.1 10.0.0.2 fd00::1", "--argjson", "ipvs", strconv.FormatBool(ipvs), "-f", "files/load-balancer.jq")
 	jq.Stdin, jq.Stderr = bytes.NewReader(list), t.Output()
 	output, err := jq.Output()
 	if err != nil {
@@ -193,9 +201,27 @@ func TestLoadBalancerDecisions(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if diff := cmp.Diff(tc.want, decide(t, tc.services)); diff != "" {
+			if diff := cmp.Diff(tc.want, decide(t, tc.services, false)); diff != "" {
 				t.Errorf("decisions (-want +got):\n%s", diff)
 			}
 		})
+	}
+}
+
+func TestOnlyIPVSWithholdsAnAddressForANodePort(t *testing.T) {
+	t.Parallel()
+	other := service("other", nodePort(80, 30001), func(s *corev1.Service) { s.Spec.Type = corev1.ServiceTypeNodePort })
+	const assigned, refused = "patch a 10.0.0.1 Assigned", "patch a NoAddress"
+	for name, tc := range map[string]struct {
+		service  corev1.Service
+		withIPVS string
+	}{
+		"another Service's NodePort": {service("a", nodePort(30001, 30002)), refused},
+		"another port's NodePort":    {service("a", nodePort(30002, 30003), nodePort(80, 30002)), refused},
+		"the port's own NodePort":    {service("a", nodePort(30002, 30002)), assigned},
+		"another protocol":           {service("a", port(30001, corev1.ProtocolUDP)), assigned},
+	} {
+		equal(t, name+" with IPVS", []string{tc.withIPVS}, decide(t, []corev1.Service{other, tc.service}, true))
+		equal(t, name, []string{assigned}, decide(t, []corev1.Service{other, tc.service}, false))
 	}
 }

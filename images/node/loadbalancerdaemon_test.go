@@ -208,3 +208,23 @@ func TestLoadBalancerKeepsAPortFromAnotherServicesNodePort(t *testing.T) {
 	equal(t, "the port with endpoints is open", true, strings.Contains(rules, "--dport 30001"))
 	equal(t, "the port without endpoints is open", false, strings.Contains(rules, "--dport 30002"))
 }
+
+func TestLoadBalancerWithIPVSHoldsNoAddressWhileANodePortConflicts(t *testing.T) {
+	b := newBalancer(t)
+	b.setenv("KUBECONFIG=admin.conf")
+	other := service("other", nodePort(80, 30001), func(s *corev1.Service) { s.Spec.Type = corev1.ServiceTypeNodePort })
+	b.api.put("services", new(other))
+	b.putWeb(owns("10.0.0.1"), port(30001, corev1.ProtocolTCP))
+	b.start("load-balancer")
+	b.await("ip address add 10.0.0.1/32")
+
+	// No event tells that kube-proxy has started.
+	b.write("sys/class/net/kube-ipvs0/address", "")
+	b.await("ip address delete 10.0.0.1/32")
+	equal(t, "the addresses", nil, b.ingress())
+	why := stored[corev1.Service](b.api, "services/default/web").Status.Conditions[0].Message
+	equal(t, why, true, strings.Contains(why, "port 30001 is a NodePort of default/other"))
+
+	b.api.delete("services/default/other")
+	b.await("ip address add 10.0.0.1/32")
+}

@@ -98,21 +98,45 @@ func (c *networked) checkAddressIsShut(t *testing.T) {
 }
 
 func (c *networked) checkPortOfANodePort(t *testing.T, port int) {
+	services := c.Client(t).CoreV1().Services("default")
 	c.Expose(t, "twin", c.near, corev1.ServiceSpec{
 		Type:  corev1.ServiceTypeLoadBalancer,
 		Ports: []corev1.ServicePort{{Port: int32(port), TargetPort: intstr.FromInt(8080)}},
 	})
+	if c.ipvs {
+		c.awaitConflict(t, port)
+		// Any other port will do.
+		port = 8000
+		patch := fmt.Appendf(nil, `[{"op": "replace", "path": "/spec/ports/0/port", "value": %d}]`, port)
+		_, err := services.Patch(t.Context(), "twin", types.JSONPatchType, patch, metav1.PatchOptions{})
+		harness.Check(t, err)
+	}
 	var open, shut []func() error
 	for _, address := range c.AwaitIngress(t, "twin") {
 		open = append(open, reaches(harness.AskFromHost, "tcp", at(address, port), c.near))
 		shut = append(shut, unanswered(harness.AskFromHost, "tcp", at(address, port)))
 	}
 	harness.Soon(t, "with an endpoint", open...)
-	services, patch := c.Client(t).CoreV1().Services("default"), []byte(`{"spec": {"selector": {"app": "none"}}}`)
+	patch := []byte(`{"spec": {"selector": {"app": "none"}}}`)
 	_, err := services.Patch(t.Context(), "twin", types.MergePatchType, patch, metav1.PatchOptions{})
 	harness.Check(t, err)
 	harness.Soon(t, "without one", together(shut...))
 	harness.Check(t, services.Delete(t.Context(), "twin", metav1.DeleteOptions{}))
+}
+
+// awaitConflict waits until the Service twin says that it gets no address because of its port.
+func (c *networked) awaitConflict(t *testing.T, port int) {
+	harness.Soon(t, "the reason for no address", func() error {
+		twin, err := c.Client(t).CoreV1().Services("default").Get(t.Context(), "twin", metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		want := fmt.Sprintf("port %d is a NodePort of default/database", port)
+		if len(twin.Status.LoadBalancer.Ingress) > 0 || !strings.Contains(fmt.Sprint(twin.Status.Conditions), want) {
+			return fmt.Errorf("the status is %v", &twin.Status)
+		}
+		return nil
+	})
 }
 
 // call reads a page of a pod that listens, from the pod's own node.

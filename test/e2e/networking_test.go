@@ -21,6 +21,7 @@ type networked struct {
 	server, near, far *corev1.Pod
 	// plain is a container on the cluster's network.
 	plain harness.Asker
+	ipvs  bool
 }
 
 var protocols = []string{"tcp", "udp"}
@@ -42,7 +43,7 @@ func TestNetworking(t *testing.T) {
 	cli := harness.NewCLI(t)
 	mode := cmp.Or(os.Getenv("KJOIN_TEST_PROXY_MODE"), "iptables")
 	file := clusterFile(t, cli, "networking: {ipFamily: dual, kubeProxyMode: "+mode+"}")
-	c := &networked{Cluster: cli.Create(t, "net", "--workers", "1", "-p", "30080", "--config", file)}
+	c := &networked{Cluster: cli.Create(t, "net", "--workers", "1", "-p", "30080", "--config", file), ipvs: mode == "ipvs"}
 	c.server, c.near, c.far = c.Listen(t, "worker"), c.Listen(t, "worker"), c.Listen(t, "control-plane")
 	c.plain = harness.AskFromContainer(harness.Container(t, c.Describe(t).Network, "sleep"))
 	c.Expose(t, "web", c.server, corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer})

@@ -1,4 +1,5 @@
 # Decides about a ServiceList. $pool has the addresses that kjoin may give, separated by spaces.
+# $ipvs says whether kube-proxy runs in that mode.
 # It prints lines of three kinds:
 #
 #   patch NAMESPACE NAME JSON   a change to a Service's status
@@ -40,6 +41,15 @@ def sources($address):
 def admit($address):
   sources($address) as $source | .spec.ports[]? | "admit \($address) \(.protocol | ascii_downcase) \(.port) \($source)";
 
+# conflict says why a Service cannot have an address, or returns null. IPVS serves every NodePort on the address
+# that a node holds. Of a port and a NodePort with one number, kube-proxy keeps a random one at each sync.
+def conflict($all):
+  first(
+    select($ipvs) | .spec.ports[]? as $port | $all[]
+    | select(any(.spec.ports[]?; .nodePort == $port.port and .protocol == $port.protocol and . != $port))
+    | "port \($port.port) is a NodePort of \(.metadata.namespace)/\(.metadata.name), and IPVS cannot tell them apart; change one of them"
+  ) // null;
+
 # choose returns an address of each of the Service's families, or fewer if there is none to give.
 def choose($free):
   . as $service | [
@@ -60,11 +70,12 @@ def choose($free):
   foreach ($ours | map(select(current != [])) + (map(select(current == [])) | sort_by(version)))[] as $service (
     {free: ($pool - [$all[] | select(foreign) | current[]])};
     (.free - (if $service | current == [] then [] else [$ours[] | current[]] - ($service | current) end)) as $free
-    | ($service | choose($free) | if length == ($service.spec.ipFamilies | length) then . else [] end) as $chosen
+    | ($service | choose($free) | if length == ($service.spec.ipFamilies | length) and ($service | conflict($all) | not) then . else [] end) as $chosen
     | {free: (.free - $chosen), chosen: $chosen};
     .chosen as $chosen | $service
     | if $chosen == [] then
-        (if (.spec.loadBalancerIP // "") == "" then "kjoin has no free address left" else "spec.loadBalancerIP is not a free address of kjoin's" end) as $why
+        (conflict($all)
+          // if (.spec.loadBalancerIP // "") == "" then "kjoin has no free address left" else "spec.loadBalancerIP is not a free address of kjoin's" end) as $why
         | select(mark.message != $why)
         | patch({loadBalancer: {ingress: null}, conditions: condition("False"; "NoAddress"; $why)})
       elif $chosen != current then
