@@ -34,7 +34,7 @@ const (
 )
 
 // realTools are the only programs of the host that a script finds.
-var realTools = strings.Fields("base64 bash cat chmod cp curl cut flock grep head install jq mkdir mv rm tar tr xargs")
+var realTools = strings.Fields("base64 bash cat chmod cp curl cut dd flock grep head install jq mkdir mv rm tar tr xargs")
 
 // absolutePath matches the paths that a sandbox moves into its folder. A file in dev/tcp is then an open port.
 var absolutePath = regexp.MustCompile(`\B/(dev/tcp|dev/udp|etc|home|lib|mnt|opt|proc|root|run|sys|tmp|usr|var)/`)

@@ -33,11 +33,12 @@ func (c *networked) checkUnseenProbes(t *testing.T) {
 		Type: corev1.ServiceTypeNodePort, ExternalTrafficPolicy: corev1.ServiceExternalTrafficPolicyLocal,
 	})
 	c.OnNode(t, "worker", echoOnNode)
-	// Each port is asked once, so kube-proxy must have synced. IPVS lists an endpoint in hexadecimal.
+	// Each port is asked once, so kube-proxy must have synced. IPVS lists an endpoint in hexadecimal,
+	// and leaves some out of a longer read (see ipvs_table in images/node/files/answer-probes).
 	inIPVS := fmt.Sprintf("%X:%04X", netip.MustParseAddr(pod.Status.PodIP).AsSlice(), 8080)
 	for _, name := range []string{"control-plane", "worker"} {
 		harness.Soon(t, "the NodePort's rule on "+name, func() error {
-			rules := c.OnNode(t, name, "iptables-save; cat /proc/net/ip_vs 2>/dev/null || true")
+			rules := c.OnNode(t, name, "iptables-save; dd if=/proc/net/ip_vs ibs=16 2>/dev/null || true")
 			if !strings.Contains(rules, "default/unseen:udp ->") && !strings.Contains(rules, inIPVS) {
 				return errors.New("kube-proxy has not synced")
 			}
