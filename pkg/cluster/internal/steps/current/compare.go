@@ -43,13 +43,13 @@ func Differences(a, b config.Cluster) []string {
 	for _, each := range []*config.Cluster{&a, &b} {
 		each.Kind, each.APIVersion, each.KubernetesVersion, each.Nodes, each.Ports, each.Connect = "", "", "", nil, nil, nil
 		each.Networking.OverlayEncrypted = new(network.IsEncrypted(each.Networking))
-		each.Hooks = trimmed(each.Hooks)
+		each.Hooks = withoutFinalNewlines(each.Hooks)
 	}
 	return differentFields("", encode(a), encode(b))
 }
 
-// trimmed returns hooks without their last newlines. A YAML block at the end of a file has one only if the file does.
-func trimmed(hooks config.Hooks) config.Hooks {
+// withoutFinalNewlines trims each command. A YAML block at the end of a file ends in a newline only if the file does.
+func withoutFinalNewlines(hooks config.Hooks) config.Hooks {
 	for _, commands := range []*[]string{&hooks.PreKubeadm, &hooks.PostKubeadm, &hooks.PostSetup} {
 		*commands = slices.Clone(*commands)
 		for i, command := range *commands {

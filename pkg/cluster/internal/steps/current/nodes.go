@@ -77,7 +77,7 @@ func (n Node) withoutZone(settings config.Node) config.Node {
 func (n Node) Differences(wanted config.Node) []string {
 	has, wanted := n.Config, n.withoutZone(wanted)
 	has.Image, wanted.Image = "", ""
-	has.Hooks, wanted.Hooks = trimmed(has.Hooks), trimmed(wanted.Hooks)
+	has.Hooks, wanted.Hooks = withoutFinalNewlines(has.Hooks), withoutFinalNewlines(wanted.Hooks)
 	has.Engine, wanted.Engine = n.EngineName, cmp.Or(wanted.Engine, n.EngineName)
 	return differentFields("", encode(has), encode(wanted))
 }
